@@ -1,0 +1,35 @@
+/* Owns the memory and the symbols of one decoded object, so that its nested parts need no destructors. */
+#pragma once
+
+#include "base/symbol.h"
+
+#include <glib.h>
+
+struct arena;
+
+struct arena *arena_create(void);                /* Never NULL: running out of memory aborts. */
+struct arena *arena_create_sized(size_t bytes);  /* For objects kept by the million: the first block is this large. */
+struct arena *arena_retain(struct arena *arena); /* Shares it: each holder calls arena_destroy. Accepts NULL. */
+void arena_destroy(struct arena *arena);         /* Accepts NULL. */
+typedef struct arena owned_arena;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_arena, arena_destroy)
+
+void *arena_alloc(struct arena *arena, size_t bytes); /* Zeroed. */
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc((arena), sizeof(type) * (count)))
+const char *arena_string(struct arena *arena, const char *text); /* A copy; NULL stays NULL. */
+const char *arena_printf(struct arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
+symbol arena_symbol(struct arena *arena, const char *text); /* Interned until the arena goes. */
+symbol arena_hold(struct arena *arena, symbol name);        /* The same, for a symbol at hand. */
+
+/* A counted run of items, usually in an arena. */
+#define SLICE(type)                                                                                                    \
+    struct {                                                                                                           \
+        type *items;                                                                                                   \
+        uint32_t count;                                                                                                \
+    }
+#define SLICE_FOR_EACH(item, slice)                                                                                    \
+    for (__typeof__(*(slice).items) *item = (slice).items; item && item < (slice).items + (slice).count; item++)
+/* Makes room for `capacity` items and sets the count to 0; SLICE_PUSH then gives each, zeroed. */
+#define SLICE_RESERVE(arena, slice, capacity)                                                                          \
+    ((slice).count = 0, (slice).items = arena_alloc((arena), sizeof(*(slice).items) * (capacity)))
+#define SLICE_PUSH(slice) (&(slice).items[(slice).count++])
