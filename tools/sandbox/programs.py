@@ -1,0 +1,160 @@
+"""Finds the programs that Debian does not package, and installs the missing ones into a cache folder."""
+
+import fcntl
+import hashlib
+import io
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tarfile
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+KUBERNETES_VERSION = "1.34.3"
+DOWNLOAD_TIMEOUT_S = 60
+GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class InstallError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a program comes from. The addresses may hold {name}, {arch} (as Go spells it) and {machine}."""
+
+    conda_package: str
+    release_url: str
+    checksums_url: str
+
+
+def _kubernetes(package: str) -> Source:
+    url = f"https://dl.k8s.io/release/v{KUBERNETES_VERSION}/bin/linux/{{arch}}/{{name}}"
+    return Source(f"{package}={KUBERNETES_VERSION}", url, url + ".sha256")
+
+
+_ETCD = "https://github.com/etcd-io/etcd/releases/download/v3.5.21/"
+_HELM = "https://get.helm.sh/helm-v4.2.0-linux-{arch}.tar.gz"
+_PROMETHEUS = "https://github.com/prometheus/prometheus/releases/download/v2.34.0/"
+_RUFF = "https://github.com/astral-sh/ruff/releases/download/0.16.9/ruff-{machine}-unknown-linux-gnu.tar.gz"
+
+SOURCES = {
+    "etcd": Source("etcd", _ETCD + "etcd-v3.5.21-linux-{arch}.tar.gz", _ETCD + "SHA256SUMS"),
+    "kube-apiserver": _kubernetes("kubernetes-server"),
+    "kube-controller-manager": _kubernetes("kubernetes-server"),
+    "kube-scheduler": _kubernetes("kubernetes-server"),
+    "kubectl": _kubernetes("kubernetes-client"),
+    "helm": Source("kubernetes-helm=4.2.0", _HELM, _HELM + ".sha256sum"),
+    "promtool": Source(
+        "prometheus", _PROMETHEUS + "prometheus-2.34.0.linux-{arch}.tar.gz", _PROMETHEUS + "sha256sums.txt"
+    ),
+    "ruff": Source("ruff=0.16.9", _RUFF, _RUFF + ".sha256"),
+}
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("MUSTER_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster"
+
+
+def find(name: str) -> Path | None:
+    folders = [os.environ.get("KUBEBUILDER_ASSETS"), os.environ.get("PATH"), str(cache_folder() / "bin")]
+    found = shutil.which(name, path=os.pathsep.join(filter(None, folders)))
+    return Path(found).absolute() if found else None
+
+
+def require(name: str) -> Path:
+    """The path of a program, which is installed first if need be."""
+    if found := find(name):
+        return found
+    target = cache_folder() / "bin" / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with (cache_folder() / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Parallel test runners may all miss the same program.
+        if not target.exists() and not _install_with_conda(SOURCES[name], target):
+            install_release(SOURCES[name], target)
+    return target
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _install_with_conda(source: Source, target: Path) -> bool:
+    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if not conda:
+        return False
+    prefix = cache_folder() / "conda" / source.conda_package.replace("=", "-")
+    complete = prefix / ".complete"
+    if not complete.exists():
+        _say(f"Installing {source.conda_package} from conda-forge into {prefix}")
+        shutil.rmtree(prefix, ignore_errors=True)
+        # These programs need only the system's C library; their packages would also bring Python and a kubelet.
+        options = ["--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge"]
+        command = [str(conda), "create", *options, "--prefix", str(prefix), source.conda_package]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            _say(f"{conda} failed:\n{result.stdout}{result.stderr}")
+            return False
+        complete.touch()
+    target.unlink(missing_ok=True)
+    target.symlink_to(prefix / "bin" / target.name)
+    return True
+
+
+def _download(url: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=DOWNLOAD_TIMEOUT_S) as response:
+            return bytes(response.read())
+    except OSError as error:
+        raise InstallError(f"cannot download {url}: {error}") from error
+
+
+def _published_checksum(listing: str, file_name: str) -> str | None:
+    """Reads sha256sum's format, or a checksum that stands alone."""
+    for line in filter(str.strip, listing.splitlines()):
+        checksum, *names = line.split()
+        if not names or names[0].lstrip("*") == file_name:
+            return checksum
+    return None
+
+
+def _extract(archive: bytes, name: str) -> bytes:
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        for member in tar:
+            if Path(member.name).name == name and (file := tar.extractfile(member)):
+                return file.read()
+    raise InstallError(f"the release archive holds no {name}")
+
+
+def install_release(source: Source, target: Path) -> None:
+    """Downloads the makers' own build of `target`, and keeps it only if it has their published checksum."""
+    machine = platform.machine()
+    fields = {"name": target.name, "machine": machine, "arch": GO_ARCHITECTURES.get(machine, machine)}
+    url = source.release_url.format(**fields)
+    _say(f"Downloading {url} into {target.parent}")
+    listing = _download(source.checksums_url.format(**fields)).decode(errors="replace")
+    content = _download(url)
+    if hashlib.sha256(content).hexdigest() != _published_checksum(listing, url.rpartition("/")[2]):
+        raise InstallError(f"{url} does not have its published SHA-256 checksum")
+    partial = target.with_suffix(".partial")
+    partial.write_bytes(_extract(content, target.name) if url.endswith(".tar.gz") else content)
+    partial.chmod(0o755)
+    partial.replace(target)
+
+
+def main() -> None:
+    """Prints the path of each program named on the command line."""
+    try:
+        for name in sys.argv[1:]:
+            print(require(name))
+    except InstallError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
