@@ -1,0 +1,30 @@
+# These two are for people. Kubernetes adds their rules to its own view, edit and admin roles.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "muster.metadata" (list . "-podgroup-view" "access") | nindent 2 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "muster.metadata" (list . "-podgroup-edit" "access") | nindent 2 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Queues divide the whole cluster, so the right to edit them is not added to any other role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "muster.metadata" (list . "-queue-edit" "access") | nindent 2 }}
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues, queues/status]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
