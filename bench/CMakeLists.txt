@@ -1,0 +1,12 @@
+# Each bench_*.c is a program that prints its own table, and `make bench` runs them all. support/ holds what they share.
+add_custom_target(benchmarks)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB programs CONFIGURE_DEPENDS *.c)
+foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source} ${support})
+    target_include_directories(${name} PRIVATE .)
+    target_link_libraries(${name} test_support)
+    add_dependencies(benchmarks ${name})
+endforeach()
