@@ -11,8 +11,15 @@ struct block {
     uint32_t unused; /* Keeps the bytes that follow aligned. */
 };
 
+struct deferred {
+    struct deferred *earlier;
+    GDestroyNotify release;
+    void *data;
+};
+
 struct arena {
     struct block *newest;
+    struct deferred *deferred;
     size_t references;
     struct block first;
 };
@@ -69,6 +76,8 @@ void arena_destroy(struct arena *arena)
 {
     if (!arena || --arena->references > 0)
         return;
+    for (struct deferred *call = arena->deferred; call; call = call->earlier)
+        call->release(call->data);
     for (struct block *block = arena->newest, *older; block; block = older) {
         older = block->older;
         for (uint32_t i = 0; i < block->symbol_count; i++)
@@ -124,4 +133,11 @@ symbol arena_symbol(struct arena *arena, const char *text)
 symbol arena_hold(struct arena *arena, symbol name)
 {
     return adopt(arena, symbol_retain(name));
+}
+
+void arena_defer(struct arena *arena, GDestroyNotify release, void *data)
+{
+    struct deferred *call = ARENA_NEW(arena, struct deferred, 1);
+    *call = (struct deferred){arena->deferred, release, data};
+    arena->deferred = call;
 }

@@ -15,3 +15,14 @@ guint hash_string(gconstpointer text)
 {
     return (guint)hash_bytes(text, strlen(text));
 }
+
+uint64_t hash_fold(uint64_t digest, uint64_t value)
+{
+    const uint64_t pair[] = {digest, value};
+    return hash_bytes(pair, sizeof pair);
+}
+
+uint64_t hash_stable(const char *text)
+{
+    return XXH3_64bits(text, strlen(text));
+}

@@ -1,0 +1,85 @@
+/* The cluster as it is: every object, and who takes room where. It decides nothing.
+ * The fields may be read anywhere, and are changed only through these functions. It owns all that it points to. */
+#pragma once
+
+#include "base/bitset.h"
+#include "model/gang.h"
+#include "model/queue.h"
+
+/* Lets an index or the scheduler follow changes. Any member may be NULL. */
+struct cluster_observer {
+    void *context;
+    /* A pod began (+1) or is about to cease (-1) to take room on pod->node, lifts included. When a pod's shape, labels,
+     * claims or termination change, it ceases with the old spec and begins with the new. */
+    void (*pod_counted)(void *context, const struct pod *pod, int delta);
+    /* The node's free amounts changed, for any reason. Called often: note it, and catch up later. */
+    void (*room_changed)(void *context, const struct node *node);
+    /* The node came, went (its spec is NULL), or differs in labels, taints, cordon or allocatable. */
+    void (*node_changed)(void *context, const struct node *node, const struct node_spec *old);
+    /* An object of any kind other than node and pod came (old is NULL), went (new is NULL) or was put again. */
+    void (*object_changed)(void *context, const struct object *old, const struct object *new);
+    void (*gang_changed)(void *context, struct gang *gang); /* It came, or its group or one of its members changed. */
+    void (*gang_gone)(void *context, struct gang *gang);    /* Just before it is freed. */
+    void (*queue_gone)(void *context, struct queue *queue);
+};
+
+/* One resource across all nodes. Both arrays are indexed by node, and are 0 where there is no node. */
+struct column {
+    symbol name;
+    int64_t *allocatable;
+    int64_t *free; /* Negative where a node is overcommitted, or more is withheld than is free. */
+    wide_int total_allocatable;
+    wide_int total_free; /* Of the amounts above 0. */
+};
+
+enum { CLUSTER_OBSERVERS_MAX = 4, NO_COLUMN = -1 };
+
+struct cluster {
+    int64_t now_ms; /* Set by the owner before each change. */
+
+    GPtrArray *nodes;         /* struct node, by index; NULL in unused places. */
+    struct bitset live_nodes; /* Those that have a spec. */
+    uint32_t node_capacity;   /* The length of each column, a multiple of 64. */
+    struct column columns[RESOURCE_COLUMNS_MAX];
+    int column_count;             /* Only grows: a column appears when a node first offers the resource. */
+    GByteArray *column_by_symbol; /* The column plus one. */
+
+    struct list gangs; /* gang.link, in order of arrival. */
+    GPtrArray *queues; /* By name. */
+    struct queue *root_queue, *default_queue;
+    GSequence *endings; /* Pods that take room and have a declared end, soonest first. */
+
+    GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name;
+    GArray *unused_node_indexes;
+    GTree *objects[OBJECT_KIND_COUNT]; /* Kinds other than node and pod, by name. */
+    struct cluster_observer observers[CLUSTER_OBSERVERS_MAX];
+    int observer_count;
+};
+
+struct cluster *cluster_create(void);
+void cluster_destroy(struct cluster *cluster); /* Accepts NULL. Tells the observers nothing. */
+void cluster_observe(struct cluster *cluster, const struct cluster_observer *observer);
+
+/* Retains the object. One of the same name and another uid is deleted first. */
+void cluster_put(struct cluster *cluster, const struct object *object);
+void cluster_delete(struct cluster *cluster, const struct object *key);
+
+/* Lookups give NULL if there is none. A key with a uid finds only the pod of that uid. */
+struct node *cluster_find_node(const struct cluster *cluster, symbol name);
+struct pod *cluster_find_pod(const struct cluster *cluster, const struct object *key);
+struct gang *cluster_find_group(const struct cluster *cluster, const struct object *key);
+struct queue *cluster_find_queue(const struct cluster *cluster, symbol name);
+/* The spec of a kind other than node, pod and group. */
+const void *cluster_find(const struct cluster *cluster, enum object_kind kind, symbol namespace, const char *name);
+/* The specs of one kind, by namespace and name. The caller frees the array, which borrows them. */
+GPtrArray *cluster_list(const struct cluster *cluster, enum object_kind kind);
+
+static inline struct node *cluster_node(const struct cluster *cluster, uint32_t index)
+{
+    return cluster->nodes->pdata[index];
+}
+
+static inline int cluster_column(const struct cluster *cluster, symbol resource)
+{
+    return resource < cluster->column_by_symbol->len ? cluster->column_by_symbol->data[resource] - 1 : NO_COLUMN;
+}

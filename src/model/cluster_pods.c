@@ -1,0 +1,120 @@
+/* The cluster's pods: which gang each is in, and on which node it takes room. */
+#include "model/internal.h"
+
+#include <string.h>
+
+static void pod_free(gpointer data)
+{
+    struct pod *pod = data;
+    object_release(&pod->spec->meta);
+    g_free(pod);
+}
+
+void pods_create(struct cluster *cluster)
+{
+    cluster->pods_by_name = g_hash_table_new_full(object_hash, object_same_name, NULL, pod_free);
+}
+
+void pods_destroy(struct cluster *cluster)
+{
+    g_hash_table_unref(cluster->pods_by_name);
+}
+
+struct pod *cluster_find_pod(const struct cluster *cluster, const struct object *key)
+{
+    struct pod *pod = g_hash_table_lookup(cluster->pods_by_name, key);
+    return pod && key->uid && *key->uid && strcmp(key->uid, pod->spec->meta.uid) != 0 ? NULL : pod;
+}
+
+static bool is_in_same_gang(const struct pod_spec *a, const struct pod_spec *b)
+{
+    const struct membership *first = &a->membership, *second = &b->membership;
+    return a->ours == b->ours && first->group == second->group && first->part == second->part &&
+           first->replica == second->replica && first->dialect == second->dialect;
+}
+
+static bool counts_alike(const struct pod_spec *a, const struct pod_spec *b)
+{
+    for (uint32_t i = 0; i < MIN(a->claims.count, b->claims.count); i++)
+        if (a->claims.items[i].name != b->claims.items[i].name)
+            return false;
+    return a->shape == b->shape && a->meta.terminating == b->meta.terminating && a->claims.count == b->claims.count &&
+           labels_fold(0, a->labels) == labels_fold(0, b->labels);
+}
+
+/* An assumed pod keeps its node through updates that do not show it bound yet. */
+static struct node *node_after(struct cluster *cluster, const struct pod *pod, const struct pod_spec *spec)
+{
+    if (spec->phase == POD_SUCCEEDED || spec->phase == POD_FAILED)
+        return NULL;
+    return spec->node ? nodes_obtain(cluster, spec->node) : pod->node;
+}
+
+/* A pod never loses its node or comes back to life, so such an update is an old one told again. */
+static bool is_outdated(const struct pod *pod, const struct pod_spec *spec)
+{
+    return (pod->spec->node && !spec->node) || (pod_has_finished(pod) && spec->phase < POD_SUCCEEDED) ||
+           (pod->spec->meta.terminating && !spec->meta.terminating);
+}
+
+static void update(struct cluster *cluster, struct pod *pod, const struct pod_spec *spec)
+{
+    const struct pod_spec *old = pod->spec;
+    struct node *from = pod->node, *to = node_after(cluster, pod, spec);
+    bool changes_gang = !old || !is_in_same_gang(old, spec);
+    bool recounts = from != to || (from && (changes_gang || !counts_alike(old, spec)));
+    int64_t placed_ms = pod->placed_ms;
+
+    if (from && recounts)
+        room_exit(cluster, pod);
+    if (changes_gang)
+        gangs_leave(cluster, pod);
+
+    object_retain(&spec->meta);
+    pod->spec = spec;
+    if (old)
+        g_hash_table_steal(cluster->pods_by_name, old);
+    g_hash_table_insert(cluster->pods_by_name, (gpointer)spec, pod);
+
+    if (changes_gang && spec->ours)
+        gangs_join(cluster, pod);
+    else if (pod->gang && pod->gang->lone)
+        pod->gang->key.name = spec->meta.name;
+    if (to && recounts)
+        room_enter(cluster, pod, to);
+    if (from == to)
+        pod->placed_ms = placed_ms;
+    if (spec->started_ms)
+        pod->placed_ms = spec->started_ms;
+    room_update_ending(cluster, pod);
+
+    if (from && from != to)
+        nodes_collect(cluster, from);
+    if (pod->gang)
+        CLUSTER_NOTIFY(cluster, gang_changed, pod->gang);
+    object_release((const struct object *)old);
+}
+
+void pods_put(struct cluster *cluster, const struct pod_spec *spec)
+{
+    struct pod *pod = g_hash_table_lookup(cluster->pods_by_name, spec);
+    if (pod && strcmp(pod->spec->meta.uid, spec->meta.uid) != 0) {
+        pods_delete(cluster, pod);
+        pod = NULL;
+    }
+    if (!pod) {
+        pod = g_new(struct pod, 1);
+        *pod = (struct pod){.ends_ms = NEVER};
+    } else if (is_outdated(pod, spec)) {
+        return;
+    }
+    update(cluster, pod, spec);
+}
+
+void pods_delete(struct cluster *cluster, struct pod *pod)
+{
+    if (pod->node)
+        room_forget(cluster, pod);
+    gangs_leave(cluster, pod);
+    g_hash_table_remove(cluster->pods_by_name, pod->spec);
+}

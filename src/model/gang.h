@@ -1,0 +1,28 @@
+/* Pods that start together: a group's members, or one pod that has no group. Owned by the cluster, and kept while it
+ * has a group object or a member. */
+#pragma once
+
+#include "model/group.h"
+
+struct gang {
+    /* Namespace, name and dialect; a gang of one has its pod's name. First, so that tables can key on it. */
+    struct object key;
+    symbol part, replica;
+    bool lone;
+    const struct group_spec *spec; /* NULL for a gang of one, and while the group is missing. */
+    struct list members;           /* pod.gang_link, in order of arrival. */
+    struct queue *queue;           /* Never NULL; its members' room is counted there. */
+    struct link link;              /* In cluster.gangs. */
+    struct gang *whole;            /* For a part: the gang that is named by the object alone. */
+    struct list parts;             /* gang.part_link */
+    struct link part_link;
+    struct progress *progress; /* Kept by the scheduler. */
+};
+
+/* The quorum; 0 if the group, or the part that its pods name, does not exist. */
+uint32_t gang_quorum(const struct gang *gang);
+/* The group's wishes; where it is silent, those of its first member that speaks. The run time is the group's alone. */
+struct wishes gang_wishes(const struct gang *gang);
+int64_t pod_runtime_ms(const struct pod *pod); /* Declared by the pod or its group; NEVER if by neither. */
+int gang_compare_names(const struct gang *a, const struct gang *b);
+char *gang_name(const struct gang *gang); /* "namespace/name", then "/part" and "/replica" if any. Caller frees. */

@@ -1,0 +1,40 @@
+/* How the files behind cluster.h and room.h call each other. Not for use outside src/model. */
+#pragma once
+
+#include "model/room.h"
+
+#define CLUSTER_NOTIFY(cluster, callback, ...)                                                                         \
+    for (const struct cluster_observer *observer = (cluster)->observers;                                               \
+         observer < (cluster)->observers + (cluster)->observer_count; observer++)                                      \
+        if (observer->callback)                                                                                        \
+    observer->callback(observer->context, __VA_ARGS__)
+
+void nodes_put(struct cluster *cluster, const struct node_spec *spec);
+void nodes_delete(struct cluster *cluster, struct node *node);
+struct node *nodes_obtain(struct cluster *cluster, symbol name); /* Makes one without a spec if need be. */
+void nodes_collect(struct cluster *cluster, struct node *node);  /* Frees it if nothing keeps it. */
+void nodes_destroy(struct cluster *cluster);
+
+void pods_put(struct cluster *cluster, const struct pod_spec *spec);
+void pods_delete(struct cluster *cluster, struct pod *pod);
+void pods_create(struct cluster *cluster);
+void pods_destroy(struct cluster *cluster);
+
+void gangs_set_group(struct cluster *cluster, const struct object *key, const struct group_spec *spec);
+void gangs_join(struct cluster *cluster, struct pod *pod);
+void gangs_leave(struct cluster *cluster, struct pod *pod);
+void gangs_create(struct cluster *cluster);
+void gangs_destroy(struct cluster *cluster);
+
+void queues_set_spec(struct cluster *cluster, const char *name, const struct queue_spec *spec);
+struct queue *queues_obtain(struct cluster *cluster, symbol name);
+void queues_collect(struct cluster *cluster, struct queue *queue);
+void queues_charge(struct cluster *cluster, const struct pod *pod, int delta); /* If it has a gang. */
+void queues_recount(struct cluster *cluster);
+void queues_create(struct cluster *cluster);
+void queues_destroy(struct cluster *cluster);
+
+void room_enter(struct cluster *cluster, struct pod *pod, struct node *node);
+void room_exit(struct cluster *cluster, struct pod *pod); /* Leaves the node uncollected. */
+void room_recount(struct cluster *cluster, const struct node *node);
+void room_update_ending(struct cluster *cluster, struct pod *pod);

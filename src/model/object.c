@@ -1,0 +1,51 @@
+#include "model/object.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+enum { SPARE_BYTES = 224 }; /* Holds a usual name, uid and labels, so that most objects are one allocation. */
+
+void *object_create(size_t size, enum object_kind kind, const char *namespace, const char *name)
+{
+    struct arena *arena = arena_create_sized(size + SPARE_BYTES);
+    struct object *object = arena_alloc(arena, size);
+    object->arena = arena;
+    object->kind = kind;
+    object->namespace = arena_symbol(arena, namespace);
+    object->name = arena_string(arena, name);
+    object->uid = "";
+    return object;
+}
+
+void object_retain(const struct object *object)
+{
+    arena_retain(object->arena);
+}
+
+void object_release(const struct object *object)
+{
+    if (object)
+        arena_destroy(object->arena);
+}
+
+guint object_hash(gconstpointer object)
+{
+    const struct object *key = object;
+    return hash_string(key->name) + key->namespace * 0x9e3779b1U + key->dialect;
+}
+
+gboolean object_same_name(gconstpointer a, gconstpointer b)
+{
+    const struct object *first = a, *second = b;
+    return first->namespace == second->namespace && first->dialect == second->dialect &&
+           strcmp(first->name, second->name) == 0;
+}
+
+int object_compare_names(const struct object *a, const struct object *b)
+{
+    int order = symbol_compare(a->namespace, b->namespace);
+    if (!order)
+        order = strcmp(a->name, b->name);
+    return order ? order : a->dialect - b->dialect;
+}

@@ -1,0 +1,107 @@
+/* A pod as decoded, and as the cluster tracks it. */
+#pragma once
+
+#include "base/list.h"
+#include "model/node.h"
+#include "model/shape.h"
+
+enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED }; /* "Unknown" reads as running. */
+
+/* Names a gang within a namespace. `part` and `replica` serve objects that describe several gangs. */
+struct membership {
+    symbol group; /* SYMBOL_NONE: the pod is a gang of one. */
+    symbol part, replica;
+    uint8_t dialect;
+};
+
+/* Muster's own annotations, which a group or any of its pods may carry. */
+struct wishes {
+    int64_t max_runtime_ms; /* 0 if undeclared. On a pod: the lesser of the annotation and activeDeadlineSeconds. */
+    symbol required_topology, preferred_topology; /* Node label keys. */
+    bool release_survivors;
+};
+
+struct pod_claim {
+    symbol name;
+    bool ephemeral; /* The claim must be controlled by this pod. */
+};
+
+struct pod_spec {
+    struct object meta;        /* With a problem, an unbound pod stays pending; a bound one still counts. */
+    const struct shape *shape; /* Never NULL; held by the arena. */
+    labels labels;
+    SLICE(struct pod_claim) claims;
+    struct wishes wishes;
+    struct membership membership; /* Read only if `ours`. */
+    int64_t started_ms;           /* status.startTime, else when it was scheduled; 0 if unknown. */
+    int64_t deletion_ms;          /* deletionTimestamp: when its grace period ends. */
+    uint64_t condition_digest;    /* reason_digest of its PodScheduled=False condition, or 0. */
+    symbol node;
+    symbol task;
+    symbol start_mark; /* The muster.scheduler/start annotation that came with its binding. */
+    int32_t priority;
+    int32_t rank; /* Within its gang, higher first: volcano.sh/task-priority, else the priority. */
+    int32_t grace_seconds;
+    uint8_t phase; /* enum pod_phase */
+    bool ours;     /* It names one of our scheduler names. */
+    bool gated;
+    bool has_controller;
+    bool resident;       /* A DaemonSet's or a static pod: it stays as long as its node does. */
+    bool rejected;       /* Failed because the kubelet would not admit it. */
+    bool never_preempts; /* preemptionPolicy: Never */
+    bool never_victim;   /* volcano.sh/preemptable is false, or it is a system pod. */
+};
+
+/* How far a pod of ours has come between its placement and the watch showing it bound. */
+enum binding {
+    BINDING_NONE,
+    BINDING_RESERVED, /* It has room, and waits in Permit. */
+    BINDING_SENT,
+    BINDING_IN_DOUBT, /* A request may have been applied; it is to be sent again. */
+    BINDING_CONFIRMED,
+};
+
+/* Owned by the cluster. */
+struct pod {
+    const struct pod_spec *spec;
+    struct gang *gang; /* NULL for other schedulers' pods. */
+    struct node *node; /* Where it takes room, bound or assumed. NULL while it waits and once it has finished. */
+    struct link node_link, gang_link;
+    GSequenceIter *ending; /* Its place in cluster.endings, if it takes room and has declared a run time. */
+    int64_t placed_ms;     /* When it began to take room. */
+    int64_t ends_ms;       /* When its declared run time is over, or NEVER. */
+    bool lifted;           /* Taken off its node for the length of a what-if question. */
+
+    /* Kept by the scheduler. */
+    uint8_t binding; /* enum binding */
+    bool once_in_doubt;
+    int64_t evicted_ms;       /* When we asked for its removal, or 0. */
+    uint64_t reported_digest; /* reason_digest of the condition last sent. */
+};
+
+static inline bool pod_has_finished(const struct pod *pod)
+{
+    return pod->spec->phase == POD_SUCCEEDED || pod->spec->phase == POD_FAILED;
+}
+
+static inline bool pod_is_leaving(const struct pod *pod)
+{
+    return pod->spec->meta.terminating || pod->evicted_ms;
+}
+
+/* It takes room and is not on its way out: it counts toward its gang's quorum. */
+static inline bool pod_is_standing(const struct pod *pod)
+{
+    return pod->node && pod->node->spec && !pod_is_leaving(pod);
+}
+
+static inline bool pod_is_bound(const struct pod *pod)
+{
+    return pod->spec->node || pod->binding == BINDING_CONFIRMED;
+}
+
+/* It has no node and still wants one, though it may be gated. */
+static inline bool pod_is_waiting(const struct pod *pod)
+{
+    return !pod->node && !pod->spec->node && !pod_has_finished(pod) && !pod_is_leaving(pod);
+}

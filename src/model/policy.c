@@ -1,0 +1,18 @@
+#include "model/policy.h"
+
+struct policy policy_defaults(void)
+{
+    return (struct policy){
+        .packing = PACKING_BINPACK,
+        .search_steps = 2000000,
+        .reserve_after_ms = 10 * MINUTE_MS,
+        .max_holds = 1,
+        .hold_patience_ms = 30 * MINUTE_MS,
+        .evictions_per_minute = 600,
+        .victim_timeout_ms = MINUTE_MS,
+        .admission_timeout_ms = 5 * MINUTE_MS,
+        .volume_timeout_ms = 10 * MINUTE_MS,
+        .broken_gang_grace_ms = MINUTE_MS,
+        .manages_queues = true,
+    };
+}

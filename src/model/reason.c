@@ -1,0 +1,74 @@
+#include "model/reason.h"
+
+#include "base/hash.h"
+
+static const struct {
+    const char *name;
+    bool lacks_nodes;
+} causes[CAUSE_COUNT] = {
+    [CAUSE_NONE] = {""},
+    [CAUSE_NO_GROUP] = {"PodGroupNotFound"},
+    [CAUSE_TOO_FEW_PODS] = {"NotEnoughTasks"},
+    [CAUSE_INVALID] = {"InvalidObject"},
+    [CAUSE_UNSUPPORTED] = {"UnsupportedRule"},
+    [CAUSE_QUEUE_UNAVAILABLE] = {"QueueUnavailable"},
+    [CAUSE_QUEUE_LIMIT] = {"QueueLimit"},
+    [CAUSE_BEHIND_HOLD] = {"BehindHold", .lacks_nodes = true},
+    [CAUSE_NO_ROOM] = {"NotEnoughResources", .lacks_nodes = true},
+    [CAUSE_NEVER_FITS] = {"NeverFits", .lacks_nodes = true},
+    [CAUSE_FRAGMENTED] = {"Fragmented", .lacks_nodes = true},
+    [CAUSE_NO_DOMAIN] = {"NoDomainLargeEnough", .lacks_nodes = true},
+    [CAUSE_VOLUME] = {"VolumeNotReady"},
+    [CAUSE_SEARCH_GAVE_UP] = {"SearchGaveUp", .lacks_nodes = true},
+    [CAUSE_PREEMPTING] = {"Preempting"},
+    [CAUSE_BACKING_OFF] = {"BackingOff"},
+    [CAUSE_BROKEN] = {"BrokenGang", .lacks_nodes = true},
+};
+
+bool reason_set(struct reason *reason, enum cause cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = g_strdup_vprintf(format, arguments); /* The old message may be one of the arguments. */
+    va_end(arguments);
+    g_free(reason->message);
+    *reason = (struct reason){cause, message};
+    return false;
+}
+
+void reason_copy(struct reason *reason, const struct reason *from)
+{
+    char *message = g_strdup(from->message);
+    g_free(reason->message);
+    *reason = (struct reason){from->cause, message};
+}
+
+void reason_clear(struct reason *reason)
+{
+    g_free(reason->message);
+    *reason = (struct reason){0};
+}
+
+const char *cause_name(enum cause cause)
+{
+    return causes[cause].name;
+}
+
+bool cause_lacks_nodes(enum cause cause)
+{
+    return causes[cause].lacks_nodes;
+}
+
+const char *cause_pod_reason(enum cause cause)
+{
+    return cause_lacks_nodes(cause) ? "Unschedulable" : cause_name(cause);
+}
+
+uint64_t reason_digest(const char *reason, const char *message)
+{
+    g_autoptr(GString) words = g_string_new(reason);
+    for (const char *at = message; at && *at; at++)
+        if (!g_ascii_isdigit(*at))
+            g_string_append_c(words, *at);
+    return hash_bytes(words->str, words->len) | 1;
+}

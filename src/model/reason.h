@@ -1,0 +1,45 @@
+/* Why a gang waits: one cause and one sentence, the same wherever they are shown. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum cause {
+    CAUSE_NONE,
+    CAUSE_NO_GROUP,
+    CAUSE_TOO_FEW_PODS,
+    CAUSE_INVALID,
+    CAUSE_UNSUPPORTED,
+    CAUSE_QUEUE_UNAVAILABLE,
+    CAUSE_QUEUE_LIMIT,
+    CAUSE_BEHIND_HOLD,
+    CAUSE_NO_ROOM,
+    CAUSE_NEVER_FITS,
+    CAUSE_FRAGMENTED,
+    CAUSE_NO_DOMAIN,
+    CAUSE_VOLUME,
+    CAUSE_SEARCH_GAVE_UP,
+    CAUSE_PREEMPTING,
+    CAUSE_BACKING_OFF,
+    CAUSE_BROKEN,
+};
+enum { CAUSE_COUNT = CAUSE_BROKEN + 1 };
+
+/* A zeroed reason is "none". It owns its message. */
+struct reason {
+    enum cause cause;
+    char *message;
+};
+
+/* Returns false, so that a stage can refuse in one line. */
+bool reason_set(struct reason *reason, enum cause cause, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void reason_copy(struct reason *reason, const struct reason *from);
+void reason_clear(struct reason *reason);
+
+const char *cause_name(enum cause cause);       /* Public: in conditions, JSON and metrics. Empty for CAUSE_NONE. */
+bool cause_lacks_nodes(enum cause cause);       /* More nodes would help, so autoscalers should hear of it. */
+const char *cause_pod_reason(enum cause cause); /* For PodScheduled=False: "Unschedulable" if it lacks nodes. */
+
+/* Equal for conditions that differ only in their figures, which are not worth a write to each pod. Never 0. */
+uint64_t reason_digest(const char *reason, const char *message);

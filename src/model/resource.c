@@ -1,0 +1,77 @@
+#include "model/resource.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+static symbol intern_once(symbol *slot, const char *text)
+{
+    if (!*slot)
+        *slot = symbol_intern(text);
+    return *slot;
+}
+
+symbol resource_cpu(void)
+{
+    static symbol name;
+    return intern_once(&name, "cpu");
+}
+
+symbol resource_memory(void)
+{
+    static symbol name;
+    return intern_once(&name, "memory");
+}
+
+symbol resource_pods(void)
+{
+    static symbol name;
+    return intern_once(&name, "pods");
+}
+
+const struct amount *amounts_find(amounts list, symbol name)
+{
+    SLICE_FOR_EACH (amount, list)
+        if (amount->name == name)
+            return amount;
+    return NULL;
+}
+
+int64_t amounts_get(amounts list, symbol name)
+{
+    const struct amount *amount = amounts_find(list, name);
+    return amount ? amount->value : 0;
+}
+
+static int compare_amounts(const void *a, const void *b)
+{
+    return symbol_compare(((const struct amount *)a)->name, ((const struct amount *)b)->name);
+}
+
+void amounts_sort(amounts list)
+{
+    if (list.count > 1)
+        qsort(list.items, list.count, sizeof *list.items, compare_amounts);
+}
+
+static bool is_in_bytes(symbol name)
+{
+    const char *text = symbol_text(name);
+    return name == resource_memory() || g_str_has_suffix(text, "storage") || g_str_has_prefix(text, "hugepages-");
+}
+
+void amount_append(GString *out, symbol name, int64_t value)
+{
+    static const char *const binary[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+    static const char *const decimal[] = {"", "k", "M", "G", "T", "P", "E"};
+    if (name == resource_cpu()) {
+        bool whole = value % 1000 == 0;
+        g_string_append_printf(out, "%" PRId64 "%s", whole ? value / 1000 : value, whole ? "" : "m");
+        return;
+    }
+    int64_t base = value % 1000 == 0 && value % (1024 * 1024) != 0 ? 1000 : 1024;
+    size_t power = 0;
+    for (; is_in_bytes(name) && value != 0 && value % base == 0; value /= base)
+        power++;
+    g_string_append_printf(out, "%" PRId64 "%s", value, (base == 1000 ? decimal : binary)[power]);
+}

@@ -1,0 +1,23 @@
+/* Amounts of named resources: cpu in thousandths, everything else in whole units. */
+#pragma once
+
+#include "base/arena.h"
+
+enum { RESOURCE_COLUMNS_MAX = 128 }; /* Distinct resource names that nodes may offer. Further names are not placed. */
+
+struct amount {
+    symbol name;
+    int64_t value; /* Not negative. */
+};
+typedef SLICE(struct amount) amounts; /* Each name at most once. */
+
+symbol resource_cpu(void); /* These three symbols are never released. */
+symbol resource_memory(void);
+symbol resource_pods(void);
+
+const struct amount *amounts_find(amounts list, symbol name); /* NULL if absent. */
+int64_t amounts_get(amounts list, symbol name);               /* 0 if absent. */
+void amounts_sort(amounts list);                              /* By the names' text. */
+
+/* As Kubernetes would spell it, without the name: "500m", "16Gi", "8". */
+void amount_append(GString *out, symbol name, int64_t value);

@@ -1,0 +1,143 @@
+#include "model/internal.h"
+
+#include <assert.h>
+#include <string.h>
+
+static void set_free(struct column *column, uint32_t node, int64_t value)
+{
+    column->total_free += MAX(value, 0) - MAX(column->free[node], 0);
+    column->free[node] = value;
+}
+
+/* False if an amount has saturated, so that only a recount can tell what is free. */
+static bool add_requests(struct cluster *cluster, const struct pod *pod, int delta)
+{
+    uint32_t node = pod->node->index;
+    bool exact = true;
+    SLICE_FOR_EACH (request, pod->spec->shape->requests) {
+        int index = cluster_column(cluster, request->name);
+        if (index == NO_COLUMN)
+            continue;
+        struct column *column = &cluster->columns[index];
+        exact &= column->free[node] != INT64_MIN;
+        set_free(column, node, saturating_add(column->free[node], -delta * request->value));
+    }
+    return exact;
+}
+
+void room_recount(struct cluster *cluster, const struct node *node)
+{
+    for (struct column *column = cluster->columns; column < cluster->columns + cluster->column_count; column++) {
+        int64_t allocatable = node->spec ? amounts_get(node->spec->allocatable, column->name) : 0;
+        column->total_allocatable += allocatable - column->allocatable[node->index];
+        column->allocatable[node->index] = allocatable;
+        set_free(column, node->index, allocatable);
+    }
+    LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
+        if (!pod->lifted)
+            add_requests(cluster, pod, +1);
+    CLUSTER_NOTIFY(cluster, room_changed, node);
+}
+
+void room_lift(struct cluster *cluster, struct pod *pod, bool lifted)
+{
+    if (pod->lifted == lifted)
+        return;
+    int delta = lifted ? -1 : +1;
+    if (lifted)
+        CLUSTER_NOTIFY(cluster, pod_counted, pod, delta);
+    pod->lifted = lifted;
+    if (!add_requests(cluster, pod, delta))
+        room_recount(cluster, pod->node);
+    queues_charge(cluster, pod, delta);
+    if (!lifted)
+        CLUSTER_NOTIFY(cluster, pod_counted, pod, delta);
+    CLUSTER_NOTIFY(cluster, room_changed, pod->node);
+}
+
+void room_withhold(struct cluster *cluster, const struct node *node, int column, int64_t value)
+{
+    struct column *values = &cluster->columns[column];
+    set_free(values, node->index, saturating_add(values->free[node->index], -value));
+    CLUSTER_NOTIFY(cluster, room_changed, node);
+}
+
+static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    const struct pod *first = a, *second = b;
+    if (first->ends_ms != second->ends_ms)
+        return first->ends_ms < second->ends_ms ? -1 : 1;
+    return object_compare_names(&first->spec->meta, &second->spec->meta);
+}
+
+void room_update_ending(struct cluster *cluster, struct pod *pod)
+{
+    int64_t ends_ms = pod->node ? saturating_add(pod->placed_ms, pod_runtime_ms(pod)) : NEVER;
+    if (ends_ms == pod->ends_ms)
+        return;
+    g_clear_pointer(&pod->ending, g_sequence_remove);
+    pod->ends_ms = ends_ms;
+    if (ends_ms != NEVER)
+        pod->ending = g_sequence_insert_sorted(cluster->endings, pod, compare_endings, NULL);
+}
+
+void room_enter(struct cluster *cluster, struct pod *pod, struct node *node)
+{
+    assert(!pod->node);
+    pod->node = node;
+    pod->placed_ms = cluster->now_ms;
+    list_append(&node->pods, &pod->node_link);
+    pod->lifted = true;
+    room_lift(cluster, pod, false);
+}
+
+void room_exit(struct cluster *cluster, struct pod *pod)
+{
+    room_lift(cluster, pod, true);
+    list_remove(&pod->node->pods, &pod->node_link);
+    pod->node = NULL;
+    pod->lifted = false;
+}
+
+void room_assume(struct cluster *cluster, struct pod *pod, struct node *node)
+{
+    room_enter(cluster, pod, node);
+    room_update_ending(cluster, pod);
+}
+
+void room_forget(struct cluster *cluster, struct pod *pod)
+{
+    struct node *node = pod->node;
+    room_exit(cluster, pod);
+    room_update_ending(cluster, pod);
+    nodes_collect(cluster, node);
+}
+
+uint32_t room_slots(const struct cluster *cluster, uint32_t node, const struct shape *shape, bool empty)
+{
+    int64_t slots = INT32_MAX;
+    SLICE_FOR_EACH (request, shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        if (column == NO_COLUMN)
+            return 0;
+        int64_t room = (empty ? cluster->columns[column].allocatable : cluster->columns[column].free)[node];
+        if (room < request->value)
+            return 0;
+        slots = MIN(slots, room / request->value);
+    }
+    return slots;
+}
+
+void totals_add(struct totals *totals, const struct cluster *cluster, amounts list, int64_t times)
+{
+    SLICE_FOR_EACH (amount, list) {
+        int column = cluster_column(cluster, amount->name);
+        if (column != NO_COLUMN)
+            totals->of[column] += (wide_int)amount->value * times;
+    }
+}
+
+void totals_clear(struct totals *totals, const struct cluster *cluster)
+{
+    memset(totals->of, 0, cluster->column_count * sizeof *totals->of);
+}

@@ -1,0 +1,84 @@
+/* What a pod needs of a node. Pods with equal needs share one shape, so equal shapes are equal pointers.
+ * A pod's labels and claims are not part of it: they differ between the pods of one job. */
+#pragma once
+
+#include "model/resource.h"
+#include "model/selector.h"
+
+enum taint_effect { TAINT_ANY_EFFECT, TAINT_NO_SCHEDULE, TAINT_PREFER_NO_SCHEDULE, TAINT_NO_EXECUTE };
+enum toleration_operator { TOLERATE_EQUAL, TOLERATE_EXISTS, TOLERATE_GREATER, TOLERATE_LESS, TOLERATE_NOTHING };
+
+struct toleration {
+    symbol key, value;
+    enum toleration_operator op;
+    enum taint_effect effect;
+};
+
+struct preferred_node_term {
+    int32_t weight;
+    struct node_term term;
+};
+
+struct host_port {
+    symbol ip;       /* SYMBOL_NONE for 0.0.0.0 or none. */
+    symbol protocol; /* Never empty: the decoder fills in TCP. */
+    uint32_t port;
+};
+
+/* With neither namespaces nor a namespace selector given, the decoder lists the pod's own namespace.
+ * It also folds matchLabelKeys and mismatchLabelKeys into the selector. */
+struct affinity_term {
+    struct selector selector;
+    symbols namespaces;
+    struct selector namespace_selector;
+    symbol topology_key;
+    int32_t weight; /* In preferred terms only; negative for anti-affinity. */
+};
+typedef SLICE(struct affinity_term) affinity_terms;
+
+struct spread_constraint {
+    struct selector selector; /* matchLabelKeys folded in. */
+    symbol topology_key;
+    int32_t max_skew, min_domains;
+    bool hard; /* DoNotSchedule */
+    bool honors_node_affinity, honors_taints;
+};
+
+/* An inline GCE PD, EBS, iSCSI or RBD disk. Two uses of one id clash on a node unless both can share. */
+struct inline_disk {
+    symbol id;     /* Kind and identity, such as "gce/disk-1". */
+    symbol driver; /* The CSI driver whose attach limit it counts against, if any. */
+    bool can_share;
+};
+
+struct shape {
+    struct arena *arena;
+    amounts requests; /* The effective request. Sealing drops zeros, adds one of "pods", and sorts. */
+
+    requirements node_labels; /* spec.nodeSelector */
+    struct node_selector node_affinity;
+    SLICE(struct toleration) tolerations;
+
+    SLICE(struct preferred_node_term) preferred_nodes;
+    SLICE(struct host_port) host_ports;
+    affinity_terms affinity, anti_affinity, preferred_affinity;
+    SLICE(struct spread_constraint) spread;
+    SLICE(struct inline_disk) disks;
+    symbol unsupported; /* Names a hard rule that Muster lacks, such as "spec.resourceClaims". */
+
+    /* Set by sealing. Valid as keys only while a shape that has them lives, since symbols are numbered anew. */
+    uint64_t filter_digest; /* Of node_labels, node_affinity and tolerations: which nodes it may ever use. */
+    uint64_t room_digest;   /* Of those and the requests: how many such pods a node takes. */
+    uint64_t digest;        /* Of everything. */
+};
+
+struct shape *shape_draft(void); /* Empty, in a new arena, to be filled and then sealed. */
+/* Consumes the draft, and returns the one shape with these needs. The caller owns a reference. */
+const struct shape *shape_seal(struct shape *draft);
+const struct shape *shape_retain(const struct shape *shape);
+void shape_release(const struct shape *shape); /* Accepts NULL. */
+/* Gives the arena a reference of its own, and returns the shape. */
+const struct shape *shape_hold(struct arena *arena, const struct shape *shape);
+
+/* Whether other pods, and not only the room they take, decide where this one may go. */
+bool shape_depends_on_pods(const struct shape *shape);
