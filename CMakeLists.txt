@@ -31,6 +31,7 @@ list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(muster_library STATIC ${sources})
 target_include_directories(muster_library PUBLIC src)
 target_link_libraries(muster_library PUBLIC PkgConfig::LIBRARIES simdjson::simdjson m)
+include(cmake/assets.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
     add_executable(muster src/cli/main.c)
