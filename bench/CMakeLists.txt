@@ -2,7 +2,7 @@
 add_custom_target(benchmarks)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-file(GLOB programs CONFIGURE_DEPENDS *.c)
+file(GLOB programs CONFIGURE_DEPENDS bench_*.c)
 foreach(source ${programs})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source} ${support})

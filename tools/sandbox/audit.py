@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from sandbox.client import Object
@@ -19,14 +20,15 @@ class Write:
     name: str
     code: int
     received: str  # RFC 3339 with microseconds, so that text order is time order.
+    answered_s: float  # On the clock of time.time().
     body: Object | None  # Kept only for service accounts.
 
 
 class AuditLog:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "audit.log"
+        self.path = folder / "audit.log"
         self._policy_path = folder / "audit-policy.json"
-        self._path.touch()
+        self.path.touch()
         rules = [
             {"level": "None", "users": ["system:apiserver"]},
             {"level": "Request", "verbs": WRITE_VERBS, "userGroups": ["system:serviceaccounts"]},
@@ -38,17 +40,17 @@ class AuditLog:
     def server_flags(self) -> list[str]:
         return [
             f"--audit-policy-file={self._policy_path}",
-            f"--audit-log-path={self._path}",
+            f"--audit-log-path={self.path}",
             "--audit-log-maxsize=100000",  # In megabytes: a rotation would invalidate the marks.
         ]
 
     def mark(self) -> int:
         """The present moment, to pass to `since`."""
-        return self._path.stat().st_size
+        return self.path.stat().st_size
 
     def since(self, mark: int) -> list[Write]:
         """The writes answered after `mark`, refused ones too, in the order of their answers."""
-        with self._path.open("rb") as log:
+        with self.path.open("rb") as log:
             log.seek(mark)
             entries = [json.loads(line) for line in log if line.startswith(b'{"kind":"Event"') and line[-1:] == b"\n"]
         return [_write(entry) for entry in entries if "objectRef" in entry]
@@ -65,5 +67,6 @@ def _write(entry: Object) -> Write:
         name=target.get("name", ""),
         code=entry.get("responseStatus", {}).get("code", 0),
         received=entry["requestReceivedTimestamp"],
+        answered_s=datetime.fromisoformat(entry["stageTimestamp"]).timestamp(),
         body=entry.get("requestObject"),
     )

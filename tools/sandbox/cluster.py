@@ -4,6 +4,7 @@ import base64
 import http.client
 import json
 import secrets
+import shutil
 import subprocess
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -103,6 +104,7 @@ class Sandbox:
             self.port = free_port()
             self.url = f"https://{LOOPBACK}:{self.port}"
             self.api = self.client(self.admin_token)
+            self._data_folder = self.folder / f"etcd-{self.port}"
             self._start_etcd()
             try:
                 self.start_api_server()
@@ -116,7 +118,7 @@ class Sandbox:
     def _start_etcd(self) -> None:
         self.etcd_url, peer_url = (f"http://{LOOPBACK}:{free_port()}" for _ in range(2))
         flags = [
-            f"--data-dir={self.folder}/etcd-{self.port}",
+            f"--data-dir={self._data_folder}",
             f"--listen-client-urls={self.etcd_url}",
             f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer_url}",
@@ -146,6 +148,21 @@ class Sandbox:
 
     def restart_api_server(self) -> None:
         self.stop_api_server()
+        self.start_api_server()
+
+    def save(self) -> None:
+        """Keeps a copy of all that the cluster holds, and stops it. `rewind` starts it again."""
+        self.stop_api_server()
+        self.etcd.stop()
+        shutil.copytree(self._data_folder, self.folder / "saved")
+
+    def rewind(self) -> None:
+        """Starts fresh servers on what was saved, which is much quicker than creating a large cluster again."""
+        self.stop_api_server()
+        self.etcd.kill()
+        shutil.rmtree(self._data_folder)
+        shutil.copytree(self.folder / "saved", self._data_folder)
+        self._start_etcd()
         self.start_api_server()
 
     def start_controller_manager(self, controllers: Sequence[str] = CONTROLLERS) -> Process:

@@ -52,6 +52,11 @@ def nodes(count: int, prefix: str = "node", **options: Any) -> list[Object]:
     return [node(f"{prefix}-{index}", **options) for index in range(count)]
 
 
+def gpu_node(name: str, gpus: int = 8, rack: str | None = None) -> Object:
+    """A node of the size that training clusters have."""
+    return node(name, cpu=96, memory="1Ti", gpus=gpus, labels={"example.com/rack": rack} if rack else None)
+
+
 def pod(
     name: str,
     *,

@@ -57,6 +57,11 @@ class Process:
     def is_running(self) -> bool:
         return self.child.poll() is None
 
+    def exit_error(self) -> ProcessError:
+        name = self.log_path.stem.rpartition("-")[0]
+        tail = "\n".join(self.log().splitlines()[-LOG_TAIL_LINES:])
+        return ProcessError(f"{name} exited with status {self.child.returncode}:\n{tail}")
+
     def wait_until(self, probe: Callable[[], T | None], what: str, timeout_s: float = 120) -> T:
         """Like wait_for, but fails at once, with the end of the log, if the program exits."""
 
@@ -64,8 +69,7 @@ class Process:
             was_running = self.is_running()
             result = probe()
             if not result and not was_running:
-                tail = "\n".join(self.log().splitlines()[-LOG_TAIL_LINES:])
-                raise ProcessError(f"{self.log_path.stem} exited with status {self.child.returncode}:\n{tail}")
+                raise self.exit_error()
             return result
 
         return wait_for(probe_while_running, what, timeout_s)

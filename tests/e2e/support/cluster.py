@@ -203,7 +203,7 @@ class Cluster:
         if not self.sandbox.api_server.is_running():
             self.sandbox.start_api_server()
         if self.kubelet:
-            self.kubelet.stop()
+            self.kubelet.close()
         statuses = [muster.stop() for muster in self.musters if muster.child.returncode is None]
         for process in self.sandbox.supervisor.processes[self._earlier_processes :]:
             if process is not self.sandbox.api_server:
