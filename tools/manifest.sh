@@ -14,5 +14,5 @@ metadata:
     app.kubernetes.io/component: access
     pod-security.kubernetes.io/enforce: restricted
 END
-rendered=$("$helm" template muster deploy/chart --namespace muster-system --set crds.create=false)
+rendered=$("$helm" template muster deploy/chart --namespace muster-system)
 printf '%s\n' "$rendered" | sed '/^# Source: /d; /^$/d'

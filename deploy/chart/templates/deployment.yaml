@@ -1,3 +1,6 @@
+{{- if and .Values.preemption (not .Values.rbac.eviction) (not .Values.dryRun) }}
+{{- fail "preemption needs rbac.eviction" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
