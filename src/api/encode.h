@@ -1,0 +1,38 @@
+/* Turns the core's effects into requests. Every write names its object's uid, so that none can land on a namesake.
+ * Each function fills a request that holds nothing; the caller clears it, or takes over its path and body. */
+#pragma once
+
+#include "api/kinds.h"
+#include "model/effect.h"
+
+#define START_ANNOTATION "muster.scheduler/start"
+
+struct api_request {
+    const char *method;       /* Static. */
+    const char *content_type; /* Static; NULL without a body. */
+    char *path, *body;
+};
+
+void api_request_clear(struct api_request *request);
+typedef struct api_request owned_api_request;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_api_request, api_request_clear)
+
+void encode_read(struct api_request *request, const struct api_served *served, const struct object *key);
+void encode_binding(struct api_request *request, const struct pod_spec *pod, symbol node, const char *start_mark);
+/* Holds only for this version of the pod, so that it cannot land on a bound one: after a 409, encode it again for the
+ * newer pod if that still waits. */
+void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, enum cause cause, const char *message,
+                      int64_t now_ms);
+/* An eviction is these two, in this order. */
+void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,
+                       const char *message, int64_t now_ms);
+void encode_pod_deletion(struct api_request *request, const struct pod_spec *pod);
+/* Holds only for the version of the volume or claim that the choice names. */
+void encode_volume_choice(struct api_request *request, const struct volume_choice *choice);
+
+/* False, and no request, if the stored status already says so or the dialect has none. They hold for any version of
+ * the object, so an operator that keeps rewriting it causes no conflict. The specs must come from decode_object. */
+bool encode_group_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
+                         const struct group_status *status, int64_t now_ms);
+bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
+                         const struct queue_status *status);

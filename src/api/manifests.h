@@ -1,0 +1,35 @@
+/* Loads objects from files, and supplies what an API server and the group controller would have added to them:
+ *
+ *     g_autoptr(owned_manifests) manifests = manifests_create(&config);
+ *     manifests_read(manifests, path);
+ *     manifests_finish(manifests, now_ms);
+ *     ... manifests->objects, manifests->problems ...
+ */
+#pragma once
+
+#include "api/config.h"
+#include "api/decode.h"
+
+struct manifests {
+    /* struct object, released with the manifests. In the order read; of two with one name, the later stays. Objects
+     * that have a problem are here too. Kinds that Muster does not read are left out. */
+    GPtrArray *objects;
+    GPtrArray *problems; /* Of text: "jobs.yaml:12: Pod ml/train-0: spec.priority: ...". Not yet made printable. */
+    struct manifests_loader *loader;
+};
+
+struct manifests *manifests_create(const struct config *config); /* Borrows the config. */
+void manifests_destroy(struct manifests *manifests);             /* Accepts NULL. */
+typedef struct manifests owned_manifests;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_manifests, manifests_destroy)
+
+/* A file, "-" for standard input, or a folder: its .yaml, .yml and .json files by name, those below it too. */
+void manifests_read(struct manifests *manifests, const char *path);
+void manifests_read_bytes(struct manifests *manifests, const char *name, const char *bytes, size_t length);
+/* One object or List that is parsed already. `place` goes before its problems, and may be NULL. */
+void manifests_add(struct manifests *manifests, const char *place, struct json value);
+/* Call it once, after the last read. Objects that give no creation time were made in order, just before `now_ms`. */
+void manifests_finish(struct manifests *manifests, int64_t now_ms);
+
+/* The contents of a file, a pipe or "-". An error names the path. */
+GBytes *input_read(const char *path, GError **error);

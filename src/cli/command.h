@@ -1,0 +1,47 @@
+/* A command of the program, and what all commands share: flags, help and exit statuses. */
+#pragma once
+
+#include "api/config.h"
+
+enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
+
+/* Each file here defines one, which is declared below and listed in main.c. */
+struct command {
+    const char *name;
+    const char *summary;     /* One line, without a full stop. */
+    const char *arguments;   /* For the usage line, such as "[NAME]". NULL if it takes flags only. */
+    const char *description; /* More for --help, or NULL. */
+    const char *examples;    /* Lines of "# why" and "muster ...". Help indents them. */
+    enum exit_status (*run)(int argc, char **argv); /* argv[0] is the command's name. */
+};
+
+extern const struct command command_version;
+
+/* What --config, --scheduler-name and the policy flags said. Starts zeroed. */
+struct policy_flags {
+    bool takes_several_configs; /* Set by a command that compares them. */
+    char **config_paths;        /* NULL, or up to a NULL. */
+    char **overrides;
+};
+
+void policy_flags_clear(struct policy_flags *flags);
+typedef struct policy_flags owned_policy_flags;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_policy_flags, policy_flags_clear)
+
+/* For config_load. It names the first --config, if any. */
+struct config_source policy_flags_source(const struct policy_flags *flags);
+
+/* Parses the command's own flags, and the policy flags unless `policy` is NULL. A G_OPTION_ARG_NONE flag also takes
+ * "=true" and "=false", so its variable may start out TRUE. If the command takes arguments, they are left in
+ * *arguments, which is never NULL and which the caller frees; otherwise pass NULL. On wrong usage it says so and
+ * returns false. For --help it prints the help and ends the process. */
+bool command_parse(const struct command *command, int argc, char **argv, const GOptionEntry *entries,
+                   struct policy_flags *policy, char ***arguments);
+
+/* The index of `value` among the choices, which end with NULL; 0 if it is NULL. Otherwise it says what is wrong and
+ * returns -1. */
+int command_choice(const struct command *command, const char *flag, const char *value, const char *const *choices);
+
+/* Both print "muster: ..." on standard error, made printable, and return the status to exit with. */
+enum exit_status command_misused(const struct command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+enum exit_status command_failed(const char *format, ...) G_GNUC_PRINTF(1, 2);
