@@ -15,7 +15,7 @@ packages_for() {
     test)
         # Formatting and findings change between LLVM releases, so one release is preferred.
         echo libcmocka-dev 'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' shellcheck mypy python3-typeshed \
-            python3-pytest python3-pytest-xdist python3-kubernetes python3-yaml git mandoc
+            python3-pytest python3-pytest-xdist python3-kubernetes python3-yaml git mandoc chromium zsh
         ;;
     *)
         echo "usage: $0 build|sandbox|package|bench|test..." >&2
