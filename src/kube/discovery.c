@@ -39,7 +39,6 @@ static void on_answer(const struct kube_response *response, void *data)
     struct kube_discovery *discovery = version->discovery;
     version->request = NULL;
     if (!kube_succeeded(response) && response->code != HTTP_NOT_FOUND) {
-        kube_log_failure(discovery->client, "discover the server's APIs", response);
         int64_t wait_us = backoff_us(++version->failures_in_row, BACKOFF_FIRST_US, BACKOFF_MOST_US);
         timer_set(version->timer, MAX(wait_us, response->retry_after_us));
         discovery->changed(response, discovery->data);

@@ -8,7 +8,8 @@ struct kube_discovery;
 
 enum kube_presence { KUBE_PRESENCE_UNKNOWN, KUBE_ABSENT, KUBE_SERVED };
 
-/* Called after a round of questions has changed what is known, or with a failure. It must not destroy the discovery. */
+/* Called after an answer has changed what is known, or with a failure, which it may log. It must not destroy the
+ * discovery. */
 typedef void kube_discovery_changed(const struct kube_response *failure, void *data);
 
 struct kube_discovery *kube_discovery_create(struct kube_client *client, int64_t interval_us,

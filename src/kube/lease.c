@@ -8,9 +8,8 @@
 #include <time.h>
 
 #define LEASE_API "coordination.k8s.io/v1"
-#define WATCH_TIMEOUT_US (300 * SECOND_US)
 
-enum { DURATION_MAX_S = 24 * 3600 };
+enum { DURATION_MAX_S = 24 * 3600, WATCH_TIMEOUT_DURATIONS = 4 };
 
 struct kube_lease {
     struct kube_client *client;
@@ -106,7 +105,7 @@ static void on_lease_deleted(const struct kube_identity *identity G_GNUC_UNUSED,
     timer_hasten(lease->attempt_timer, time_left_us(lease));
 }
 
-static void on_watch_status(const struct kube_response *failure G_GNUC_UNUSED, void *data)
+static void on_watch_status(void *data)
 {
     struct kube_lease *lease = data;
     if (!kube_watch_status(lease->watch)->current)
@@ -120,11 +119,16 @@ static void stand_by(struct kube_lease *lease)
         g_autofree char *name = g_uri_escape_string(lease->options.name, NULL, false);
         g_autofree char *path = g_strconcat(collection, "?fieldSelector=metadata.name%3D", name, NULL);
         struct kube_watch_options options = {
-            path, "the lease", WATCH_TIMEOUT_US, {on_lease_seen, on_lease_deleted, lease}, on_watch_status};
+            .path = path,
+            .name = "the lease",
+            .timeout_us = lease->options.duration_us * WATCH_TIMEOUT_DURATIONS,
+            .changes = {on_lease_seen, on_lease_deleted, lease},
+            .on_status = on_watch_status,
+        };
         lease->watch = kube_watch_create(lease->client, &options);
     }
     timer_set(lease->attempt_timer, time_left_us(lease));
-    on_watch_status(NULL, lease);
+    on_watch_status(lease);
 }
 
 static void write_spec(const struct kube_lease *lease, struct json_writer *writer)

@@ -27,10 +27,10 @@ struct kube_watch {
     int64_t opened_at_us; /* Of the stream; 0 until the server answers. */
 };
 
-static void set_current(struct kube_watch *watch, bool current, const struct kube_response *failure)
+static void set_current(struct kube_watch *watch, bool current)
 {
     watch->status.current = current;
-    watch->options.on_status(failure, watch->options.changes.data);
+    watch->options.on_status(watch->options.changes.data);
 }
 
 static void stop_requests(struct kube_watch *watch)
@@ -46,20 +46,19 @@ static void fail(struct kube_watch *watch, const char *verb, const struct kube_r
     if (watch->opened_at_us && g_get_monotonic_time() - watch->opened_at_us > STEADY_WATCH_US)
         watch->failures_in_row = 0;
     watch->opened_at_us = 0;
-    watch->status.failures++;
     watch->missed_events = true;
     /* After a lost connection, a restart or throttling, the last version seen is still a good place to resume. */
     watch->needs_list |= !kube_may_retry(response) || response->code == HTTP_SERVER_ERROR;
     if (response->code == HTTP_GONE) {
         log_info("listing %s again: %s", watch->options.name, response->message);
-    } else {
+    } else if (!watch->options.on_failure || !watch->options.on_failure(response, watch->options.changes.data)) {
         g_autofree char *action = g_strdup_printf("%s %s", verb, watch->options.name);
         kube_log_failure(watch->client, action, response);
         watch->failure_logged = true;
     }
     int64_t wait_us = backoff_us(++watch->failures_in_row, BACKOFF_FIRST_US, BACKOFF_MOST_US);
     timer_set(watch->retry_timer, MAX(wait_us, response->retry_after_us));
-    set_current(watch, false, response);
+    set_current(watch, false);
 }
 
 static void on_caught_up(void *data)
@@ -68,7 +67,7 @@ static void on_caught_up(void *data)
     if (watch->failure_logged)
         log_info("watching %s again", watch->options.name);
     watch->missed_events = watch->failure_logged = false;
-    set_current(watch, true, NULL);
+    set_current(watch, true);
 }
 
 static void on_stream_data(GString *received, void *data)
@@ -141,10 +140,11 @@ static void on_list_done(const struct kube_response *response, void *data)
     }
     kube_mirror_end_list(watch->mirror, json_string(json_path(response->body, "metadata.resourceVersion")));
     watch->needs_list = watch->missed_events = false;
+    watch->status.relists += watch->status.listed;
     watch->status.listed = true;
-    watch->status.lists++;
-    open_stream(watch);
-    set_current(watch, false, NULL);
+    if (!watch->options.list_only)
+        open_stream(watch);
+    set_current(watch, watch->options.list_only);
 }
 
 static void resume(void *data)
@@ -159,8 +159,12 @@ static void resume(void *data)
     watch->pager = kube_pager_start(watch->client, watch->options.path, &hooks);
 }
 
-void kube_watch_relist(struct kube_watch *watch)
+void kube_watch_relist(struct kube_watch *watch, const char *path)
 {
+    if (path) {
+        g_free((char *)watch->options.path);
+        watch->options.path = g_strdup(path);
+    }
     stop_requests(watch);
     watch->needs_list = true;
     watch->status.current = false;
@@ -172,12 +176,12 @@ struct kube_watch *kube_watch_create(struct kube_client *client, const struct ku
     struct kube_watch *watch = g_new0(struct kube_watch, 1);
     watch->client = client;
     watch->options = *options;
-    watch->options.path = g_strdup(options->path);
+    watch->options.path = NULL;
     watch->options.name = g_strdup(options->name);
     watch->mirror = kube_mirror_create(&options->changes);
     watch->retry_timer = timer_new(resume, watch);
     watch->catch_up_timer = timer_new(on_caught_up, watch);
-    kube_watch_relist(watch);
+    kube_watch_relist(watch, options->path);
     return watch;
 }
 

@@ -10,16 +10,17 @@ struct kube_watch_options {
     const char *path;   /* It may have a query with selectors. */
     const char *name;   /* For the log: "pods". */
     int64_t timeout_us; /* A watch is renewed within this time; one that outlives it is taken for dead. */
+    bool list_only;     /* It stops after the list, and counts as current from then on. */
     struct kube_mirror_hooks changes;
-    /* Called with changes.data when the status below may have changed; `failure` is NULL unless that is the cause.
-     * No hook may destroy the watch. */
-    void (*on_status)(const struct kube_response *failure, void *data);
+    /* Both get changes.data. No hook may destroy the watch. */
+    void (*on_status)(void *data);                                       /* The status below may have changed. */
+    bool (*on_failure)(const struct kube_response *failure, void *data); /* Optional; true keeps it out of the log. */
 };
 
 struct kube_watch_status {
     bool listed;  /* It has been read whole at least once. */
     bool current; /* Its watch is open, so that changes arrive as they happen. */
-    uint64_t lists, failures;
+    uint64_t relists;
 };
 
 struct kube_watch *kube_watch_create(struct kube_client *client, const struct kube_watch_options *options);
@@ -27,4 +28,5 @@ void kube_watch_destroy(struct kube_watch *watch); /* Accepts NULL. */
 
 const struct kube_watch_status *kube_watch_status(const struct kube_watch *watch);
 struct kube_mirror *kube_watch_mirror(struct kube_watch *watch);
-void kube_watch_relist(struct kube_watch *watch); /* It is not current until a list begun from now is complete. */
+/* It is not current until a list begun from now is complete. `path`, unless NULL, is where the collection has moved. */
+void kube_watch_relist(struct kube_watch *watch, const char *path);

@@ -6,6 +6,8 @@
 #define REQUEST_TIMEOUT_US (15 * SECOND_US)
 #define BACKOFF_FIRST_US (100 * MILLISECOND_US)
 #define BACKOFF_MOST_US (10 * SECOND_US)
+#define REFUSED_BACKOFF_MOST_US (300 * SECOND_US)
+#define SUCCESSOR_DELAY_US (200 * MILLISECOND_US) /* Time for the watch to show what the write before it did. */
 #define OUTAGE_PAUSE_MOST_US (2 * SECOND_US)
 #define EVENT_QUIET_US (100 * MILLISECOND_US) /* Events wait this long after other writes, in case more follow. */
 
@@ -53,12 +55,23 @@ static void discard(struct kube_write_queue *queue, struct kube_write *write)
     write->type->destroy(write);
 }
 
-static void enqueue(struct kube_write_queue *queue, struct kube_write *write)
+static gint compare_due(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+    int64_t first = ((const struct kube_write *)a)->due_us, second = ((const struct kube_write *)b)->due_us;
+    return (first > second) - (first < second);
+}
+
+static void enqueue(struct kube_write_queue *queue, struct kube_write *write, int64_t delay_us)
 {
     if (write->key)
         g_hash_table_replace(queue->by_key, (char *)write->key, write);
-    list_append(&lane_of(queue, write)->waiting, &write->link);
-    timer_hasten(queue->timer, 0);
+    if (delay_us) {
+        write->due_us = g_get_monotonic_time() + delay_us;
+        write->deferral = g_sequence_insert_sorted(queue->deferred, write, compare_due, NULL);
+    } else {
+        list_append(&lane_of(queue, write)->waiting, &write->link);
+    }
+    timer_hasten(queue->timer, delay_us);
 }
 
 /* For a write that is not under way. */
@@ -70,14 +83,8 @@ static void retire(struct kube_write_queue *queue, struct kube_write *write)
     if (write->key)
         g_hash_table_remove(queue->by_key, write->key);
     if (write->successor)
-        enqueue(queue, write->successor);
+        enqueue(queue, write->successor, MAX(write->successor->delay_us, SUCCESSOR_DELAY_US));
     discard(queue, write);
-}
-
-static gint compare_due(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
-{
-    int64_t first = ((const struct kube_write *)a)->due_us, second = ((const struct kube_write *)b)->due_us;
-    return (first > second) - (first < second);
 }
 
 static void pace(struct kube_write_queue *queue, const struct kube_response *response, int64_t now_us)
@@ -119,11 +126,11 @@ static void on_answer(const struct kube_response *response, void *data)
     if (verdict == KUBE_WRITE_DONE || write->successor || write->cancelled) {
         retire(queue, write);
     } else if (verdict == KUBE_WRITE_RETRY) {
-        int64_t wait_us = backoff_us(++write->failures, BACKOFF_FIRST_US, BACKOFF_MOST_US);
-        write->due_us = now_us + MAX(wait_us, response->retry_after_us);
-        write->deferral = g_sequence_insert_sorted(queue->deferred, write, compare_due, NULL);
+        int64_t wait_us = backoff_us(++write->failures, BACKOFF_FIRST_US,
+                                     kube_may_retry(response) ? BACKOFF_MOST_US : REFUSED_BACKOFF_MOST_US);
+        enqueue(queue, write, MAX(wait_us, response->retry_after_us));
     } else if (lane_of(queue, write)->held) {
-        enqueue(queue, write);
+        enqueue(queue, write, 0);
     } else {
         launch(queue, write);
     }
@@ -167,9 +174,13 @@ static void wake_deferred(struct kube_write_queue *queue, int64_t now_us)
         }
         g_clear_pointer(&write->deferral, g_sequence_remove);
         struct list *waiting = &lane_of(queue, write)->waiting;
-        write->link = (struct link){.next = waiting->first};
-        *(waiting->first ? &waiting->first->previous : &waiting->last) = &write->link;
-        waiting->first = &write->link;
+        if (write->failures && waiting->first) {
+            write->link = (struct link){.next = waiting->first};
+            waiting->first->previous = &write->link;
+            waiting->first = &write->link;
+        } else {
+            list_append(waiting, &write->link);
+        }
     }
 }
 
@@ -262,12 +273,12 @@ void kube_write_queue_add(struct kube_write_queue *queue, struct kube_write *wri
     if (older && older->flight) {
         discard(queue, older->successor);
         older->successor = write;
-    } else if (older && older->type->lane == write->type->lane) {
+    } else if (older && older->type == write->type && write->delay_us >= older->delay_us) {
         take_place(queue, write, older);
     } else {
         if (older)
             retire(queue, older);
-        enqueue(queue, write);
+        enqueue(queue, write, write->delay_us);
     }
 }
 

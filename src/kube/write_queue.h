@@ -37,12 +37,13 @@ struct kube_write_type {
     void (*destroy)(struct kube_write *write);
 };
 
-/* The first member of the caller's own struct. The caller sets `type` and `key`, and zeroes the rest. */
+/* The first member of the caller's own struct. The caller sets the first three members and zeroes the rest. */
 struct kube_write {
     const struct kube_write_type *type;
-    const char *key; /* NULL, or what it writes to. It must last as long as the write. */
-    uint32_t failures;
+    const char *key;  /* NULL, or what it writes to. It must last as long as the write. */
+    int64_t delay_us; /* For what may soon be out of date: it waits this long for a newer write to replace it. */
 
+    uint32_t failures;
     struct link link;
     struct kube_write *successor; /* The newest with the same key, while this one is under way. */
     struct kube_flight *flight;
