@@ -1,4 +1,4 @@
-"""Finds the programs that Debian does not package, and installs the missing ones into a cache folder."""
+"""Finds the programs that apt-get cannot simply install, and installs the missing ones into a cache folder."""
 
 import fcntl
 import hashlib
@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,9 +27,10 @@ class InstallError(Exception):
 class Source:
     """Where a program comes from. The addresses may hold {name}, {arch} (as Go spells it) and {machine}."""
 
-    conda_package: str
+    conda_package: str | None
     release_url: str
     checksums_url: str
+    debian_packages: tuple[str, ...] = ()  # Unpacked and not installed, since that would start a service.
 
 
 def _kubernetes(package: str) -> Source:
@@ -38,7 +40,7 @@ def _kubernetes(package: str) -> Source:
 
 _ETCD = "https://github.com/etcd-io/etcd/releases/download/v3.5.21/"
 _HELM = "https://get.helm.sh/helm-v4.2.0-linux-{arch}.tar.gz"
-_PROMETHEUS = "https://github.com/prometheus/prometheus/releases/download/v2.34.0/"
+_PROMETHEUS = "https://github.com/prometheus/prometheus/releases/download/v2.42.0/"
 _RUFF = "https://github.com/astral-sh/ruff/releases/download/0.16.9/ruff-{machine}-unknown-linux-gnu.tar.gz"
 
 SOURCES = {
@@ -49,7 +51,10 @@ SOURCES = {
     "kubectl": _kubernetes("kubernetes-client"),
     "helm": Source("kubernetes-helm=4.2.0", _HELM, _HELM + ".sha256sum"),
     "promtool": Source(
-        "prometheus", _PROMETHEUS + "prometheus-2.34.0.linux-{arch}.tar.gz", _PROMETHEUS + "sha256sums.txt"
+        None,
+        _PROMETHEUS + "prometheus-2.42.0.linux-{arch}.tar.gz",
+        _PROMETHEUS + "sha256sums.txt",
+        debian_packages=("promtool", "prometheus"),
     ),
     "ruff": Source("ruff=0.16.9", _RUFF, _RUFF + ".sha256"),
 }
@@ -75,8 +80,9 @@ def require(name: str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     with (cache_folder() / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Parallel test runners may all miss the same program.
-        if not target.exists() and not _install_with_conda(SOURCES[name], target):
-            install_release(SOURCES[name], target)
+        source = SOURCES[name]
+        if not (target.exists() or _install_with_conda(source, target) or _unpack_from_debian(source, target)):
+            install_release(source, target)
     return target
 
 
@@ -86,7 +92,7 @@ def _say(message: str) -> None:
 
 def _install_with_conda(source: Source, target: Path) -> bool:
     conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if not conda:
+    if not conda or not source.conda_package:
         return False
     prefix = cache_folder() / "conda" / source.conda_package.replace("=", "-")
     complete = prefix / ".complete"
@@ -103,7 +109,20 @@ def _install_with_conda(source: Source, target: Path) -> bool:
         complete.touch()
     target.unlink(missing_ok=True)
     target.symlink_to(prefix / "bin" / target.name)
-    return True
+    return target.exists()
+
+
+def _unpack_from_debian(source: Source, target: Path) -> bool:
+    for package in source.debian_packages if shutil.which("apt-get") else ():
+        with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+            subprocess.run(["apt-get", "download", package], cwd=folder, capture_output=True, check=False)
+            for archive in Path(folder).glob("*.deb"):
+                subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
+                if (program := Path(folder, "usr", "bin", target.name)).is_file():
+                    _say(f"Taking {target.name} from {archive.name} into {target.parent}")
+                    program.replace(target)
+                    return True
+    return False
 
 
 def _download(url: str) -> bytes:
