@@ -12,13 +12,14 @@ packages_for() {
     sandbox) echo python3 openssl ca-certificates ;;
     package) echo dpkg-dev file ;;
     bench) echo libcmocka-dev ;;
+    image) echo make ca-certificates ;;
     test)
         # Formatting and findings change between LLVM releases, so one release is preferred.
         echo libcmocka-dev 'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' shellcheck mypy python3-typeshed \
             python3-pytest python3-pytest-xdist python3-kubernetes python3-yaml git mandoc chromium zsh
         ;;
     *)
-        echo "usage: $0 build|sandbox|package|bench|test..." >&2
+        echo "usage: $0 build|sandbox|package|bench|image|test..." >&2
         exit 2
         ;;
     esac

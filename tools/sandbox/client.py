@@ -113,8 +113,12 @@ class Client:
             raise ApiError(f"{method} {path}", response.status, response.read().decode())
         return response
 
+    def open(self, path: str) -> http.client.HTTPResponse:
+        """The caller reads the response to its end before this thread's next request."""
+        return self._send(self._own_connection(), "GET", path, None, JSON)
+
     def text(self, path: str) -> str:
-        return self._send(self._own_connection(), "GET", path, None, JSON).read().decode()
+        return self.open(path).read().decode()
 
     def request(self, method: str, path: str, body: Any = None, content_type: str = JSON) -> Object:
         reply: Object = json.load(self._send(self._own_connection(), method, path, body, content_type))
