@@ -15,6 +15,7 @@ struct command {
     enum exit_status (*run)(int argc, char **argv); /* argv[0] is the command's name. */
 };
 
+extern const struct command command_run;
 extern const struct command command_version;
 
 /* What --config, --scheduler-name and the policy flags said. Starts zeroed. */

@@ -20,13 +20,11 @@ static const uint32_t in_flight_max[KUBE_LANE_COUNT] = {
 struct kube_flight {
     struct kube_write_queue *queue;
     struct kube_request *request;
-    int64_t sent_at_us;
 };
 
 struct lane {
     struct list waiting, flying;
     uint32_t length, in_flight;
-    bool held;
 };
 
 struct kube_write_queue {
@@ -39,12 +37,17 @@ struct kube_write_queue {
     struct timer *timer;
     int64_t paused_until_us, busy_at_us;
     uint32_t failures_in_row;
-    GString *path, *body;
+    bool held, closed;
 };
 
 static struct lane *lane_of(struct kube_write_queue *queue, const struct kube_write *write)
 {
     return &queue->lanes[write->type->lane];
+}
+
+static bool may_send(const struct kube_write_queue *queue)
+{
+    return !queue->held && !queue->closed && kube_client_may_write(queue->client);
 }
 
 static void discard(struct kube_write_queue *queue, struct kube_write *write)
@@ -113,7 +116,7 @@ static void on_answer(const struct kube_response *response, void *data)
     struct kube_write_queue *queue = write->flight->queue;
     int64_t now_us = g_get_monotonic_time();
     if (queue->observe)
-        queue->observe(write->type->lane, response->code, now_us - write->flight->sent_at_us, queue->data);
+        queue->observe(write->type->lane, response->code, queue->data);
     pace(queue, response, now_us);
     if (write->type->lane != KUBE_LANE_EVENTS)
         queue->busy_at_us = now_us;
@@ -129,7 +132,7 @@ static void on_answer(const struct kube_response *response, void *data)
         int64_t wait_us = backoff_us(++write->failures, BACKOFF_FIRST_US,
                                      kube_may_retry(response) ? BACKOFF_MOST_US : REFUSED_BACKOFF_MOST_US);
         enqueue(queue, write, MAX(wait_us, response->retry_after_us));
-    } else if (lane_of(queue, write)->held) {
+    } else if (!may_send(queue)) {
         enqueue(queue, write, 0);
     } else {
         launch(queue, write);
@@ -139,8 +142,7 @@ static void on_answer(const struct kube_response *response, void *data)
 
 static void launch(struct kube_write_queue *queue, struct kube_write *write)
 {
-    struct kube_attempt attempt = {.path = g_string_truncate(queue->path, 0),
-                                   .body = g_string_truncate(queue->body, 0)};
+    struct kube_attempt attempt = {0};
     if (!write->type->compose(write, &attempt)) {
         retire(queue, write);
         return;
@@ -152,15 +154,17 @@ static void launch(struct kube_write_queue *queue, struct kube_write *write)
     struct kube_call call = {
         .channel = KUBE_CHANNEL_WRITES,
         .method = attempt.method,
-        .path = attempt.path->str,
-        .body = attempt.body->len ? attempt.body->str : NULL,
+        .path = attempt.path,
+        .body = attempt.body,
         .content_type = attempt.content_type,
         .timeout_us = REQUEST_TIMEOUT_US,
         .on_done = on_answer,
         .data = write,
     };
     write->flight = g_new(struct kube_flight, 1);
-    *write->flight = (struct kube_flight){queue, kube_request_start(queue->client, &call), g_get_monotonic_time()};
+    *write->flight = (struct kube_flight){queue, kube_request_start(queue->client, &call)};
+    g_free(attempt.path);
+    g_free(attempt.body);
 }
 
 /* What is tried again goes to the front: it is older than all that waits, and may be what a gang lacks. */
@@ -188,7 +192,7 @@ static void pump(void *data)
 {
     struct kube_write_queue *queue = data;
     int64_t now_us = g_get_monotonic_time();
-    if (!kube_client_may_write(queue->client))
+    if (!may_send(queue))
         return;
     if (now_us < queue->paused_until_us) {
         timer_hasten(queue->timer, queue->paused_until_us - now_us);
@@ -198,14 +202,14 @@ static void pump(void *data)
     bool higher_lane_waits = false;
     for (enum kube_lane i = 0; i < KUBE_LANE_COUNT; i++) {
         struct lane *lane = &queue->lanes[i];
-        uint32_t allowed = lane->held ? 0 : !higher_lane_waits ? in_flight_max[i] : i == KUBE_LANE_GROUPS;
+        uint32_t allowed = !higher_lane_waits ? in_flight_max[i] : i == KUBE_LANE_GROUPS;
         if (i == KUBE_LANE_EVENTS && lane->waiting.first && now_us < queue->busy_at_us + EVENT_QUIET_US) {
             timer_hasten(queue->timer, queue->busy_at_us + EVENT_QUIET_US - now_us);
             return;
         }
         while (lane->waiting.first && lane->in_flight < allowed)
             launch(queue, LIST_ITEM(lane->waiting.first, struct kube_write, link));
-        higher_lane_waits |= lane->waiting.first && !lane->held;
+        higher_lane_waits |= lane->waiting.first != NULL;
     }
 }
 
@@ -219,8 +223,6 @@ struct kube_write_queue *kube_write_queue_create(struct kube_client *client, kub
         .deferred = g_sequence_new(NULL),
         .by_key = g_hash_table_new(hash_string, g_str_equal),
         .timer = timer_new(pump, queue),
-        .path = g_string_new(NULL),
-        .body = g_string_new(NULL),
     };
     return queue;
 }
@@ -243,8 +245,6 @@ void kube_write_queue_destroy(struct kube_write_queue *queue)
     g_sequence_free(queue->deferred);
     g_hash_table_unref(queue->by_key);
     timer_free(queue->timer);
-    g_string_free(queue->path, true);
-    g_string_free(queue->body, true);
     g_free(queue);
 }
 
@@ -294,16 +294,15 @@ void kube_write_queue_cancel(struct kube_write_queue *queue, const char *key)
         retire(queue, write);
 }
 
-struct kube_write *kube_write_queue_find(const struct kube_write_queue *queue, const char *key)
+void kube_write_queue_hold(struct kube_write_queue *queue, bool held)
 {
-    struct kube_write *write = g_hash_table_lookup(queue->by_key, key);
-    return write && write->successor ? write->successor : write;
+    queue->held = held;
+    timer_hasten(queue->timer, 0);
 }
 
-void kube_write_queue_hold(struct kube_write_queue *queue, enum kube_lane lane, bool held)
+void kube_write_queue_close(struct kube_write_queue *queue)
 {
-    queue->lanes[lane].held = held;
-    timer_hasten(queue->timer, 0);
+    queue->closed = true;
 }
 
 uint32_t kube_write_queue_length(const struct kube_write_queue *queue, enum kube_lane lane)

@@ -14,10 +14,10 @@ enum kube_lane {
     KUBE_LANE_COUNT,
 };
 
-/* The request of one attempt. Both strings are empty to begin with; an empty body is none. */
+/* The request of one attempt. The queue frees its path and body. */
 struct kube_attempt {
     const char *method, *content_type; /* As in struct kube_call. */
-    GString *path, *body;
+    char *path, *body;
 };
 
 enum kube_verdict {
@@ -55,7 +55,7 @@ struct kube_write {
 struct kube_write_queue;
 
 /* Optional: told of every answer. */
-typedef void kube_write_observer(enum kube_lane lane, int code, int64_t elapsed_us, void *data);
+typedef void kube_write_observer(enum kube_lane lane, int code, void *data);
 
 struct kube_write_queue *kube_write_queue_create(struct kube_client *client, kube_write_observer *observe, void *data);
 void kube_write_queue_destroy(struct kube_write_queue *queue); /* Accepts NULL. Abandons all writes. */
@@ -64,9 +64,8 @@ void kube_write_queue_destroy(struct kube_write_queue *queue); /* Accepts NULL. 
 void kube_write_queue_add(struct kube_write_queue *queue, struct kube_write *write);
 /* Drops what waits under the key. A request under way is concluded, and not tried again. */
 void kube_write_queue_cancel(struct kube_write_queue *queue, const char *key);
-/* The newest write with the key, or NULL. */
-struct kube_write *kube_write_queue_find(const struct kube_write_queue *queue, const char *key);
-/* Nothing leaves while the client may not write, or while the lane is held. Call this when either ends. */
-void kube_write_queue_hold(struct kube_write_queue *queue, enum kube_lane lane, bool held);
+/* Nothing leaves while the queue is held, or while the client may not write; after that, it takes a call to resume. */
+void kube_write_queue_hold(struct kube_write_queue *queue, bool held);
+void kube_write_queue_close(struct kube_write_queue *queue); /* Nothing more leaves, ever. */
 uint32_t kube_write_queue_length(const struct kube_write_queue *queue, enum kube_lane lane); /* Under way or not. */
 uint32_t kube_write_queue_in_flight(const struct kube_write_queue *queue);

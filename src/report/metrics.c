@@ -103,6 +103,12 @@ static void write_process(GString *out, const struct process_metrics *process)
     put_only(out, "muster_leader", "1 if this replica decides.", process->leader);
     put_only(out, "muster_synced", "1 if this replica's view of the cluster is complete and current.", process->synced);
     put_only(out, "muster_dry_run", "1 if this replica writes nothing.", process->dry_run);
+    if (process->dry_run) {
+        struct family gangs = begin(out, "muster_dry_run_gangs_total", "counter", "Gangs, by who would start them.");
+        put(gangs, LABELS("started_by", "both"), (double)process->shadow.agreed);
+        put(gangs, LABELS("started_by", "muster"), (double)process->shadow.would_start);
+        put(gangs, LABELS("started_by", "other"), (double)process->shadow.would_wait);
+    }
     put_only(out, "muster_watch_events_total", "Changes received from the API server.", (double)process->watch_events);
     put_only(out, "muster_watch_errors_total", "Lists and watches that failed.", (double)process->watch_errors);
     put_only(out, "muster_relists_total", "Times that a kind was listed again.", (double)process->relists);

@@ -25,11 +25,17 @@ struct lane_metrics {
     uint64_t queued; /* Now: not yet answered. */
 };
 
+/* Gangs that a dry run and the scheduler that is really running have decided on. */
+struct shadow_metrics {
+    uint64_t agreed, would_start, would_wait;
+};
+
 /* What only the running process knows. */
 struct process_metrics {
     bool leader; /* It decides: it holds the lease, or runs without one. */
     bool synced; /* Its view of the cluster is complete and current. */
     bool dry_run;
+    struct shadow_metrics shadow;
     uint64_t watch_events, watch_errors, relists;
     struct latency_histogram decision; /* One pass of the core. */
     struct latency_histogram binding;  /* From the decision to the server's confirmation, per pod. */

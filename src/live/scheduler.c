@@ -1,0 +1,205 @@
+#include "live/scheduler.h"
+
+#include "base/log.h"
+#include "kube/timer.h"
+#include "live/recorder.h"
+#include "live/shadow.h"
+#include "live/writes.h"
+#include "sched/view.h"
+
+int64_t scheduler_now_ms(const struct scheduler *scheduler)
+{
+    return (g_get_monotonic_time() + scheduler->clock_offset_us) / MILLISECOND_US;
+}
+
+static bool may_decide(const struct scheduler *scheduler)
+{
+    return scheduler->active && feed_is_current(scheduler->feed) && kube_client_may_write(scheduler->client);
+}
+
+static void schedule_pass(struct scheduler *scheduler, int64_t now_ms)
+{
+    if (scheduler->wake_at_ms == NEVER)
+        timer_stop(scheduler->pass_timer);
+    else
+        timer_set(scheduler->pass_timer, saturating_multiply(scheduler->wake_at_ms - now_ms, MILLISECOND_US));
+}
+
+static const struct effects *step(struct scheduler *scheduler, struct event event)
+{
+    event.now_ms = scheduler_now_ms(scheduler);
+    const struct effects *effects = core_step(scheduler->core, &event);
+    scheduler->wake_at_ms = effects->wake_at_ms;
+    schedule_pass(scheduler, event.now_ms);
+    return effects;
+}
+
+void scheduler_tell(struct scheduler *scheduler, struct event event)
+{
+    step(scheduler, event);
+}
+
+static void carry_out(struct scheduler *scheduler, const struct effect *effect)
+{
+    switch (effect->kind) {
+    case EFFECT_BIND: write_binding(scheduler, effect); break;
+    case EFFECT_EVICT: write_eviction(scheduler, effect); break;
+    case EFFECT_BIND_VOLUME: write_volume_choice(scheduler, effect); break;
+    case EFFECT_REREAD_GROUP: reread_group(scheduler, effect); break;
+    case EFFECT_POD_WAITS: write_pod_condition(scheduler, effect); break;
+    case EFFECT_GROUP_STATUS: write_group_status(scheduler, effect); break;
+    case EFFECT_QUEUE_STATUS: write_queue_status(scheduler, effect); break;
+    }
+}
+
+/* The timer fires after the loop's I/O, so one pass serves all that arrived together. */
+static void run_pass(void *data)
+{
+    struct scheduler *scheduler = data;
+    if (!may_decide(scheduler))
+        return;
+    int64_t began_us = g_get_monotonic_time();
+    const struct effects *effects = step(scheduler, (struct event){.kind = EVENT_PASS});
+    latency_observe(&scheduler->metrics.decision, g_get_monotonic_time() - began_us);
+    for (size_t i = 0; i < effects->count; i++) {
+        if (scheduler->shadow)
+            shadow_note_effect(scheduler->shadow, &effects->items[i]);
+        else
+            carry_out(scheduler, &effects->items[i]);
+    }
+}
+
+static void on_put(const struct api_kind *kind, struct json value, void *data)
+{
+    struct scheduler *scheduler = data;
+    struct object *object = decode_object(&scheduler->decoder, kind, value);
+    if (!object)
+        return;
+    if (object->problem)
+        log_debug("%s %s/%s: %s", kind->kind, symbol_text(object->namespace), object->name, object->problem);
+    if (scheduler->shadow)
+        shadow_note_change(scheduler->shadow, object);
+    scheduler_tell(scheduler, (struct event){.kind = EVENT_PUT, .object = object});
+    object_release(object);
+}
+
+static void on_delete(const struct api_kind *kind G_GNUC_UNUSED, const struct object *header, void *data)
+{
+    scheduler_tell(data, (struct event){.kind = EVENT_DELETE, .object = header});
+}
+
+static void on_current(bool current, void *data)
+{
+    struct scheduler *scheduler = data;
+    kube_write_queue_hold(scheduler->writes, !current);
+    if (!current)
+        return;
+    if (!scheduler->was_current) {
+        const struct cluster *cluster = core_cluster(scheduler->core);
+        log_info("in step with the cluster: %u nodes, %u pods", bitset_count(&cluster->live_nodes),
+                 g_hash_table_size(cluster->pods_by_name));
+    }
+    scheduler->was_current = true;
+    timer_set(scheduler->pass_timer, 0);
+}
+
+static void count_answer(enum kube_lane lane, int code, void *data)
+{
+    struct lane_metrics *counts = &((struct scheduler *)data)->lanes[lane];
+    if (code / 100 == 2)
+        counts->succeeded++;
+    else if (code == HTTP_NOT_FOUND || code == HTTP_CONFLICT)
+        counts->conflicted++;
+    else if (code == HTTP_TOO_MANY_REQUESTS)
+        counts->throttled++;
+    else
+        counts->failed++;
+}
+
+static void keep_config(struct scheduler *scheduler, const struct config *config)
+{
+    arena_retain(config->policy.arena);
+    config_clear(&scheduler->config);
+    scheduler->config = *config;
+    scheduler->decoder.scheduler_names = config->scheduler_names;
+}
+
+struct scheduler *scheduler_create(struct kube_client *client, const struct config *config,
+                                   const struct scheduler_options *options)
+{
+    struct scheduler *scheduler = g_new(struct scheduler, 1);
+    *scheduler = (struct scheduler){
+        .client = client,
+        .options = *options,
+        .core = core_create(&config->policy),
+        .writes = kube_write_queue_create(client, count_answer, scheduler),
+        .recorder = recorder_create(scheduler),
+        .shadow = options->dry_run ? shadow_create(scheduler) : NULL,
+        .pass_timer = timer_new(run_pass, scheduler),
+        .clock_offset_us = g_get_real_time() - g_get_monotonic_time(),
+        .metrics.dry_run = options->dry_run,
+        .lanes = {{"bindings"}, {"groups"}, {"conditions"}, {"events"}},
+    };
+    keep_config(scheduler, config);
+    struct feed_options feed_options = {
+        .watch_timeout_us = options->watch_timeout_us,
+        .discovery_interval_us = options->discovery_interval_us,
+        .on_put = on_put,
+        .on_delete = on_delete,
+        .on_current = on_current,
+        .data = scheduler,
+    };
+    scheduler->feed = feed_create(client, &feed_options);
+    return scheduler;
+}
+
+void scheduler_destroy(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    feed_destroy(scheduler->feed);
+    kube_write_queue_destroy(scheduler->writes);
+    recorder_destroy(scheduler->recorder);
+    shadow_destroy(scheduler->shadow);
+    timer_free(scheduler->pass_timer);
+    core_destroy(scheduler->core);
+    config_clear(&scheduler->config);
+    g_free(scheduler);
+}
+
+void scheduler_activate(struct scheduler *scheduler)
+{
+    scheduler->active = true;
+    feed_relist(scheduler->feed, api_kind_of(&(struct object){.kind = OBJECT_POD}));
+}
+
+void scheduler_deactivate(struct scheduler *scheduler)
+{
+    scheduler->active = false;
+}
+
+bool scheduler_reconfigure(struct scheduler *scheduler, const struct config *config)
+{
+    if (!g_strv_equal(config->scheduler_names, scheduler->config.scheduler_names) ||
+        config->group_controller != scheduler->config.group_controller)
+        return false;
+    keep_config(scheduler, config);
+    scheduler_tell(scheduler, (struct event){.kind = EVENT_POLICY, .policy = &config->policy});
+    return true;
+}
+
+void scheduler_write_metrics(struct scheduler *scheduler, GString *out)
+{
+    struct process_metrics *metrics = &scheduler->metrics;
+    struct feed_counts counts = feed_counts(scheduler->feed);
+    metrics->leader = scheduler->active && kube_client_may_write(scheduler->client);
+    metrics->synced = feed_is_current(scheduler->feed);
+    metrics->watch_events = counts.changes;
+    metrics->watch_errors = counts.failures;
+    metrics->relists = counts.relists;
+    for (enum kube_lane lane = 0; lane < KUBE_LANE_COUNT; lane++)
+        scheduler->lanes[lane].queued = kube_write_queue_length(scheduler->writes, lane);
+    metrics->lanes.items = scheduler->lanes;
+    metrics->lanes.count = KUBE_LANE_COUNT;
+    metrics_write(out, metrics, scheduler->was_current ? scheduler->core : NULL, scheduler_now_ms(scheduler));
+}

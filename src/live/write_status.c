@@ -1,0 +1,126 @@
+/* The status of groups and queues. The core speaks again whenever the object or its status changes, so the newest write
+ * always has both as they are, and one that finds nothing to change ends those before it. */
+#include "base/log.h"
+#include "kube/timer.h"
+#include "live/recorder.h"
+#include "live/writes.h"
+
+#include <string.h>
+
+#define QUEUE_DELAY_US SECOND_US /* A busy queue changes with every pod. */
+
+struct group_write {
+    struct write base;
+    struct group_status status;
+    struct notice notice; /* For when it is done. */
+};
+
+struct queue_write {
+    struct write base;
+    struct queue_status status;
+};
+
+static bool still_exists(const struct write *write)
+{
+    const struct object *object = write->object;
+    struct kube_identity seen;
+    return feed_find(write->scheduler->feed, api_kind_of(object), symbol_text(object->namespace), object->name,
+                     &seen) &&
+           g_str_equal(seen.uid, object->uid);
+}
+
+static enum kube_verdict conclude_status(struct kube_write *queued, const struct kube_response *response)
+{
+    const struct write *write = (struct write *)queued;
+    if (response->code == HTTP_NOT_FOUND && queued->failures) /* The object is there, so its subresource may not be. */
+        feed_rediscover(write->scheduler->feed, api_kind_of(write->object));
+    return kube_succeeded(response) || response->code == HTTP_INVALID ? KUBE_WRITE_DONE : KUBE_WRITE_RETRY;
+}
+
+static bool compose_group(struct kube_write *queued, struct kube_attempt *attempt)
+{
+    const struct group_write *write = (struct group_write *)queued;
+    struct api_request request;
+    return still_exists(&write->base) &&
+           encode_group_status(&request, write_served(&write->base), (const struct group_spec *)write->base.object,
+                               &write->status, scheduler_now_ms(write->base.scheduler)) &&
+           write_compose(attempt, &request);
+}
+
+static enum kube_verdict conclude_group(struct kube_write *queued, const struct kube_response *response)
+{
+    struct group_write *write = (struct group_write *)queued;
+    const struct group_spec *group = (const struct group_spec *)write->base.object;
+    struct api_served *served = write_served(&write->base);
+    if (response->code == HTTP_INVALID && write->status.phase == PHASE_COMPLETING &&
+        strstr(response->message, group_phase_name(PHASE_COMPLETING)) && queued->failures == 0) {
+        served->refuses_completing = true;
+        return KUBE_WRITE_RETRY;
+    }
+    if (kube_succeeded(response) && write->notice.note) {
+        log_info("group %s/%s is %s: %s", symbol_text(group->meta.namespace), group->meta.name,
+                 group_phase_name(write->status.phase), write->notice.note);
+        recorder_post(write->base.scheduler->recorder, &write->notice);
+    }
+    return conclude_status(queued, response);
+}
+
+static void destroy_group(struct kube_write *queued)
+{
+    struct group_write *write = (struct group_write *)queued;
+    reason_clear(&write->status.reason);
+    notice_clear(&write->notice);
+    write_destroy(queued);
+}
+
+void write_group_status(struct scheduler *scheduler, const struct effect *effect)
+{
+    static const struct kube_write_type type = {KUBE_LANE_GROUPS, "write a group's status", compose_group,
+                                                conclude_group, destroy_group};
+    const struct group_spec *group = effect->gang->spec;
+    const struct group_status *status = effect->group_status;
+    struct group_write *write = write_create(sizeof *write, &type, scheduler, &group->meta);
+    write->base.queued.key = group->meta.uid;
+    /* Clients that wait for Inqueue create no pods before it, so that must not wait for pods in turn. */
+    if (status->phase != PHASE_INQUEUE || group->stored_phase == PHASE_INQUEUE)
+        write->base.queued.delay_us = write_delay_for(status->reason.cause);
+    write->status = *status;
+    write->status.reason = (struct reason){0};
+    reason_copy(&write->status.reason, &status->reason);
+    notice_for_effect(&write->notice, effect);
+    write_submit(&write->base);
+}
+
+static bool compose_queue(struct kube_write *queued, struct kube_attempt *attempt)
+{
+    const struct queue_write *write = (struct queue_write *)queued;
+    struct api_request request;
+    return still_exists(&write->base) &&
+           encode_queue_status(&request, write_served(&write->base), (const struct queue_spec *)write->base.object,
+                               &write->status) &&
+           write_compose(attempt, &request);
+}
+
+static void destroy_queue(struct kube_write *queued)
+{
+    const struct queue_write *write = (struct queue_write *)queued;
+    SLICE_FOR_EACH (amount, write->status.allocated)
+        symbol_release(amount->name);
+    g_free((void *)write->status.allocated.items);
+    write_destroy(queued);
+}
+
+void write_queue_status(struct scheduler *scheduler, const struct effect *effect)
+{
+    static const struct kube_write_type type = {KUBE_LANE_GROUPS, "write a queue's status", compose_queue,
+                                                conclude_status, destroy_queue};
+    struct queue_write *write = write_create(sizeof *write, &type, scheduler, &effect->queue->meta);
+    write->base.queued.key = effect->queue->meta.uid;
+    write->base.queued.delay_us = QUEUE_DELAY_US;
+    write->status = *effect->queue_status;
+    amounts *allocated = &write->status.allocated;
+    allocated->items = g_memdup2(allocated->items, allocated->count * sizeof *allocated->items);
+    SLICE_FOR_EACH (amount, *allocated)
+        symbol_retain(amount->name);
+    write_submit(&write->base);
+}
