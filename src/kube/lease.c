@@ -98,8 +98,7 @@ static void on_lease_seen(const struct kube_identity *identity G_GNUC_UNUSED, st
     timer_set(lease->attempt_timer, time_left_us(lease));
 }
 
-static void on_lease_deleted(const struct kube_identity *identity G_GNUC_UNUSED, struct json last G_GNUC_UNUSED,
-                             void *data)
+static void on_lease_deleted(const struct kube_identity *identity G_GNUC_UNUSED, void *data)
 {
     struct kube_lease *lease = data;
     timer_hasten(lease->attempt_timer, time_left_us(lease));

@@ -98,11 +98,11 @@ static struct kube_identity identify(struct json object)
     };
 }
 
-static void remove_record(struct kube_mirror *mirror, record *stored, struct json last)
+static void remove_record(struct kube_mirror *mirror, record *stored)
 {
     struct kube_identity identity = identity_of(stored);
     g_hash_table_steal(mirror->records, stored);
-    mirror->hooks.on_delete(&identity, last, mirror->hooks.data);
+    mirror->hooks.on_delete(&identity, mirror->hooks.data);
     g_free(stored);
 }
 
@@ -119,7 +119,7 @@ void kube_mirror_put(struct kube_mirror *mirror, struct json object)
     }
     record *fresh = g_memdup2(mirror->scratch->str, mirror->scratch->len);
     if (known && !is_same_object)
-        remove_record(mirror, known, (struct json){0});
+        remove_record(mirror, known);
     g_hash_table_add(mirror->records, fresh);
     mirror->hooks.on_put(&identity, object, mirror->hooks.data);
 }
@@ -129,7 +129,7 @@ static void delete_object(struct kube_mirror *mirror, struct json object)
     struct kube_identity identity = identify(object);
     record *known = look_up(mirror, &identity);
     if (known)
-        remove_record(mirror, known, g_str_equal(identity_of(known).uid, identity.uid) ? object : (struct json){0});
+        remove_record(mirror, known);
 }
 
 void kube_mirror_begin_list(struct kube_mirror *mirror)
@@ -151,7 +151,7 @@ void kube_mirror_end_list(struct kube_mirror *mirror, const char *resource_versi
     }
     g_ptr_array_sort(missing, compare_record_slots);
     for (guint i = 0; i < missing->len; i++)
-        remove_record(mirror, missing->pdata[i], (struct json){0});
+        remove_record(mirror, missing->pdata[i]);
     g_string_assign(mirror->version, resource_version);
 }
 

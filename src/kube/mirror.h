@@ -14,8 +14,7 @@ struct kube_identity {
 /* The arguments last for the call. An object made again under its old name is first deleted. */
 struct kube_mirror_hooks {
     void (*on_put)(const struct kube_identity *identity, struct json object, void *data);
-    /* `last` is absent if the object's end was not seen. */
-    void (*on_delete)(const struct kube_identity *identity, struct json last, void *data);
+    void (*on_delete)(const struct kube_identity *identity, void *data);
     void *data;
 };
 

@@ -62,7 +62,7 @@ static void on_put(const struct kube_identity *identity G_GNUC_UNUSED, struct js
     source->feed->options.on_put(source->kind, value, source->feed->options.data);
 }
 
-static void on_delete(const struct kube_identity *identity, struct json last G_GNUC_UNUSED, void *data)
+static void on_delete(const struct kube_identity *identity, void *data)
 {
     const struct source *source = data;
     const struct feed_options *options = &source->feed->options;
