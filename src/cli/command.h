@@ -16,6 +16,7 @@ struct command {
 };
 
 extern const struct command command_run;
+extern const struct command command_simulate;
 extern const struct command command_version;
 
 /* What --config, --scheduler-name and the policy flags said. Starts zeroed. */

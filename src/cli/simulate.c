@@ -1,0 +1,314 @@
+#include "cli/command.h"
+
+#include "api/manifests.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "report/simulation.h"
+#include "sim/replay.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { UNSET = -1, GPUS_PER_NODE = 8, GENERATED_NODES = 32, GENERATED_JOBS_MAX = 10000000 };
+enum { BAR_WIDTH = 30, BAR_NAME_CHARACTERS = 20 };
+
+static const char *const output_names[] = {"table", "json", NULL};
+static const char *const estimates_names[] = {
+    [ESTIMATES_ENFORCED] = "enforced",
+    [ESTIMATES_IGNORED] = "ignored",
+    [ESTIMATES_EXACT] = "exact",
+    [ESTIMATES_ADVISORY] = "advisory",
+    NULL,
+};
+
+struct flags {
+    char *trace, *resource, *estimates, *output, *report, *save_trace;
+    char **manifests;
+    int nodes, node_size, generate, seed;
+    gboolean one_queue;
+    struct policy_flags policy;
+};
+
+static void flags_clear(struct flags *flags)
+{
+    char *texts[] = {flags->trace, flags->resource, flags->estimates, flags->output, flags->report, flags->save_trace};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(flags->manifests);
+    policy_flags_clear(&flags->policy);
+}
+typedef struct flags owned_flags;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_flags, flags_clear)
+
+static bool parse_flags(int argc, char **argv, struct flags *flags)
+{
+    const GOptionEntry entries[] = {
+        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &flags->trace,
+         "Jobs to replay: Standard Workload Format or CSV, gzipped or not; - for standard input", "FILE"},
+        {"generate", 0, 0, G_OPTION_ARG_INT, &flags->generate, "Replay so many made-up GPU jobs instead", "JOBS"},
+        {"seed", 0, 0, G_OPTION_ARG_INT, &flags->seed, "Chooses among the made-up traces (default 1)", "N"},
+        {"nodes", 0, 0, G_OPTION_ARG_INT, &flags->nodes, "How many nodes, all alike (default: as the trace says)", "N"},
+        {"node-size", 0, 0, G_OPTION_ARG_INT, &flags->node_size,
+         "Processors or GPUs of a node (default: as the trace says, else 8 GPUs or 1 processor)", "N"},
+        {"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->manifests,
+         "Manifests of Queues, and of Nodes in place of --nodes; repeatable", "FILE|DIR|-"},
+        {"resource", 0, 0, G_OPTION_ARG_FILENAME, &flags->resource,
+         "The resource that jobs' sizes count (default: cpu or " TRACE_GPU_RESOURCE ", as the trace says)", "NAME"},
+        {"estimates", 0, 0, G_OPTION_ARG_FILENAME, &flags->estimates,
+         "Jobs' run-time estimates are: enforced (default), ignored, exact or advisory", "MODE"},
+        {"one-queue", 0, 0, G_OPTION_ARG_NONE, &flags->one_queue, "Put all jobs in the default queue", NULL},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->output, "table (default) or json", "FORMAT"},
+        {"report", 0, 0, G_OPTION_ARG_FILENAME, &flags->report, "Also draw the outcome as a page", "FILE.html"},
+        {"save-trace", 0, 0, G_OPTION_ARG_FILENAME, &flags->save_trace, "Also write the jobs as CSV", "FILE.csv"},
+        {NULL},
+    };
+    return command_parse(&command_simulate, argc, argv, entries, &flags->policy, NULL);
+}
+
+static bool check_range(const char *flag, int value, int most, GError **error)
+{
+    return value == UNSET || (value >= 1 && value <= most) || error_set(error, "%s must be 1 to %d", flag, most);
+}
+
+static bool check_flags(const struct flags *flags, GError **error)
+{
+    if ((flags->trace != NULL) == (flags->generate != UNSET))
+        return error_set(error, "give either --trace FILE or --generate JOBS");
+    if (flags->resource && (!*flags->resource || strcmp(flags->resource, "pods") == 0))
+        return error_set(error, "--resource must name something that pods request, such as amd.com/gpu");
+    return check_range("--nodes", flags->nodes, MACHINE_NODES_MAX, error) &&
+           check_range("--node-size", flags->node_size, TRACE_JOB_SIZE_MAX, error) &&
+           check_range("--generate", flags->generate, GENERATED_JOBS_MAX, error);
+}
+
+static void config_free(gpointer config)
+{
+    config_clear(config);
+    g_free(config);
+}
+
+/* All are read before the first replay, which may be long. */
+static GPtrArray *load_configs(const struct policy_flags *flags, GError **error)
+{
+    g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func(config_free);
+    struct config_source source = policy_flags_source(flags);
+    do {
+        struct config *config = g_new0(struct config, 1);
+        g_ptr_array_add(configs, config);
+        if (!config_load(config, source, error))
+            return NULL;
+    } while (source.path && (source.path = flags->config_paths[configs->len]));
+    return g_steal_pointer(&configs);
+}
+
+static struct trace *load_trace(const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = input_read(path, error);
+    if (!bytes)
+        return NULL;
+    struct trace *trace = trace_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+    if (!trace)
+        g_prefix_error(error, "%s: ", path);
+    return trace;
+}
+
+static bool add_manifests(struct machine *machine, char **paths, const struct config *config, bool *has_nodes,
+                          GError **error)
+{
+    g_autoptr(owned_manifests) manifests = manifests_create(config);
+    for (; *paths; paths++)
+        manifests_read(manifests, *paths);
+    manifests_finish(manifests, HOUR_MS);
+    if (manifests->problems->len)
+        return error_set(error, "%s", (const char *)manifests->problems->pdata[0]);
+    ARRAY_FOR_EACH (const struct object, object, manifests->objects) {
+        machine_add(machine, object);
+        *has_nodes |= object->kind == OBJECT_NODE;
+    }
+    return true;
+}
+
+/* `trace` is NULL if it is yet to be generated. */
+static bool add_plain_nodes(struct machine *machine, const struct flags *flags, const struct trace *trace,
+                            GError **error)
+{
+    uint32_t size = !trace || strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? GPUS_PER_NODE : 1;
+    if (flags->node_size != UNSET)
+        size = flags->node_size;
+    else if (trace && trace->nodes)
+        size = CLAMP(trace->processors / trace->nodes, 1, TRACE_JOB_SIZE_MAX);
+
+    uint32_t count = GENERATED_NODES;
+    if (flags->nodes != UNSET)
+        count = flags->nodes;
+    else if (trace)
+        count = trace->processors ? trace->processors / size : trace->nodes;
+    if (!count || count > MACHINE_NODES_MAX)
+        return error_set(error, "%s: does not give a cluster of 1 to %d nodes; give --nodes N, or Nodes with -f",
+                         flags->trace, MACHINE_NODES_MAX);
+    machine_add_nodes(machine, count, size);
+    return true;
+}
+
+static struct machine *build_machine(const struct flags *flags, const struct trace *trace, const struct config *config,
+                                     GError **error)
+{
+    const char *resource = trace ? trace->resource : TRACE_GPU_RESOURCE;
+    g_autoptr(owned_machine) machine = machine_create(flags->resource ? flags->resource : resource);
+    bool has_nodes = false;
+    if (flags->manifests && !add_manifests(machine, flags->manifests, config, &has_nodes, error))
+        return NULL;
+    if (has_nodes && flags->nodes != UNSET) {
+        error_set(error, "the manifests have Nodes, so leave out --nodes");
+        return NULL;
+    }
+    if (!has_nodes && !add_plain_nodes(machine, flags, trace, error))
+        return NULL;
+    return machine_finish(machine, MAX(flags->node_size, 0), error) ? g_steal_pointer(&machine) : NULL;
+}
+
+/* Not through a temporary file, so that the path may be a pipe or /dev/stdout. */
+static bool write_file(const char *path, const GString *text, GError **error)
+{
+    FILE *file = fopen(path, "w");
+    bool is_written = file && fwrite(text->str, 1, text->len, file) == text->len;
+    if ((file && fclose(file) != 0) || !is_written)
+        return error_set(error, "%s: %s", path, g_strerror(errno));
+    return true;
+}
+
+struct progress_bar {
+    const char *name;
+    uint32_t jobs, percent;
+};
+
+static void draw_progress(uint32_t jobs_ended, void *context)
+{
+    struct progress_bar *bar = context;
+    uint32_t percent = (uint64_t)jobs_ended * 100 / bar->jobs;
+    if (percent == bar->percent && jobs_ended > 1)
+        return;
+    bar->percent = percent;
+    g_autofree char *name = g_strndup(bar->name, BAR_NAME_CHARACTERS);
+    g_autoptr(GString) line = g_string_new("\r");
+    text_append_printable(line, name);
+    g_string_append(line, " [");
+    for (uint32_t i = 0; i < BAR_WIDTH; i++)
+        g_string_append_c(line, i < percent * BAR_WIDTH / 100 ? '#' : '.');
+    fprintf(stderr, "%s] %3u%% of %u jobs", line->str, percent, bar->jobs);
+}
+
+static struct outcome *replay_showing_progress(const char *name, const struct trace *trace,
+                                               const struct machine *machine, const struct policy *policy,
+                                               struct replay_options options)
+{
+    struct progress_bar bar = {name, trace->jobs->len};
+    options.progress = isatty(STDERR_FILENO) ? draw_progress : NULL;
+    options.context = &bar;
+    struct outcome *outcome = replay_run(trace, machine, policy, &options);
+    if (options.progress)
+        fputs("\r\033[K", stderr);
+    return outcome;
+}
+
+static char *file_stem(const char *path)
+{
+    char *name = g_path_get_basename(path), *dot = strrchr(name, '.');
+    if (dot && dot != name)
+        *dot = '\0';
+    return name;
+}
+
+/* The file's name without folder and ending, unless that would not tell it from another. */
+static const char *policy_name(struct arena *arena, char **paths, uint32_t index)
+{
+    if (!paths)
+        return "default";
+    g_autofree char *stem = file_stem(paths[index]);
+    for (uint32_t i = 0; paths[i]; i++) {
+        g_autofree char *other = file_stem(paths[i]);
+        if (i != index && strcmp(stem, other) == 0)
+            return paths[index];
+    }
+    return arena_string(arena, stem);
+}
+
+static bool compare_policies(const struct flags *flags, const struct trace *trace, const struct machine *machine,
+                             const GPtrArray *configs, struct replay_options options, bool as_json, GError **error)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autofree char *trace_name =
+        flags->trace ? g_path_get_basename(flags->trace) : g_strdup_printf("generated trace %d", flags->seed);
+    struct simulation simulation = {trace_name, symbol_text(machine->resource), estimates_names[options.estimates]};
+    SLICE_RESERVE(arena, simulation.runs, configs->len);
+    ARRAY_FOR_EACH (const struct config, config, configs) {
+        const char *name = policy_name(arena, flags->policy.config_paths, simulation.runs.count);
+        struct outcome *outcome = replay_showing_progress(name, trace, machine, &config->policy, options);
+        arena_defer(arena, (GDestroyNotify)outcome_destroy, outcome);
+        *SLICE_PUSH(simulation.runs) = (struct simulation_run){name, outcome};
+    }
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    (as_json ? simulation_append_json : simulation_append_table)(text, &simulation);
+    fputs(text->str, stdout);
+    if (!flags->report)
+        return true;
+    simulation_append_page(g_string_truncate(text, 0), &simulation);
+    return write_file(flags->report, text, error);
+}
+
+static bool simulate(const struct flags *flags, struct replay_options options, bool as_json, GError **error)
+{
+    g_autoptr(GPtrArray) configs = load_configs(&flags->policy, error);
+    g_autoptr(owned_trace) trace = NULL;
+    if (!configs || (flags->trace && !(trace = load_trace(flags->trace, error))))
+        return false;
+    g_autoptr(owned_machine) machine = build_machine(flags, trace, configs->pdata[0], error);
+    if (!machine)
+        return false;
+    if (!trace) {
+        uint32_t nodes = CLAMP(machine->capacity / machine->node_size, 1, MACHINE_NODES_MAX);
+        trace = trace_generate(flags->generate, nodes, machine->node_size, flags->seed);
+    }
+    if (flags->save_trace) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        trace_write_csv(trace, text);
+        if (!write_file(flags->save_trace, text, error))
+            return false;
+    }
+    return compare_policies(flags, trace, machine, configs, options, as_json, error);
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    g_auto(owned_flags) flags = {.nodes = UNSET, .node_size = UNSET, .generate = UNSET, .seed = 1};
+    flags.policy.takes_several_configs = true;
+    if (!parse_flags(argc, argv, &flags))
+        return EXIT_USAGE;
+    int output = command_choice(&command_simulate, "--output", flags.output, output_names);
+    int estimates = command_choice(&command_simulate, "--estimates", flags.estimates, estimates_names);
+    if (output < 0 || estimates < 0)
+        return EXIT_USAGE;
+
+    g_autoptr(GError) error = NULL;
+    if (!check_flags(&flags, &error))
+        return command_misused(&command_simulate, "%s", error->message);
+    struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue};
+    return simulate(&flags, options, output == 1, &error) ? EXIT_DONE : command_failed("%s", error->message);
+}
+
+const struct command command_simulate = {
+    .name = "simulate",
+    .summary = "Replay a job trace through the scheduler, and compare policies",
+    .description = "Each --config is one run of the same jobs on the same virtual cluster. No real cluster is needed.",
+    .examples = "# Compare two policies on made-up jobs, and draw the outcome\n"
+                "muster simulate --generate 5000 --config examples/config/first-fit.yaml "
+                "--config examples/config/batch.yaml --report report.html\n"
+                "# Replay a log of the Parallel Workloads Archive\n"
+                "muster simulate --trace KTH-SP2.swf.gz --nodes 100 -o json\n"
+                "# Replay your own jobs on your own nodes and queues\n"
+                "muster simulate --trace jobs.csv -f nodes.yaml -f queues.yaml --preemption=true",
+    .run = run,
+};

@@ -1,0 +1,170 @@
+/* The JSON that `-o json` prints, and the page, which draws the same JSON with a timeline added. */
+#include "report/simulation.h"
+
+#include "base/list.h"
+#include "report/asset.h"
+#include "json/writer.h"
+
+#include <math.h>
+
+enum { TIMELINE_JOBS_MAX = 400 };
+
+static void write_rounded(struct json_writer *writer, const char *key, double number, int decimals)
+{
+    json_write_double(writer, key, round(number * pow(10, decimals)) / pow(10, decimals));
+}
+
+static void write_waits(struct json_writer *writer, const struct wait_summary *summary)
+{
+    write_rounded(writer, "mean_bounded_slowdown", summary->mean_bounded_slowdown, 3);
+    write_rounded(writer, "mean_wait_seconds", summary->mean_seconds, 3);
+    write_rounded(writer, "median_wait_seconds", summary->median_seconds, 3);
+    write_rounded(writer, "p95_wait_seconds", summary->p95_seconds, 3);
+    write_rounded(writer, "max_wait_seconds", summary->max_seconds, 3);
+}
+
+static void write_class(struct json_writer *writer, const char *key, const char *name,
+                        const struct wait_summary *summary)
+{
+    if (!summary->jobs)
+        return;
+    json_begin_object(writer, NULL);
+    json_write_string(writer, key, name);
+    json_write_integer(writer, "jobs", summary->jobs);
+    write_waits(writer, summary);
+    json_end_object(writer);
+}
+
+static void write_run(struct json_writer *writer, const struct simulation *simulation, const struct simulation_run *run)
+{
+    const struct outcome *outcome = run->outcome;
+    json_write_string(writer, "policy", run->name);
+    json_write_string(writer, "trace", simulation->trace_name);
+    json_write_string(writer, "estimates", simulation->estimates);
+    json_write_string(writer, "resource", simulation->resource);
+    json_write_integer(writer, "nodes", outcome->nodes);
+    json_write_integer(writer, "capacity", outcome->capacity);
+    json_write_integer(writer, "jobs", outcome->trace->jobs->len);
+    json_write_integer(writer, "jobs_never_run", outcome->trace->jobs->len - outcome->all.jobs);
+    json_write_integer(writer, "rows_skipped", outcome->trace->skipped);
+    json_write_double(writer, "span_seconds", (double)outcome->span_ms / SECOND_MS);
+    write_rounded(writer, "utilisation", outcome->utilisation, 5);
+    write_rounded(writer, "held_idle_share", outcome->idle_held_share, 5);
+    write_rounded(writer, "lost_work_share", outcome->lost_share, 5);
+    json_write_integer(writer, "evictions", (int64_t)outcome->evictions);
+    write_waits(writer, &outcome->all);
+    json_write_integer(writer, "wide_jobs", outcome->wide.jobs);
+    write_rounded(writer, "wide_job_mean_wait_seconds", outcome->wide.mean_seconds, 3);
+    write_rounded(writer, "wide_job_max_wait_seconds", outcome->wide.max_seconds, 3);
+
+    char label[SIZE_LABEL_BYTES];
+    json_begin_array(writer, "by_size");
+    for (uint32_t i = 0; i < OUTCOME_SIZE_CLASSES; i++)
+        write_class(writer, "size", simulation_size_label(i, label), &outcome->by_size[i]);
+    json_end_array(writer);
+    json_begin_array(writer, "by_queue");
+    for (uint32_t i = 0; i < outcome->trace->queues->len; i++)
+        write_class(writer, "queue", outcome->trace->queues->pdata[i], &outcome->by_queue[i]);
+    json_end_array(writer);
+}
+
+void simulation_append_json(GString *out, const struct simulation *simulation)
+{
+    struct json_writer writer = {.out = out, .indented = true};
+    bool is_list = simulation->runs.count > 1;
+    if (is_list) {
+        json_begin_object(&writer, NULL);
+        json_begin_array(&writer, "runs");
+    }
+    SLICE_FOR_EACH (run, simulation->runs) {
+        json_begin_object(&writer, NULL);
+        write_run(&writer, simulation, run);
+        json_end_object(&writer);
+    }
+    if (is_list) {
+        json_end_array(&writer);
+        json_end_object(&writer);
+    }
+}
+
+/* Each step is [waiting jobs, held idle, used by each size class...]. */
+static void write_timeline(struct json_writer *writer, const struct timeline *timeline)
+{
+    json_write_double(writer, "step_seconds", (double)timeline->step_ms / SECOND_MS);
+    json_begin_array(writer, "steps");
+    for (uint32_t i = 0; i < timeline->steps->len; i++) {
+        const struct load *load = &g_array_index(timeline->steps, struct load, i);
+        json_begin_array(writer, NULL);
+        write_rounded(writer, NULL, load->waiting_jobs, 1);
+        write_rounded(writer, NULL, load->idle_held, 2);
+        for (int size_class = 0; size_class < OUTCOME_SIZE_CLASSES; size_class++)
+            write_rounded(writer, NULL, load->used[size_class], 2);
+        json_end_array(writer);
+    }
+    json_end_array(writer);
+}
+
+static int compare_sizes(gconstpointer a, gconstpointer b)
+{
+    const struct trace_job *first = *(struct trace_job *const *)a, *second = *(struct trace_job *const *)b;
+    return (first->size < second->size) - (first->size > second->size);
+}
+
+/* The largest tenth of the jobs, within a limit. The same for every run, so that runs can be compared. */
+static GPtrArray *largest_jobs(const struct trace *trace)
+{
+    GPtrArray *jobs = g_ptr_array_sized_new(trace->jobs->len);
+    for (uint32_t i = 0; i < trace->jobs->len; i++)
+        g_ptr_array_add(jobs, (gpointer)trace_job(trace, i));
+    g_ptr_array_sort(jobs, compare_sizes);
+    g_ptr_array_set_size(jobs, (int)MIN(jobs->len / 10 + 1, TIMELINE_JOBS_MAX));
+    return jobs;
+}
+
+/* Each is [submitted, wait, size]. */
+static void write_jobs(struct json_writer *writer, const struct outcome *outcome, const GPtrArray *jobs)
+{
+    json_begin_array(writer, "largest");
+    ARRAY_FOR_EACH (const struct trace_job, job, jobs) {
+        int64_t wait_ms = outcome->jobs[job - trace_job(outcome->trace, 0)].wait_ms;
+        if (wait_ms == NEVER)
+            continue;
+        json_begin_array(writer, NULL);
+        json_write_integer(writer, NULL, job->submit_ms / SECOND_MS);
+        json_write_integer(writer, NULL, wait_ms / SECOND_MS);
+        json_write_integer(writer, NULL, job->size);
+        json_end_array(writer);
+    }
+    json_end_array(writer);
+}
+
+static void append_page_data(GString *out, const struct simulation *simulation)
+{
+    struct json_writer writer = {.out = out};
+    g_autoptr(GPtrArray) largest = largest_jobs(simulation->runs.items[0].outcome->trace);
+    char label[SIZE_LABEL_BYTES];
+    json_begin_object(&writer, NULL);
+    json_begin_array(&writer, "sizes");
+    for (uint32_t i = 0; i < OUTCOME_SIZE_CLASSES; i++)
+        json_write_string(&writer, NULL, simulation_size_label(i, label));
+    json_end_array(&writer);
+    json_begin_array(&writer, "runs");
+    SLICE_FOR_EACH (run, simulation->runs) {
+        json_begin_object(&writer, NULL);
+        write_run(&writer, simulation, run);
+        write_timeline(&writer, &run->outcome->timeline);
+        write_jobs(&writer, run->outcome, largest);
+        json_end_object(&writer);
+    }
+    json_end_array(&writer);
+    json_end_object(&writer);
+}
+
+void simulation_append_page(GString *out, const struct simulation *simulation)
+{
+    g_string_append_printf(out, "%s<style>\n%s%s</style>\n", asset_text("simulation.html"), asset_text("theme.css"),
+                           asset_text("simulation.css"));
+    g_string_append(out, "<script type=\"application/json\" id=\"data\">");
+    append_page_data(out, simulation);
+    g_string_append_printf(out, "</script>\n<script>\n%s</script>\n", asset_text("simulation.js"));
+}

@@ -1,0 +1,149 @@
+#include "sim/outcome.h"
+
+enum { TIMELINE_STEPS_MAX = 512 };
+#define SLOWDOWN_LEAST_RUN_MS (10 * SECOND_MS)
+
+uint32_t outcome_size_class(uint32_t size)
+{
+    uint32_t size_class = 0;
+    while (size_class + 1 < OUTCOME_SIZE_CLASSES && size >= outcome_class_smallest(size_class + 1))
+        size_class++;
+    return size_class;
+}
+
+uint32_t outcome_class_smallest(uint32_t size_class)
+{
+    return size_class ? (1U << 2 * (size_class - 1)) + 1 : 1;
+}
+
+bool outcome_is_wide(const struct outcome *outcome, const struct trace_job *job)
+{
+    return 2 * (int64_t)job->size >= outcome->capacity;
+}
+
+struct outcome *outcome_create(const struct trace *trace, uint32_t nodes, int64_t capacity)
+{
+    struct outcome *outcome = g_new(struct outcome, 1);
+    *outcome = (struct outcome){
+        .trace = trace,
+        .nodes = nodes,
+        .capacity = capacity,
+        .jobs = g_new(struct job_outcome, trace->jobs->len),
+        .timeline = {.step_ms = 15 * SECOND_MS, .steps = g_array_new(false, true, sizeof(struct load))},
+        .by_queue = g_new0(struct wait_summary, trace->queues->len),
+    };
+    for (uint32_t i = 0; i < trace->jobs->len; i++)
+        outcome->jobs[i] = (struct job_outcome){.wait_ms = NEVER};
+    return outcome;
+}
+
+void outcome_destroy(struct outcome *outcome)
+{
+    if (!outcome)
+        return;
+    g_array_unref(outcome->timeline.steps);
+    g_free(outcome->by_queue);
+    g_free(outcome->jobs);
+    g_free(outcome);
+}
+
+static void load_add(struct load *sum, const struct load *load, double weight)
+{
+    for (int i = 0; i < OUTCOME_SIZE_CLASSES; i++)
+        sum->used[i] += load->used[i] * weight;
+    sum->idle_held += load->idle_held * weight;
+    sum->waiting_jobs += load->waiting_jobs * weight;
+}
+
+static void timeline_coarsen(struct timeline *timeline)
+{
+    struct load *steps = &g_array_index(timeline->steps, struct load, 0);
+    for (uint32_t i = 0; i < timeline->steps->len; i++) {
+        struct load step = steps[i];
+        steps[i] = (struct load){0};
+        load_add(&steps[i / 2], &step, 0.5);
+    }
+    g_array_set_size(timeline->steps, (timeline->steps->len + 1) / 2);
+    timeline->step_ms *= 2;
+}
+
+void outcome_record(struct outcome *outcome, const struct load *load, int64_t until_ms)
+{
+    struct timeline *timeline = &outcome->timeline;
+    while (until_ms > timeline->step_ms * TIMELINE_STEPS_MAX)
+        timeline_coarsen(timeline);
+    while (timeline->until_ms < until_ms) {
+        int64_t step = timeline->until_ms / timeline->step_ms;
+        int64_t end_ms = MIN(until_ms, (step + 1) * timeline->step_ms);
+        g_array_set_size(timeline->steps, step + 1);
+        load_add(&g_array_index(timeline->steps, struct load, step), load,
+                 (double)(end_ms - timeline->until_ms) / (double)timeline->step_ms);
+        timeline->until_ms = end_ms;
+    }
+}
+
+static int compare_waits(gconstpointer a, gconstpointer b)
+{
+    int64_t first = (*(struct job_outcome *const *)a)->wait_ms, second = (*(struct job_outcome *const *)b)->wait_ms;
+    return (first > second) - (first < second);
+}
+
+/* Takes jobs in order of wait, when `summary->jobs` is known. `rank` counts those taken so far. */
+static void summary_take(struct wait_summary *summary, uint32_t *rank, const struct job_outcome *job)
+{
+    double seconds = (double)job->wait_ms / SECOND_MS;
+    double slowdown = (double)(job->wait_ms + job->run_ms) / (double)MAX(job->run_ms, SLOWDOWN_LEAST_RUN_MS);
+    summary->mean_seconds += seconds / summary->jobs;
+    summary->mean_bounded_slowdown += MAX(slowdown, 1) / summary->jobs;
+    if (*rank < summary->jobs * 0.5)
+        summary->median_seconds = seconds;
+    if (*rank < summary->jobs * 0.95)
+        summary->p95_seconds = seconds;
+    summary->max_seconds = seconds;
+    ++*rank;
+}
+
+static void summarise_waits(struct outcome *outcome, GPtrArray *ended)
+{
+    uint32_t all = 0, wide = 0, by_size[OUTCOME_SIZE_CLASSES] = {0};
+    g_autofree uint32_t *by_queue = g_new0(uint32_t, outcome->trace->queues->len);
+    g_ptr_array_sort(ended, compare_waits);
+    for (uint32_t i = 0; i < ended->len; i++) {
+        const struct job_outcome *result = ended->pdata[i];
+        const struct trace_job *job = trace_job(outcome->trace, result - outcome->jobs);
+        uint32_t size_class = outcome_size_class(job->size);
+        summary_take(&outcome->all, &all, result);
+        summary_take(&outcome->by_size[size_class], &by_size[size_class], result);
+        summary_take(&outcome->by_queue[job->queue], &by_queue[job->queue], result);
+        if (outcome_is_wide(outcome, job))
+            summary_take(&outcome->wide, &wide, result);
+    }
+}
+
+void outcome_summarise(struct outcome *outcome)
+{
+    g_autoptr(GPtrArray) ended = g_ptr_array_new();
+    double work_ms = outcome->lost_ms;
+    for (uint32_t i = 0; i < outcome->trace->jobs->len; i++) {
+        const struct trace_job *job = trace_job(outcome->trace, i);
+        struct job_outcome *result = &outcome->jobs[i];
+        if (result->wait_ms == NEVER)
+            continue;
+        g_ptr_array_add(ended, result);
+        outcome->all.jobs++;
+        outcome->wide.jobs += outcome_is_wide(outcome, job);
+        outcome->by_size[outcome_size_class(job->size)].jobs++;
+        outcome->by_queue[job->queue].jobs++;
+        outcome->span_ms = MAX(outcome->span_ms, job->submit_ms + result->wait_ms + result->run_ms);
+        work_ms += (double)result->run_ms * job->size;
+    }
+    summarise_waits(outcome, ended);
+
+    struct load total = {0};
+    for (uint32_t i = 0; i < outcome->timeline.steps->len; i++)
+        load_add(&total, &g_array_index(outcome->timeline.steps, struct load, i), (double)outcome->timeline.step_ms);
+    double room_ms = (double)outcome->capacity * (double)MAX(outcome->span_ms, 1);
+    outcome->utilisation = work_ms / room_ms;
+    outcome->lost_share = outcome->lost_ms / room_ms;
+    outcome->idle_held_share = total.idle_held / room_ms;
+}

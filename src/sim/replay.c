@@ -1,0 +1,348 @@
+#include "sim/replay.h"
+
+#include "sched/view.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#define EPOCH_MS INT64_C(1000000000000) /* The core's time at the first submission. */
+/* With nothing running and nothing to come, jobs that still wait after this long never start. */
+#define GIVE_UP_AFTER_MS (7 * 24 * HOUR_MS)
+#define NAMESPACE "trace"
+#define JOB_PREFIX "job-"
+
+enum { NAME_BYTES = 32 };
+
+/* A job between its submission and its end. All its pods are its quorum. */
+struct job {
+    uint32_t index;
+    uint32_t attempt;
+    uint32_t pod_count, bound;
+    int64_t created_ms; /* Of this attempt's pods. */
+    int64_t started_ms, ends_ms;
+    GSequenceIter *ending; /* Its place in replay.running. */
+    struct group_spec *group;
+    struct pod_spec *pods[];
+};
+
+/* An effect to act on, copied because acting on the first ends the loan of the others. */
+struct order {
+    enum effect_kind kind;
+    enum eviction_kind why;
+    uint32_t job, pod, attempt;
+    symbol node;
+};
+
+struct replay {
+    const struct trace *trace;
+    const struct machine *machine;
+    const struct replay_options *options;
+    struct outcome *outcome;
+    struct core *core;
+
+    int64_t now_ms, wake_at_ms;
+    int64_t last_change_ms;
+    uint32_t submitted, ended;
+    struct job **jobs;  /* By their place in the trace; NULL before submission and after the end. */
+    GSequence *running; /* struct job, soonest end first. */
+    GHashTable *shapes; /* By pod size. */
+    GArray *orders;
+    struct load load;
+};
+
+static const struct effects *send_event(struct replay *replay, struct event event)
+{
+    event.now_ms = replay->now_ms;
+    const struct effects *effects = core_step(replay->core, &event);
+    replay->wake_at_ms = effects->wake_at_ms;
+    return effects;
+}
+
+static void send_object(struct replay *replay, enum event_kind kind, const struct object *object)
+{
+    send_event(replay, (struct event){.kind = kind, .object = object});
+}
+
+static int64_t job_run_ms(const struct replay *replay, const struct trace_job *row)
+{
+    bool is_cut = row->estimate_ms && replay->options->estimates != ESTIMATES_ADVISORY;
+    return is_cut ? MIN(row->run_ms, row->estimate_ms) : row->run_ms;
+}
+
+static int64_t job_declared_ms(const struct replay *replay, const struct trace_job *row)
+{
+    if (replay->options->estimates == ESTIMATES_IGNORED)
+        return 0;
+    return replay->options->estimates == ESTIMATES_EXACT ? job_run_ms(replay, row) : row->estimate_ms;
+}
+
+/* Unless the trace gives their number, pods fill whole nodes and the last takes the rest. */
+static const struct shape *pod_shape(struct replay *replay, const struct trace_job *row, uint32_t pod)
+{
+    uint32_t node_size = replay->machine->node_size;
+    uint32_t size =
+        row->pods ? row->size / row->pods + (pod < row->size % row->pods) : MIN(node_size, row->size - pod * node_size);
+    const struct shape *shape = g_hash_table_lookup(replay->shapes, GUINT_TO_POINTER(size));
+    if (!shape) {
+        shape = machine_pod_shape(replay->machine, size);
+        g_hash_table_insert(replay->shapes, GUINT_TO_POINTER(size), (gpointer)shape);
+    }
+    return shape;
+}
+
+/* Sends the pod as it is when made, or with a node as it is once it runs. */
+static void put_pod(struct replay *replay, struct job *job, uint32_t index, symbol node)
+{
+    const struct trace_job *row = trace_job(replay->trace, job->index);
+    char name[NAME_BYTES], uid[NAME_BYTES];
+    g_snprintf(name, sizeof name, "%s-%07u", job->group->meta.name, index);
+    g_snprintf(uid, sizeof uid, "%u", job->attempt);
+    struct pod_spec *pod = object_create(sizeof *pod, OBJECT_POD, NAMESPACE, name);
+    struct arena *arena = pod->meta.arena;
+    pod->meta.uid = arena_string(arena, uid);
+    pod->meta.created_ms = job->created_ms;
+    pod->shape = shape_hold(arena, pod_shape(replay, row, index));
+    pod->membership.group = arena_symbol(arena, job->group->meta.name);
+    pod->priority = pod->rank = row->priority;
+    pod->ours = pod->has_controller = true;
+    if (node) {
+        pod->node = arena_hold(arena, node);
+        pod->phase = POD_RUNNING;
+        pod->started_ms = replay->now_ms;
+    }
+    send_object(replay, EVENT_PUT, &pod->meta);
+    object_release((const struct object *)job->pods[index]);
+    job->pods[index] = pod;
+}
+
+static void job_create_pods(struct replay *replay, struct job *job)
+{
+    job->created_ms = replay->now_ms;
+    for (uint32_t i = 0; i < job->pod_count; i++)
+        put_pod(replay, job, i, SYMBOL_NONE);
+    replay->load.waiting_jobs++;
+}
+
+static void job_submit(struct replay *replay, uint32_t index)
+{
+    const struct trace_job *row = trace_job(replay->trace, index);
+    uint32_t pod_count = row->pods ? row->pods : (row->size - 1) / replay->machine->node_size + 1;
+    struct job *job = g_malloc0(sizeof *job + pod_count * sizeof *job->pods);
+    job->index = index;
+    job->pod_count = pod_count;
+    replay->jobs[index] = job;
+
+    char name[NAME_BYTES]; /* Padded, because gangs of one age go by name. */
+    g_snprintf(name, sizeof name, JOB_PREFIX "%09u", index);
+    struct group_spec *group = job->group = object_create(sizeof *group, OBJECT_GROUP, NAMESPACE, name);
+    group->meta.created_ms = replay->now_ms;
+    group->min_member = pod_count;
+    group->wishes.max_runtime_ms = job_declared_ms(replay, row);
+    if (!replay->options->one_queue)
+        group->queue = arena_symbol(group->meta.arena, replay->trace->queues->pdata[row->queue]);
+    send_object(replay, EVENT_PUT, &group->meta);
+    job_create_pods(replay, job);
+    replay->last_change_ms = replay->now_ms;
+}
+
+static void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    for (uint32_t i = 0; i < job->pod_count; i++)
+        object_release(&job->pods[i]->meta);
+    object_release(&job->group->meta);
+    g_free(job);
+}
+
+static int compare_ends(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    const struct job *first = a, *second = b;
+    if (first->ends_ms != second->ends_ms)
+        return first->ends_ms < second->ends_ms ? -1 : 1;
+    return first->index < second->index ? -1 : first->index > second->index;
+}
+
+static void job_bind(struct replay *replay, struct job *job, const struct order *order)
+{
+    const struct object *pod = &job->pods[order->pod]->meta;
+    send_event(replay, (struct event){.kind = EVENT_BIND_ANSWERED, .object = pod, .outcome = BIND_DONE});
+    put_pod(replay, job, order->pod, order->node);
+    if (++job->bound < job->pod_count)
+        return;
+
+    const struct trace_job *row = trace_job(replay->trace, job->index);
+    job->started_ms = replay->now_ms;
+    job->ends_ms = replay->now_ms + job_run_ms(replay, row);
+    job->ending = g_sequence_insert_sorted(replay->running, job, compare_ends, NULL);
+    replay->load.waiting_jobs--;
+    replay->load.used[outcome_size_class(row->size)] += row->size;
+}
+
+static void job_stop(struct replay *replay, struct job *job)
+{
+    assert(job->ending); /* All its pods are bound in one step, so it is evicted only while it runs. */
+    uint32_t size = trace_job(replay->trace, job->index)->size;
+    for (uint32_t i = 0; i < job->pod_count; i++)
+        send_object(replay, EVENT_DELETE, &job->pods[i]->meta);
+    g_clear_pointer(&job->ending, g_sequence_remove);
+    job->bound = 0;
+    replay->load.used[outcome_size_class(size)] -= size;
+    replay->last_change_ms = replay->now_ms;
+}
+
+static void job_end(struct replay *replay, struct job *job)
+{
+    job_stop(replay, job);
+    send_object(replay, EVENT_DELETE, &job->group->meta);
+    replay->outcome->jobs[job->index] = (struct job_outcome){
+        .wait_ms = job->started_ms - job->group->meta.created_ms,
+        .run_ms = replay->now_ms - job->started_ms,
+    };
+    replay->jobs[job->index] = NULL;
+    job_free(job);
+    replay->ended++;
+    if (replay->options->progress)
+        replay->options->progress(replay->ended, replay->options->context);
+}
+
+/* A job that has overrun is over. Any other keeps no checkpoint, and starts again from nothing. */
+static void job_evict(struct replay *replay, struct job *job, enum eviction_kind why)
+{
+    replay->outcome->evictions++;
+    if (why == EVICTION_OVERRUN) {
+        job_end(replay, job);
+        return;
+    }
+    replay->outcome->lost_ms += (double)(replay->now_ms - job->started_ms) * trace_job(replay->trace, job->index)->size;
+    job_stop(replay, job);
+    job->attempt++;
+    job_create_pods(replay, job);
+}
+
+static struct order order_from(const struct effect *effect)
+{
+    struct order order = {.kind = effect->kind, .why = effect->why, .node = effect->node};
+    const struct object *object = effect->kind == EFFECT_REREAD_GROUP ? &effect->gang->key : &effect->pod->meta;
+    char *rest;
+    order.job = strtoul(object->name + strlen(JOB_PREFIX), &rest, 10);
+    if (effect->kind != EFFECT_REREAD_GROUP) {
+        order.pod = strtoul(rest + 1, NULL, 10);
+        order.attempt = strtoul(object->uid, NULL, 10);
+    }
+    return order;
+}
+
+static void run_pass(struct replay *replay)
+{
+    const struct effects *effects = send_event(replay, (struct event){.kind = EVENT_PASS});
+    g_array_set_size(replay->orders, 0);
+    for (const struct effect *effect = effects->items; effect < effects->items + effects->count; effect++) {
+        if (effect->kind != EFFECT_BIND && effect->kind != EFFECT_EVICT && effect->kind != EFFECT_REREAD_GROUP)
+            continue;
+        struct order order = order_from(effect);
+        g_array_append_val(replay->orders, order);
+    }
+    for (uint32_t i = 0; i < replay->orders->len; i++) {
+        const struct order *order = &g_array_index(replay->orders, struct order, i);
+        struct job *job = replay->jobs[order->job];
+        if (job && order->kind == EFFECT_REREAD_GROUP)
+            send_object(replay, EVENT_GROUP_REREAD, &job->group->meta);
+        else if (job && job->attempt == order->attempt && order->kind == EFFECT_BIND)
+            job_bind(replay, job, order);
+        else if (job && job->attempt == order->attempt)
+            job_evict(replay, job, order->why);
+    }
+}
+
+static void measure_holds(struct replay *replay)
+{
+    struct totals idle;
+    core_idle_held(replay->core, &idle);
+    int column = cluster_column(core_cluster(replay->core), replay->machine->resource);
+    replay->load.idle_held = (double)idle.of[column] / (double)machine_unit(replay->machine);
+}
+
+static struct job *next_to_end(const struct replay *replay)
+{
+    return g_sequence_is_empty(replay->running) ? NULL : g_sequence_get(g_sequence_get_begin_iter(replay->running));
+}
+
+static int64_t next_submission_ms(const struct replay *replay)
+{
+    bool is_over = replay->submitted == replay->trace->jobs->len;
+    return is_over ? NEVER : EPOCH_MS + trace_job(replay->trace, replay->submitted)->submit_ms;
+}
+
+/* Moves the clock to the next instant at which anything happens. False if there is none. */
+static bool advance(struct replay *replay)
+{
+    const struct job *job = next_to_end(replay);
+    int64_t next_ms = MIN(next_submission_ms(replay), job ? job->ends_ms : NEVER);
+    if (next_ms == NEVER &&
+        (!replay->load.waiting_jobs || replay->wake_at_ms > replay->last_change_ms + GIVE_UP_AFTER_MS))
+        return false;
+    replay->now_ms = MIN(next_ms, replay->wake_at_ms);
+    outcome_record(replay->outcome, &replay->load, replay->now_ms - EPOCH_MS);
+    return true;
+}
+
+static void run_instant(struct replay *replay)
+{
+    for (struct job *job; (job = next_to_end(replay)) && job->ends_ms <= replay->now_ms;)
+        job_end(replay, job);
+    while (next_submission_ms(replay) <= replay->now_ms)
+        job_submit(replay, replay->submitted++);
+    while (replay->wake_at_ms <= replay->now_ms)
+        run_pass(replay);
+    measure_holds(replay);
+}
+
+static void build_cluster(struct replay *replay)
+{
+    ARRAY_FOR_EACH (const struct object, object, replay->machine->objects)
+        send_object(replay, EVENT_PUT, object);
+    if (replay->options->one_queue)
+        return;
+    ARRAY_FOR_EACH (const char, name, replay->trace->queues) {
+        if (cluster_find(core_cluster(replay->core), OBJECT_QUEUE, SYMBOL_NONE, name))
+            continue;
+        struct queue_spec *queue = object_create(sizeof *queue, OBJECT_QUEUE, NULL, name);
+        queue->weight = 1;
+        queue->reclaimable = true;
+        send_object(replay, EVENT_PUT, &queue->meta);
+        object_release(&queue->meta);
+    }
+}
+
+struct outcome *replay_run(const struct trace *trace, const struct machine *machine, const struct policy *policy,
+                           const struct replay_options *options)
+{
+    g_autoptr(owned_core) core = core_create(policy);
+    g_autofree struct job **jobs = g_new0(struct job *, trace->jobs->len);
+    g_autoptr(GSequence) running = g_sequence_new(NULL);
+    g_autoptr(GHashTable) shapes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)shape_release);
+    g_autoptr(GArray) orders = g_array_new(false, false, sizeof(struct order));
+    struct replay replay = {
+        .trace = trace,
+        .machine = machine,
+        .options = options,
+        .outcome = outcome_create(trace, machine->nodes, machine->capacity),
+        .core = core,
+        .now_ms = EPOCH_MS,
+        .jobs = jobs,
+        .running = running,
+        .shapes = shapes,
+        .orders = orders,
+    };
+    core_silence(core);
+    build_cluster(&replay);
+    do
+        run_instant(&replay);
+    while (advance(&replay));
+
+    for (uint32_t i = 0; i < trace->jobs->len; i++)
+        job_free(jobs[i]);
+    outcome_summarise(replay.outcome);
+    return replay.outcome;
+}

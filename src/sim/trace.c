@@ -1,0 +1,207 @@
+/* From a file's bytes to a trace: decompression, encoding, and telling the formats apart. */
+#include "sim/trace_internal.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "json/documents.h"
+
+#include <math.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, INFLATE_CHUNK_BYTES = 1 << 16, SHOWN_VALUE_BYTES = 60 };
+
+struct trace *trace_create(const char *resource)
+{
+    struct arena *arena = arena_create();
+    struct trace *trace = ARENA_NEW(arena, struct trace, 1);
+    *trace = (struct trace){
+        .arena = arena,
+        .jobs = g_array_new(false, false, sizeof(struct trace_job)),
+        .queues = g_ptr_array_new(),
+        .queue_places = g_hash_table_new(hash_string, g_str_equal),
+        .resource = resource,
+    };
+    return trace;
+}
+
+void trace_destroy(struct trace *trace)
+{
+    if (!trace)
+        return;
+    g_array_unref(trace->jobs);
+    g_ptr_array_unref(trace->queues);
+    g_hash_table_unref(trace->queue_places);
+    arena_destroy(trace->arena);
+}
+
+bool trace_add_job(struct trace *trace, struct trace_job job, const char *queue, GError **error)
+{
+    if (!job.run_ms || !job.size) {
+        trace->skipped++;
+        return true;
+    }
+    if (job.pods > job.size)
+        return error_set(error, "a job of size %u cannot have %u pods", job.size, job.pods);
+
+    gpointer place;
+    if (!*queue)
+        queue = "default";
+    if (!g_hash_table_lookup_extended(trace->queue_places, queue, NULL, &place)) {
+        if (trace->queues->len == TRACE_QUEUES_MAX)
+            return error_set(error, "more than %d queues", TRACE_QUEUES_MAX);
+        gpointer name = (gpointer)arena_string(trace->arena, queue);
+        place = GUINT_TO_POINTER(trace->queues->len);
+        g_ptr_array_add(trace->queues, name);
+        g_hash_table_insert(trace->queue_places, name, place);
+    }
+    job.queue = GPOINTER_TO_UINT(place);
+    g_array_append_val(trace->jobs, job);
+    return true;
+}
+
+char *trace_next_line(struct trace_text *text)
+{
+    if (!*text->at)
+        return NULL;
+    char *line = text->at, *end = line + strcspn(line, "\r\n");
+    text->at = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    text->line++;
+    *end = '\0';
+    return line;
+}
+
+bool trace_parse_number(const char *text, double *number)
+{
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    return end != text && !*end && isfinite(*number) && !strpbrk(text, "xX");
+}
+
+bool trace_convert_seconds(double seconds, int64_t *ms, GError **error)
+{
+    if (seconds * SECOND_MS > TRACE_TIME_MAX_MS)
+        return error_set(error, "more than 400 years; times are in seconds");
+    *ms = seconds > 0 ? MAX(llround(seconds * SECOND_MS), 1) : 0;
+    return true;
+}
+
+bool trace_convert_count(double number, uint32_t *count, GError **error)
+{
+    if (number != floor(number))
+        return error_set(error, "not a whole number");
+    if (number > TRACE_JOB_SIZE_MAX)
+        return error_set(error, "above the limit of %d", TRACE_JOB_SIZE_MAX);
+    *count = number > 0 ? (uint32_t)number : 0;
+    return true;
+}
+
+void trace_prefix_field(GError **error, const char *field, const char *value)
+{
+    g_autofree char *start = g_strndup(value, SHOWN_VALUE_BYTES);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    text_append_printable(shown, start);
+    g_prefix_error(error, "%s \"%s\": ", field, shown->str);
+}
+
+static bool is_gzip(const void *bytes, size_t length)
+{
+    return length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
+}
+
+/* Members that follow one another, as `cat a.gz b.gz` makes, are one text. */
+static GBytes *decompress(const char *bytes, size_t length, GError **error)
+{
+    g_autoptr(GByteArray) text = g_byte_array_new();
+    z_stream stream = {.next_in = (const Bytef *)bytes, .avail_in = length};
+    int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
+    while (status == Z_OK && text->len <= TRACE_BYTES_MAX) {
+        g_byte_array_set_size(text, text->len + INFLATE_CHUNK_BYTES);
+        stream.next_out = text->data + text->len - INFLATE_CHUNK_BYTES;
+        stream.avail_out = INFLATE_CHUNK_BYTES;
+        status = inflate(&stream, Z_NO_FLUSH);
+        g_byte_array_set_size(text, text->len - stream.avail_out);
+        if (status == Z_STREAM_END && is_gzip(stream.next_in, stream.avail_in))
+            status = inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    if (status != Z_OK && status != Z_STREAM_END) {
+        error_set(error, "byte %zu: the gzip data is %s", length - stream.avail_in,
+                  status == Z_BUF_ERROR ? "cut short" : "damaged");
+        return NULL;
+    }
+    return g_byte_array_free_to_bytes(g_steal_pointer(&text));
+}
+
+/* A copy in UTF-8 that ends with its only NUL. */
+static char *decode(const char *bytes, size_t length, GError **error)
+{
+    g_autoptr(GBytes) plain = NULL;
+    if (length <= TRACE_BYTES_MAX && is_gzip(bytes, length)) {
+        if (!(plain = decompress(bytes, length, error)))
+            return NULL;
+        bytes = g_bytes_get_data(plain, &length);
+    }
+    if (length > TRACE_BYTES_MAX) {
+        error_set(error, "larger than the limit of %zu GiB", TRACE_BYTES_MAX >> 30);
+        return NULL;
+    }
+    g_autoptr(GBytes) text = documents_decode_text(bytes, length, error);
+    if (!text)
+        return NULL;
+    bytes = g_bytes_get_data(text, &length);
+    if (length && memchr(bytes, '\0', length)) {
+        error_set(error, "not text; save a spreadsheet as CSV, and unpack any archive other than gzip");
+        return NULL;
+    }
+    return g_strndup(length ? bytes : "", length);
+}
+
+/* Passes over titles and blank lines, up to the first line that belongs to either format. */
+static bool read_jobs(struct trace *trace, char *whole, GError **error)
+{
+    struct trace_text text = {.at = whole};
+    g_autoptr(GError) near_miss = NULL;
+    while (*text.at) {
+        g_autofree char *line = g_strndup(text.at, strcspn(text.at, "\r\n"));
+        bool is_csv = csv_recognises(line);
+        if (is_csv || swf_recognises(line)) {
+            if ((is_csv ? csv_read : swf_read)(trace, &text, error))
+                return true;
+            g_prefix_error(error, "line %u: ", text.line);
+            return false;
+        }
+        trace_next_line(&text);
+        if (!near_miss && !csv_check_title(line, &near_miss))
+            g_prefix_error(&near_miss, "line %u: ", text.line);
+    }
+    if (near_miss)
+        return error_set(error, "%s", near_miss->message);
+    return error_set(error, "neither Standard Workload Format (18 numbers a line) nor CSV with a header such as "
+                            "\"submit,duration,gpus\"");
+}
+
+static int compare_submissions(gconstpointer a, gconstpointer b)
+{
+    const struct trace_job *first = a, *second = b;
+    return (first->submit_ms > second->submit_ms) - (first->submit_ms < second->submit_ms);
+}
+
+struct trace *trace_parse(const char *bytes, size_t length, GError **error)
+{
+    g_autofree char *text = decode(bytes, length, error);
+    g_autoptr(owned_trace) trace = trace_create("cpu");
+    if (!text || !read_jobs(trace, text, error))
+        return NULL;
+    if (!trace->jobs->len) {
+        error_set(error, "no job with a run time and a size above 0");
+        return NULL;
+    }
+    g_array_sort(trace->jobs, compare_submissions); /* Stable: jobs of one instant keep the file's order. */
+    int64_t first_ms = trace_job(trace, 0)->submit_ms;
+    for (uint32_t i = 0; i < trace->jobs->len; i++)
+        g_array_index(trace->jobs, struct trace_job, i).submit_ms -= first_ms;
+    return g_steal_pointer(&trace);
+}

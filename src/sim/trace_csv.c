@@ -1,0 +1,303 @@
+/* Traces as tables with a header, the way spreadsheets and scripts save them. */
+#include "sim/trace_internal.h"
+
+#include "api/times.h"
+#include "base/error.h"
+
+#include <math.h>
+#include <string.h>
+
+#define DELIMITERS ",;\t"
+
+enum column { SUBMIT, DURATION, GPUS, CPUS, ESTIMATE, PODS, PRIORITY, QUEUE };
+enum { COLUMN_COUNT = QUEUE + 1, NAMES_MAX = 4, ABSENT = -1 };
+
+static const char *const column_names[COLUMN_COUNT][NAMES_MAX] = {
+    [SUBMIT] = {"submit", "submit_time", "timestamp"},
+    [DURATION] = {"duration", "run_time", "runtime"},
+    [GPUS] = {"gpus", "num_gpus"},
+    [CPUS] = {"cpus", "num_cpus", "processors"},
+    [ESTIMATE] = {"estimate", "max_runtime", "time_limit"},
+    [PODS] = {"pods"},
+    [PRIORITY] = {"priority"},
+    [QUEUE] = {"queue", "tenant", "cluster"},
+};
+
+struct layout {
+    char delimiter;
+    int places[COLUMN_COUNT]; /* Among a row's fields, or ABSENT. */
+    int known;                /* How many fields of the header name a column. */
+    int repeated;             /* A column that is named twice, or ABSENT. */
+    uint32_t width;
+    bool has_dates, has_offsets; /* How the rows so far gave their submit times. */
+};
+
+/* Moves the inside of a quoted field to `to`. Returns where the input goes on, or NULL if the quote is never closed. */
+static char *unquote(char *from, char **to, uint32_t *line)
+{
+    for (from++; *from != '"' || from[1] == '"'; from++) {
+        if (!*from)
+            return NULL;
+        from += *from == '"';
+        *line += *from == '\n';
+        *(*to)++ = *from;
+    }
+    return from + 1;
+}
+
+/* Cuts the next row into trimmed fields. A quoted field may span lines. */
+static bool split_row(struct trace_text *text, char delimiter, GPtrArray *fields, GError **error)
+{
+    g_ptr_array_set_size(fields, 0);
+    uint32_t last_line = ++text->line;
+    for (char end = delimiter; end == delimiter;) {
+        char *field = text->at, *to = field, *from = field + strspn(field, " ");
+        if (*from == '"' && !(from = unquote(from, &to, &last_line)))
+            return error_set(error, "a quote is never closed");
+        while (*from && *from != delimiter && *from != '\r' && *from != '\n')
+            *to++ = *from++;
+        end = *from;
+        text->at = from + (end != '\0') + (end == '\r' && from[1] == '\n');
+        *to = '\0';
+        g_ptr_array_add(fields, g_strstrip(field));
+    }
+    text->line = last_line;
+    return true;
+}
+
+static bool names_column(const char *field, enum column column)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(field, -1), " -", '_');
+    for (int i = 0; i < NAMES_MAX && column_names[column][i]; i++)
+        if (strcmp(name, column_names[column][i]) == 0)
+            return true;
+    return false;
+}
+
+static struct layout layout_with(const char *line, char delimiter)
+{
+    struct layout layout = {.delimiter = delimiter, .repeated = ABSENT};
+    g_autofree char *copy = g_strdup(line);
+    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    split_row(&(struct trace_text){.at = copy}, delimiter, fields, NULL);
+    layout.width = fields->len;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        layout.places[column] = ABSENT;
+        for (uint32_t place = 0; place < fields->len; place++) {
+            if (!names_column(fields->pdata[place], column))
+                continue;
+            if (layout.places[column] != ABSENT)
+                layout.repeated = column;
+            layout.places[column] = (int)place;
+            layout.known++;
+        }
+    }
+    return layout;
+}
+
+/* The delimiter is the one under which the header makes most sense. */
+static struct layout layout_of(const char *line)
+{
+    struct layout best = layout_with(line, *DELIMITERS);
+    for (const char *delimiter = &DELIMITERS[1]; *delimiter; delimiter++) {
+        struct layout layout = layout_with(line, *delimiter);
+        if (layout.known > best.known)
+            best = layout;
+    }
+    return best;
+}
+
+static const char *missing_column(const struct layout *layout)
+{
+    if (layout->places[SUBMIT] == ABSENT)
+        return "\"submit\"";
+    if (layout->places[DURATION] == ABSENT)
+        return "\"duration\"";
+    return layout->places[GPUS] == ABSENT && layout->places[CPUS] == ABSENT ? "\"gpus\" or \"cpus\"" : NULL;
+}
+
+bool csv_recognises(const char *line)
+{
+    struct layout layout = layout_of(line);
+    return !missing_column(&layout);
+}
+
+bool csv_check_title(const char *line, GError **error)
+{
+    struct layout layout = layout_of(line);
+    const char *missing = missing_column(&layout);
+    return !layout.known || layout.width < 2 || !missing || error_set(error, "the header has no column %s", missing);
+}
+
+/* Where commas do not part the fields, a spreadsheet may have used one as the decimal mark. */
+static bool parse_number(const struct layout *layout, const char *text, double *number)
+{
+    if (layout->delimiter == ',' || !strchr(text, ','))
+        return trace_parse_number(text, number);
+    g_autofree char *pointed = g_strdelimit(g_strdup(text), ",", '.');
+    return trace_parse_number(pointed, number);
+}
+
+/* "1,500" is fifteen hundred to some and one and a half to others. */
+static bool may_group_thousands(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits >= 1 && digits <= 3 && *text != '0' && text[digits] == ',' && strlen(text + digits + 1) == 3;
+}
+
+static bool read_number(const struct layout *layout, const char *text, double *number, GError **error)
+{
+    if (may_group_thousands(text))
+        return error_set(error, "the comma may mark decimals or thousands; write a point, or no mark");
+    return parse_number(layout, text, number) || error_set(error, "not a number");
+}
+
+static bool read_duration(const struct layout *layout, const char *text, int64_t *ms, GError **error)
+{
+    double seconds;
+    if (!g_ascii_isalpha(text[strlen(text) - 1]))
+        return read_number(layout, text, &seconds, error) && trace_convert_seconds(seconds, ms, error);
+    if (!duration_parse(text, ms, NULL))
+        return error_set(error, "neither seconds nor a duration such as 1h30m");
+    return trace_convert_seconds((double)*ms / SECOND_MS, ms, error);
+}
+
+static bool read_date(const char *text, int64_t *ms, GError **error)
+{
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autofree char *with_seconds = strlen(text) == strlen("2017-10-09 07:01") ? g_strconcat(text, ":00", NULL) : NULL;
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(with_seconds ? with_seconds : text, utc);
+    if (!date)
+        return error_set(error, "neither seconds nor a date such as 2017-10-09 07:01:55%s",
+                         strchr(text, '/') ? " (with slashes, day and month cannot be told apart)" : "");
+    *ms = g_date_time_to_unix(date) * SECOND_MS + g_date_time_get_microsecond(date) / 1000;
+    return (*ms >= 0 && *ms <= TRACE_TIME_MAX_MS) || error_set(error, "not within 400 years after 1970");
+}
+
+static bool read_submit(struct layout *layout, const char *text, int64_t *ms, GError **error)
+{
+    if (*text == '-')
+        return error_set(error, "below 0");
+    bool is_date = strpbrk(text, ":/");
+    *(is_date ? &layout->has_dates : &layout->has_offsets) = true;
+    if (!(is_date ? read_date(text, ms, error) : read_duration(layout, text, ms, error)))
+        return false;
+    return !layout->has_dates || !layout->has_offsets || error_set(error, "the column mixes dates and seconds");
+}
+
+static bool read_count(const struct layout *layout, const char *text, uint32_t *count, GError **error)
+{
+    double number;
+    return read_number(layout, text, &number, error) && trace_convert_count(number, count, error);
+}
+
+static bool read_priority(const struct layout *layout, const char *text, int32_t *priority, GError **error)
+{
+    double number;
+    if (!read_number(layout, text, &number, error))
+        return false;
+    if (number != floor(number) || fabs(number) > INT32_MAX)
+        return error_set(error, "not a whole number of 32 bits");
+    *priority = (int32_t)number;
+    return true;
+}
+
+static bool read_field(struct layout *layout, enum column column, const char *text, struct trace_job *job,
+                       GError **error)
+{
+    if (!*text)
+        return column != SUBMIT || error_set(error, "every job needs one");
+    switch (column) {
+    case SUBMIT: return read_submit(layout, text, &job->submit_ms, error);
+    case DURATION: return read_duration(layout, text, &job->run_ms, error);
+    case ESTIMATE: return read_duration(layout, text, &job->estimate_ms, error);
+    case GPUS:
+    case CPUS: return read_count(layout, text, &job->size, error);
+    case PODS: return read_count(layout, text, &job->pods, error);
+    case PRIORITY: return read_priority(layout, text, &job->priority, error);
+    case QUEUE: break;
+    }
+    return true;
+}
+
+static const char *field_of(const struct layout *layout, const GPtrArray *fields, enum column column)
+{
+    return layout->places[column] == ABSENT ? "" : fields->pdata[layout->places[column]];
+}
+
+/* Spreadsheets pad rows with empty fields. */
+static uint32_t filled_width(const GPtrArray *fields)
+{
+    uint32_t width = fields->len;
+    while (width && !*(const char *)fields->pdata[width - 1])
+        width--;
+    return width;
+}
+
+static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fields, GError **error)
+{
+    uint32_t width = filled_width(fields);
+    if (!width || *(const char *)fields->pdata[0] == '#')
+        return true;
+    if (width > layout->width)
+        return error_set(error, "%u fields, where the header has %u", width, layout->width);
+    for (int column = SUBMIT; column <= CPUS; column++)
+        if (layout->places[column] >= (int)fields->len)
+            return error_set(error, "%u fields, where the header has %u", fields->len, layout->width);
+    while (fields->len < layout->width)
+        g_ptr_array_add(fields, "");
+
+    const char *submit = field_of(layout, fields, SUBMIT);
+    if (g_ascii_isalpha(*submit) && names_column(submit, SUBMIT))
+        return true; /* The header again, in files that were joined. */
+
+    struct trace_job job = {0};
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        const char *text = field_of(layout, fields, column);
+        if (!read_field(layout, column, text, &job, error)) {
+            trace_prefix_field(error, column_names[column][0], text);
+            return false;
+        }
+    }
+    return trace_add_job(trace, job, field_of(layout, fields, QUEUE), error);
+}
+
+bool csv_read(struct trace *trace, struct trace_text *text, GError **error)
+{
+    struct layout layout = layout_of(trace_next_line(text));
+    if (layout.repeated != ABSENT)
+        return error_set(error, "two columns give \"%s\"; rename one", column_names[layout.repeated][0]);
+    if (layout.places[GPUS] != ABSENT) {
+        trace->resource = TRACE_GPU_RESOURCE;
+        layout.places[CPUS] = ABSENT;
+    }
+    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    while (*text->at)
+        if (!split_row(text, layout.delimiter, fields, error) || !read_row(trace, &layout, fields, error))
+            return false;
+    return true;
+}
+
+static void append_seconds(GString *out, int64_t ms)
+{
+    g_string_append_printf(out, "%" G_GINT64_FORMAT, ms / SECOND_MS);
+    if (ms % SECOND_MS)
+        g_string_append_printf(out, ".%03d", (int)(ms % SECOND_MS));
+    g_string_append_c(out, ',');
+}
+
+void trace_write_csv(const struct trace *trace, GString *out)
+{
+    g_string_append_printf(out, "submit,duration,estimate,%s,pods,priority,queue\n",
+                           strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? "gpus" : "cpus");
+    for (uint32_t i = 0; i < trace->jobs->len; i++) {
+        const struct trace_job *job = trace_job(trace, i);
+        append_seconds(out, job->submit_ms);
+        append_seconds(out, job->run_ms);
+        append_seconds(out, job->estimate_ms);
+        g_autoptr(GString) queue = g_string_new(trace->queues->pdata[job->queue]);
+        const char *quote = strpbrk(queue->str, ",\"\r\n") ? "\"" : "";
+        g_string_replace(queue, "\"", "\"\"", 0);
+        g_string_append_printf(out, "%u,%u,%d,%s%s%s\n", job->size, job->pods, job->priority, quote, queue->str, quote);
+    }
+}
