@@ -1,0 +1,6 @@
+# The core against a model API server and seeded faults. docs/fault-simulation.md says how to run more seeds, or one.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(faults ${sources})
+target_link_libraries(faults muster_library)
+add_test(NAME faults COMMAND faults)
+set_tests_properties(faults PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
