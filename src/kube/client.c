@@ -234,9 +234,10 @@ static void conclude_answered(struct kube_request *request)
         curl_easy_getinfo(request->transfer.easy, CURLINFO_RETRY_AFTER, &retry_after_s);
         response.retry_after_us = CLAMP(retry_after_s, 0, RETRY_AFTER_MAX_US / SECOND_US) * SECOND_US;
         const char *words = json_string(json_get(response.body, "message"));
-        response.message = message = words ? g_strdup_printf("%s (HTTP %d)", words, response.code)
-                                           : g_strdup_printf("%.*s (HTTP %d)", QUOTED_BODY_BYTES,
-                                                             g_strstrip(request->received->str), response.code);
+        message = words ? g_strdup_printf("%s (HTTP %d)", words, response.code)
+                        : g_strdup_printf("%.*s (HTTP %d)", QUOTED_BODY_BYTES, g_strstrip(request->received->str),
+                                          response.code);
+        response.message = message;
     } else if (!is_json && !request->streaming) { /* libcurl can report a reset stream as a success. */
         conclude_unanswered(request, "the reply is cut short or is not JSON");
         return;
@@ -320,14 +321,21 @@ void kube_request_flush(struct kube_request *request)
         pool_flush(request->transfer.pool);
 }
 
+static struct kube_request *take_waiting(struct kube_client *client, uint64_t plugin_run)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that a freed request has left the list. */
+    struct kube_request *request = LIST_ITEM(client->waiting.first, struct kube_request, in_waiting);
+    if (!request || request->plugin_run != plugin_run)
+        return NULL;
+    list_remove(&client->waiting, &request->in_waiting);
+    return request;
+}
+
 static void on_credentials_settled(const char *failure, void *data)
 {
     struct kube_client *client = data;
     uint64_t run = client->plugin_runs++; /* Callbacks may add requests, which wait for the next run. */
-    struct kube_request *request;
-    while ((request = LIST_ITEM(client->waiting.first, struct kube_request, in_waiting)) &&
-           request->plugin_run == run) {
-        list_remove(&client->waiting, &request->in_waiting);
+    for (struct kube_request *request; (request = take_waiting(client, run));) {
         if (failure)
             conclude(request, &(struct kube_response){.code = HTTP_UNAUTHORIZED, .message = failure});
         else
@@ -344,20 +352,21 @@ static void renew_parser(void *data)
 
 struct kube_client *kube_client_create(const char *kubeconfig, const char *context, GError **error)
 {
-    g_autoptr(owned_kube_client) client = g_new0(struct kube_client, 1);
+    struct kube_client *client = g_new0(struct kube_client, 1);
     client->logged = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
     client->config = kube_config_load(kubeconfig, context, error);
-    if (!client->config)
+    if (client->config)
+        client->credentials = kube_credentials_create(client->config, on_credentials_settled, client, error);
+    if (!client->credentials) {
+        kube_client_destroy(client);
         return NULL;
-    client->credentials = kube_credentials_create(client->config, on_credentials_settled, client, error);
-    if (!client->credentials)
-        return NULL;
+    }
     signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to sockets that the server may have closed. */
     curl_global_init(CURL_GLOBAL_DEFAULT);
     client->endpoint = endpoint_create(client->config);
     client->parser = json_parser_create();
     client->parser_timer = timer_new(renew_parser, client);
-    return g_steal_pointer(&client);
+    return client;
 }
 
 void kube_client_destroy(struct kube_client *client)

@@ -78,7 +78,8 @@ static bool find_entry(GPtrArray *files, const char *kind, const char *name, str
             }
         }
     }
-    return error_set(error, "%s: there is no %s named \"%s\"", ((struct file *)files->pdata[0])->path, kind, name);
+    error_set(error, "%s: there is no %s named \"%s\"", ((struct file *)files->pdata[0])->path, kind, name);
+    return false;
 }
 
 static char *path_from(const struct entry *entry, const char *path)
@@ -310,14 +311,16 @@ struct kube_config *kube_config_load(const char *path, const char *context, GErr
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_destroy);
     if (!(path && *path ? add_file(files, path, error) : add_default_files(files, error)))
         return NULL;
-    g_autoptr(owned_kube_config) config = g_new0(struct kube_config, 1);
+    struct kube_config *config = g_new0(struct kube_config, 1);
     config->headers = g_ptr_array_new_with_free_func(g_free);
     context = context && *context ? context : NULL;
-    if (!(files->len ? read_context(files, context, config, error) : read_service_account(context, config, error)))
+    if (!(files->len ? read_context(files, context, config, error) : read_service_account(context, config, error))) {
+        kube_config_destroy(config);
         return NULL;
+    }
     if (!config->namespace)
         config->namespace = g_strdup("default");
-    return g_steal_pointer(&config);
+    return config;
 }
 
 void kube_config_destroy(struct kube_config *config)

@@ -14,6 +14,8 @@
 #define CATCH_UP_US (200 * MILLISECOND_US)    /* The quiet after which a resumed watch is taken to have caught up, */
 #define CATCH_UP_MOST_US (2 * SECOND_US)      /* or in a cluster that is never quiet, the time. */
 
+enum { OUTAGE_FAILURES = 2 };
+
 struct kube_watch {
     struct kube_client *client;
     struct kube_watch_options options; /* Its strings are ours. */
@@ -47,8 +49,10 @@ static void fail(struct kube_watch *watch, const char *verb, const struct kube_r
         watch->failures_in_row = 0;
     watch->opened_at_us = 0;
     watch->missed_events = true;
-    /* After a lost connection, a restart or throttling, the last version seen is still a good place to resume. */
+    /* After a lost connection or throttling, the last version seen is still a good place to resume. */
     watch->needs_list |= !kube_may_retry(response) || response->code == HTTP_SERVER_ERROR;
+    /* A server that was away may be back from a backup, and answers a watch from its future with silence. */
+    watch->needs_list |= response->code == HTTP_NO_ANSWER && watch->failures_in_row >= OUTAGE_FAILURES;
     if (response->code == HTTP_GONE) {
         log_info("listing %s again: %s", watch->options.name, response->message);
     } else if (!watch->options.on_failure || !watch->options.on_failure(response, watch->options.changes.data)) {
