@@ -3,6 +3,7 @@ import pytest
 from sandbox.cluster import Sandbox
 from support.baseline import Baseline
 from support.cluster import Cluster
+from support.faults import Proxy, Relay
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +25,17 @@ def cluster(baseline):
 def muster(cluster):
     """`muster run` with its default flags, in step with the cluster."""
     return cluster.start_muster()
+
+
+@pytest.fixture
+def proxy(cluster):
+    """For faults in chosen requests. Start Muster with `kubeconfig=proxy.kubeconfig`."""
+    with Proxy(cluster.sandbox) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def relay(cluster):
+    """For faults in whole connections. Start Muster with `kubeconfig=relay.kubeconfig`."""
+    with Relay(cluster.sandbox) as relay:
+        yield relay
