@@ -54,7 +54,7 @@ void amounts_sort(amounts list)
         qsort(list.items, list.count, sizeof *list.items, compare_amounts);
 }
 
-static bool is_in_bytes(symbol name)
+bool resource_is_in_bytes(symbol name)
 {
     const char *text = symbol_text(name);
     return name == resource_memory() || g_str_has_suffix(text, "storage") || g_str_has_prefix(text, "hugepages-");
@@ -71,7 +71,7 @@ void amount_append(GString *out, symbol name, int64_t value)
     }
     int64_t base = value % 1000 == 0 && value % (1024 * 1024) != 0 ? 1000 : 1024;
     size_t power = 0;
-    for (; is_in_bytes(name) && value != 0 && value % base == 0; value /= base)
+    for (; resource_is_in_bytes(name) && value != 0 && value % base == 0; value /= base)
         power++;
     g_string_append_printf(out, "%" PRId64 "%s", value, (base == 1000 ? decimal : binary)[power]);
 }

@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+
 enum { RESOURCE_COLUMNS_MAX = 128 }; /* Distinct resource names that nodes may offer. Further names are not placed. */
 
 struct amount {
@@ -14,6 +16,7 @@ typedef SLICE(struct amount) amounts; /* Each name at most once. */
 symbol resource_cpu(void); /* These three symbols are never released. */
 symbol resource_memory(void);
 symbol resource_pods(void);
+bool resource_is_in_bytes(symbol name);
 
 const struct amount *amounts_find(amounts list, symbol name); /* NULL if absent. */
 int64_t amounts_get(amounts list, symbol name);               /* 0 if absent. */

@@ -26,8 +26,7 @@ bool gang_view_waits(struct gang_view view)
     return view.status && !view.status->quorum_bound && view.status->reason.cause != CAUSE_NONE;
 }
 
-/* The others wait for somebody to change an object, and would hide a starving gang behind their age. */
-static bool waiting_can_help(enum cause cause)
+bool waiting_can_help(enum cause cause)
 {
     return cause != CAUSE_NO_GROUP && cause != CAUSE_TOO_FEW_PODS && cause != CAUSE_INVALID &&
            cause != CAUSE_UNSUPPORTED && cause != CAUSE_QUEUE_UNAVAILABLE && cause != CAUSE_NEVER_FITS;

@@ -32,6 +32,7 @@ typedef struct figures owned_figures;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_figures, figures_free)
 
 bool gang_view_waits(struct gang_view view);             /* It is Muster's, lacks its quorum, and there is a reason. */
+bool waiting_can_help(enum cause cause);                 /* With the other causes, somebody must change an object. */
 double amount_in_units(symbol resource, wide_int value); /* Cores for cpu; otherwise bytes or a count. */
 
 /* Public names, in JSON and metrics. */

@@ -1,0 +1,269 @@
+#include "report/explanation.h"
+
+#include "report/figures.h"
+
+#include <inttypes.h>
+
+enum { ROLES_SHOWN_MAX = 8 };
+
+static void find_place(struct explanation *explanation, const struct survey *survey, const struct gang *gang)
+{
+    ARRAY_FOR_EACH (const struct gang, other, survey->line) {
+        explanation->line_length++;
+        explanation->queue_length += other->queue == gang->queue;
+        if (other == gang) {
+            explanation->place = explanation->line_length;
+            explanation->place_in_queue = explanation->queue_length;
+        }
+    }
+}
+
+struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
+                           struct arena *arena)
+{
+    struct explanation explanation = {arena, survey->now_ms, survey_summarise(survey, gang)};
+    struct place_request request;
+    if (*explanation.summary.reason && core_view_request(survey->core, gang, &request))
+        explanation.funnel = placer_funnel(core_placer(survey->core), &request, arena);
+    if (explanation.summary.state != GANG_WAITING)
+        return explanation;
+
+    find_place(&explanation, survey, gang);
+    explanation.obstacles = obstacles_find(survey, gang, arena);
+    if (with_remedies) {
+        g_auto(owned_trial) unchanged = trial_begin(survey, gang);
+        explanation.starts_unaided = trial_starts(&unchanged);
+        explanation.sought_remedies = !explanation.starts_unaided;
+    }
+    if (explanation.sought_remedies)
+        explanation.remedies = remedies_find(survey, gang, arena);
+    return explanation;
+}
+
+enum style summary_style(const struct summary *summary)
+{
+    if (summary->state != GANG_WAITING)
+        return summary->state == GANG_NOT_OURS ? STYLE_PLAIN : STYLE_GOOD;
+    enum cause cause = summary->view.status->reason.cause;
+    bool needs_somebody = summary->view.half_started || (!waiting_can_help(cause) && cause != CAUSE_TOO_FEW_PODS);
+    return needs_somebody ? STYLE_BAD : STYLE_WAITING;
+}
+
+const char *explanation_headline(enum gang_state state, bool has_reason)
+{
+    switch (state) {
+    case GANG_WAITING: return "is waiting";
+    case GANG_FITS_NOW: return "fits now";
+    case GANG_ADMITTED: return "is admitted, and its pods have yet to come";
+    case GANG_RUNNING: return has_reason ? "has started, and further members are waiting" : "has started";
+    case GANG_COMPLETED: return "has completed";
+    case GANG_NOT_OURS: return "has no pod that names this scheduler; see --scheduler-name";
+    }
+    g_assert_not_reached();
+}
+
+static void write_facts(struct page page, const struct explanation *explanation)
+{
+    struct arena *arena = explanation->arena;
+    const struct summary *summary = &explanation->summary;
+    const struct group_status *status = summary->view.status;
+    if (*summary->reason)
+        page_line(page, STYLE_PLAIN, "Reason:           %s", summary->reason);
+    if (explanation->recorded)
+        page_line(page, STYLE_PLAIN, "Last recorded:    %s", explanation->recorded);
+    page_line(page, STYLE_PLAIN, "Pods:             %u created, %u bound, %u needed", status->members, status->bound,
+              status->quorum);
+    page_line(page, STYLE_PLAIN, "Queue:            %s", symbol_text(summary->gang->queue->name));
+    page_line(page, STYLE_PLAIN, "Priority:         %d", summary->view.priority);
+    if (summary->state != GANG_WAITING)
+        return;
+    if (summary->view.waiting_since_ms != NEVER)
+        page_line(page, STYLE_PLAIN, "Waited:           %s",
+                  format_span(arena, explanation->now_ms - summary->view.waiting_since_ms));
+    if (explanation->place)
+        page_line(page, STYLE_PLAIN, "Place in line:    %u of %u in its queue, %u of %u in the cluster",
+                  explanation->place_in_queue, explanation->queue_length, explanation->place, explanation->line_length);
+    const char *instant = format_instant(arena, status->expected_start_ms);
+    page_line(page, STYLE_PLAIN, "Expected start:   %s%s",
+              format_until(arena, status->expected_start_ms, explanation->now_ms),
+              instant ? arena_printf(arena, " (%s)", instant) : "");
+}
+
+static void write_funnel(struct page page, const struct explanation *explanation)
+{
+    struct arena *arena = explanation->arena;
+    const struct funnel *funnel = &explanation->funnel;
+    for (uint32_t i = 0; i < MIN(funnel->roles.count, ROLES_SHOWN_MAX); i++) {
+        const struct funnel_role *role = &funnel->roles.items[i];
+        page_break(page);
+        page_line(page, STYLE_HEADING, "Nodes for %s (%s of %s)", role->name, format_count(arena, role->pods, "pod"),
+                  role->request);
+        page_line(page, STYLE_PLAIN, "%7u in the cluster", funnel->nodes);
+        SLICE_FOR_EACH (step, role->steps)
+            page_line(page, STYLE_PLAIN, "%7" PRId64 " %s", -(int64_t)step->nodes, step->detail);
+        page_line(page, STYLE_PLAIN, "%7u left, with room for %s", role->nodes_left,
+                  format_count(arena, role->slots_left, "pod"));
+    }
+    if (funnel->roles.count > ROLES_SHOWN_MAX)
+        page_line(page, STYLE_PLAIN, "  and %s; -o json has all",
+                  format_count(arena, funnel->roles.count - ROLES_SHOWN_MAX, "more role"));
+}
+
+static const char *describe_obstacle(const struct explanation *explanation, const struct obstacle *obstacle)
+{
+    static const struct {
+        const char *verb, *event, *no_time;
+    } words[] = {
+        [OBSTACLE_HOLD] = {"has a hold on", "starts", ""},
+        [OBSTACLE_AHEAD] = {"is ahead in line for", "starts", ""},
+        [OBSTACLE_RUNNING] = {"uses", "ends", ", with no declared end"},
+        [OBSTACLE_QUOTA] = {"counts toward the limit with", "ends", ", with no declared end"},
+    };
+    struct arena *arena = explanation->arena;
+    const char *when = words[obstacle->kind].no_time;
+    if (obstacle->until_ms <= explanation->now_ms)
+        when = ", and is past its time";
+    else if (obstacle->until_ms != NEVER)
+        when = arena_printf(arena, ", and %s %s", words[obstacle->kind].event,
+                            format_until(arena, obstacle->until_ms, explanation->now_ms));
+    return arena_printf(arena, "%s %s%s", words[obstacle->kind].verb, obstacle->amount, when);
+}
+
+static void write_obstacles(struct page page, const struct explanation *explanation)
+{
+    if (!explanation->obstacles.listed.count)
+        return;
+    g_autoptr(owned_table) table = table_create("NAME", "QUEUE", "PRIORITY", "PODS", "HOW", NULL);
+    SLICE_FOR_EACH (obstacle, explanation->obstacles.listed) {
+        table_add(table, obstacle->name);
+        table_add(table, obstacle->gang ? symbol_text(obstacle->gang->queue->name) : "<none>");
+        table_printf(table, "%d", obstacle->priority);
+        table_printf(table, "%u", obstacle->pods);
+        table_add(table, describe_obstacle(explanation, obstacle));
+    }
+    page_break(page);
+    page_line(page, STYLE_HEADING, "In the way");
+    page_table(page, "  ", table, NULL);
+    if (explanation->obstacles.omitted)
+        page_line(page, STYLE_PLAIN, "  and %u more", explanation->obstacles.omitted);
+}
+
+static void write_remedies(struct page page, const struct explanation *explanation)
+{
+    if (!explanation->starts_unaided && !explanation->sought_remedies)
+        return;
+    page_break(page);
+    if (explanation->starts_unaided)
+        page_line(page, STYLE_GOOD, "It needs no change: it starts when what is under way has finished.");
+    else if (explanation->remedies.count)
+        page_line(page, STYLE_HEADING, "Any one of these would start it now");
+    else
+        page_line(page, STYLE_PLAIN, "None of the changes that were tried would start it now.");
+    SLICE_FOR_EACH (remedy, explanation->remedies)
+        page_line(page, STYLE_PLAIN, "  - %s", remedy->text);
+}
+
+void explanation_write_text(struct page page, const struct explanation *explanation)
+{
+    const struct summary *summary = &explanation->summary;
+    page_break(page);
+    page_line(page, summary_style(summary), "%s %s%s%s", gang_full_name(explanation->arena, summary->gang),
+              explanation_headline(summary->state, *summary->reason), *summary->message ? ": " : "", summary->message);
+    if (summary->state == GANG_NOT_OURS)
+        return;
+    page_break(page);
+    write_facts(page, explanation);
+    write_funnel(page, explanation);
+    write_obstacles(page, explanation);
+    write_remedies(page, explanation);
+}
+
+void summary_write_json(struct json_writer *writer, const struct summary *summary)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    const struct group_status *status = summary->view.status;
+    json_write_string(writer, "kind", gang_kind(summary->gang));
+    json_write_string(writer, "namespace", symbol_text(summary->gang->key.namespace));
+    json_write_string(writer, "name", gang_short_name(arena, summary->gang));
+    json_write_string(writer, "queue", symbol_text(summary->gang->queue->name));
+    json_write_string(writer, "state", gang_state_name(summary->state));
+    json_write_string(writer, "reason", summary->reason);
+    json_write_string(writer, "message", summary->message);
+    json_write_integer(writer, "priority", summary->view.priority);
+    json_write_integer(writer, "minMember", status->quorum);
+    json_write_integer(writer, "pods", status->members);
+    json_write_integer(writer, "bound", status->bound);
+    json_write_string(writer, "waitingSince", format_instant(arena, summary->view.waiting_since_ms));
+    json_write_string(writer, "expectedStart", format_instant(arena, status->expected_start_ms));
+}
+
+static void write_funnel_json(struct json_writer *writer, const struct funnel *funnel)
+{
+    json_begin_array(writer, "roles");
+    SLICE_FOR_EACH (role, funnel->roles) {
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "name", role->name);
+        json_write_string(writer, "request", role->request);
+        json_write_integer(writer, "pods", role->pods);
+        json_write_integer(writer, "nodes", funnel->nodes);
+        json_begin_array(writer, "lost");
+        SLICE_FOR_EACH (step, role->steps) {
+            json_begin_object(writer, NULL);
+            json_write_string(writer, "rule", step->rule);
+            json_write_integer(writer, "nodes", step->nodes);
+            json_write_string(writer, "message", step->detail);
+            json_end_object(writer);
+        }
+        json_end_array(writer);
+        json_write_integer(writer, "nodesLeft", role->nodes_left);
+        json_write_integer(writer, "roomForPods", (int64_t)role->slots_left);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+static void write_obstacles_json(struct json_writer *writer, const struct explanation *explanation)
+{
+    json_begin_array(writer, "inTheWay");
+    SLICE_FOR_EACH (obstacle, explanation->obstacles.listed) {
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "how", obstacle_kind_name(obstacle->kind));
+        json_write_string(writer, "kind", obstacle->gang ? gang_kind(obstacle->gang) : "Pod");
+        json_write_string(writer, "name", obstacle->name);
+        json_write_string(writer, "queue", obstacle->gang ? symbol_text(obstacle->gang->queue->name) : NULL);
+        json_write_integer(writer, "priority", obstacle->priority);
+        json_write_integer(writer, "pods", obstacle->pods);
+        json_write_string(writer, "until", format_instant(explanation->arena, obstacle->until_ms));
+        json_write_string(writer, "message", describe_obstacle(explanation, obstacle));
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+    json_write_integer(writer, "moreInTheWay", explanation->obstacles.omitted);
+}
+
+void explanation_write_json(struct json_writer *writer, const struct explanation *explanation)
+{
+    summary_write_json(writer, &explanation->summary);
+    if (explanation->recorded)
+        json_write_string(writer, "recordedMessage", explanation->recorded);
+    if (explanation->place) {
+        json_begin_object(writer, "place");
+        json_write_integer(writer, "inQueue", explanation->place_in_queue);
+        json_write_integer(writer, "queueLength", explanation->queue_length);
+        json_write_integer(writer, "inCluster", explanation->place);
+        json_write_integer(writer, "clusterLength", explanation->line_length);
+        json_end_object(writer);
+    }
+    write_funnel_json(writer, &explanation->funnel);
+    write_obstacles_json(writer, explanation);
+    if (!explanation->sought_remedies)
+        return;
+    json_begin_array(writer, "changes");
+    SLICE_FOR_EACH (remedy, explanation->remedies) {
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "kind", remedy->kind);
+        json_write_string(writer, "message", remedy->text);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}

@@ -1,0 +1,32 @@
+/* All that can be said of why one gang waits, as text and as JSON. */
+#pragma once
+
+#include "report/format.h"
+#include "report/obstacles.h"
+#include "report/remedies.h"
+#include "sched/place/funnel.h"
+
+/* It lies in an arena, and borrows from the survey. */
+struct explanation {
+    struct arena *arena;
+    int64_t now_ms;
+    struct summary summary;
+    uint32_t place, line_length; /* From 1, among all gangs in line. 0 if it is not in line. */
+    uint32_t place_in_queue, queue_length;
+    struct funnel funnel;
+    struct obstacles obstacles;
+    bool starts_unaided; /* Once its victims have left, or its volumes are made. */
+    bool sought_remedies;
+    remedies remedies;
+    const char *recorded; /* Set by the caller: the scheduler's own sentence, if that is another. */
+};
+
+struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
+                           struct arena *arena);
+void explanation_write_text(struct page page, const struct explanation *explanation);
+/* Both write members into an object that the caller has begun. */
+void explanation_write_json(struct json_writer *writer, const struct explanation *explanation);
+void summary_write_json(struct json_writer *writer, const struct summary *summary);
+
+const char *explanation_headline(enum gang_state state, bool has_reason); /* Follows the name: "is waiting". */
+enum style summary_style(const struct summary *summary);

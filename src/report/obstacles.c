@@ -1,0 +1,326 @@
+#include "report/obstacles.h"
+
+#include "model/room.h"
+#include "report/format.h"
+#include "sched/place/place.h"
+
+enum {
+    LISTED_PER_KIND = 8,
+    KIND_COUNT = OBSTACLE_QUOTA + 1,
+    SPARING_CHECKS_MAX = 64, /* Each is a search for nodes. */
+};
+
+/* A gang's pods, or one pod of another scheduler. */
+struct occupant {
+    const struct pod *first;
+    GPtrArray *pods;
+    wide_int amount;
+    int64_t ends_ms;
+};
+
+struct search {
+    const struct survey *survey;
+    const struct gang *gang;
+    struct arena *arena;
+    struct bitset eligible; /* For any waiting member. */
+    symbol resource;
+    struct obstacles found;
+    uint32_t counts[KIND_COUNT];
+};
+
+const char *obstacle_kind_name(enum obstacle_kind kind)
+{
+    static const char *const names[KIND_COUNT] = {[OBSTACLE_HOLD] = "hold",
+                                                  [OBSTACLE_AHEAD] = "ahead",
+                                                  [OBSTACLE_RUNNING] = "running",
+                                                  [OBSTACLE_QUOTA] = "quota"};
+    return names[kind];
+}
+
+void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand)
+{
+    int64_t lacking = gang_quorum(gang), task_sum = 0;
+    if (gang->spec)
+        SLICE_FOR_EACH (minimum, gang->spec->min_tasks)
+            task_sum += minimum->count;
+    lacking = MAX(lacking, task_sum);
+    bool started = false;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        lacking -= pod_is_standing(pod);
+        started |= pod_is_standing(pod);
+    }
+    *demand = (struct totals){0};
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod_is_waiting(pod) && lacking-- > 0)
+            totals_add(demand, cluster, pod->spec->shape->requests, 1);
+    for (int i = 0; gang->spec && !started && i < cluster->column_count; i++)
+        demand->of[i] = MAX(demand->of[i], amounts_get(gang->spec->min_resources, cluster->columns[i].name));
+}
+
+bool queue_is_within(const struct queue *queue, const struct queue *ancestor)
+{
+    while (queue && queue != ancestor)
+        queue = queue->parent;
+    return queue;
+}
+
+static void note(struct search *search, struct obstacle obstacle, wide_int amount)
+{
+    if (search->counts[obstacle.kind]++ >= LISTED_PER_KIND) {
+        search->found.omitted++;
+        return;
+    }
+    if (obstacle.gang) {
+        obstacle.name = gang_full_name(search->arena, obstacle.gang);
+        obstacle.priority = core_view_gang(search->survey->core, obstacle.gang).priority;
+    }
+    obstacle.amount = arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
+                                   symbol_text(search->resource));
+    *SLICE_PUSH(search->found.listed) = obstacle;
+}
+
+static void find_eligible(const struct survey *survey, const struct gang *gang, struct bitset *eligible)
+{
+    const struct shape *last = NULL;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod_is_waiting(pod) && pod->spec->shape != last) {
+            last = pod->spec->shape;
+            bitset_unite(eligible, placer_eligible(core_placer(survey->core), last));
+        }
+}
+
+static void find_holds(struct search *search, GHashTable *holders)
+{
+    g_autoptr(GArray) holds = core_list_holds(search->survey->core);
+    for (guint i = 0; i < holds->len; i++) {
+        const struct hold_view *hold = &g_array_index(holds, struct hold_view, i);
+        struct obstacle obstacle = {OBSTACLE_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
+        wide_int amount = 0;
+        SLICE_FOR_EACH (claim, hold->claims) {
+            const struct node *node = cluster_find_node(search->survey->cluster, claim->node);
+            if (node && bitset_has(&search->eligible, node->index)) {
+                obstacle.pods += claim->count;
+                amount += (wide_int)claim->count * amounts_get(claim->shape->requests, search->resource);
+            }
+        }
+        if (amount > 0 && hold->gang != search->gang) {
+            g_hash_table_add(holders, (gpointer)hold->gang);
+            note(search, obstacle, amount);
+        }
+    }
+}
+
+static void find_ahead(struct search *search, GHashTable *holders)
+{
+    const struct survey *survey = search->survey;
+    int column = cluster_column(survey->cluster, search->resource);
+    guint place = 0;
+    g_ptr_array_find(survey->line, search->gang, &place);
+    for (guint i = 0; i < place; i++) {
+        const struct gang *other = survey->line->pdata[i];
+        const struct group_status *status = core_view_gang(survey->core, other).status;
+        if (g_hash_table_contains(holders, other) || status->reason.cause == CAUSE_NEVER_FITS)
+            continue;
+        struct bitset theirs = {0};
+        struct totals demand;
+        find_eligible(survey, other, &theirs);
+        gang_demand(survey->cluster, other, &demand);
+        if (demand.of[column] > 0 && bitset_overlaps(&theirs, &search->eligible))
+            note(
+                search,
+                (struct obstacle){OBSTACLE_AHEAD, other, .pods = status->quorum, .until_ms = status->expected_start_ms},
+                demand.of[column]);
+        bitset_free(&theirs);
+    }
+}
+
+static void occupant_free(gpointer data)
+{
+    struct occupant *occupant = data;
+    g_ptr_array_unref(occupant->pods);
+    g_free(occupant);
+}
+
+/* Those that end soonest, and then the largest: the order in which room is likely to come. */
+static int compare_occupants(gconstpointer a, gconstpointer b)
+{
+    const struct occupant *first = *(struct occupant *const *)a, *second = *(struct occupant *const *)b;
+    if (first->ends_ms != second->ends_ms)
+        return first->ends_ms < second->ends_ms ? -1 : 1;
+    if (first->amount != second->amount)
+        return first->amount > second->amount ? -1 : 1;
+    int order = symbol_compare(first->first->node->name, second->first->node->name);
+    return order ? order : object_compare_names(&first->first->spec->meta, &second->first->spec->meta);
+}
+
+/* Of the queue and those below it if one is given, and otherwise of the eligible nodes. */
+static GPtrArray *list_occupants(const struct search *search, const struct queue *queue)
+{
+    const struct cluster *cluster = search->survey->cluster;
+    GPtrArray *occupants = g_ptr_array_new_with_free_func(occupant_free);
+    g_autoptr(GHashTable) by_owner = g_hash_table_new(NULL, NULL);
+    BITSET_FOR_EACH (index, queue ? &cluster->live_nodes : &search->eligible)
+        LIST_FOR_EACH (struct pod, pod, &cluster_node(cluster, index)->pods, node_link) {
+            bool counts = queue ? pod->gang && queue_is_within(pod->gang->queue, queue) : !pod->spec->resident;
+            if (!counts || pod->gang == search->gang)
+                continue;
+            gpointer owner = pod->gang ? (gpointer)pod->gang : pod;
+            struct occupant *occupant = g_hash_table_lookup(by_owner, owner);
+            if (!occupant) {
+                occupant = g_memdup2(&(struct occupant){pod, g_ptr_array_new()}, sizeof *occupant);
+                g_hash_table_insert(by_owner, owner, occupant);
+                g_ptr_array_add(occupants, occupant);
+            }
+            g_ptr_array_add(occupant->pods, pod);
+            occupant->amount += amounts_get(pod->spec->shape->requests, search->resource);
+            int64_t ends_ms = pod->spec->meta.terminating ? pod->spec->deletion_ms : pod->ends_ms;
+            occupant->ends_ms = MAX(occupant->ends_ms, ends_ms);
+        }
+    g_ptr_array_sort(occupants, compare_occupants);
+    return occupants;
+}
+
+static void note_occupant(struct search *search, enum obstacle_kind kind, const struct occupant *occupant)
+{
+    const struct pod_spec *pod = occupant->first->spec;
+    const char *name = arena_printf(search->arena, "%s/%s", symbol_text(pod->meta.namespace), pod->meta.name);
+    note(search,
+         (struct obstacle){kind, occupant->first->gang, name, pod->priority, occupant->pods->len,
+                           .until_ms = occupant->ends_ms},
+         occupant->amount);
+}
+
+static void lift(struct cluster *cluster, const struct occupant *occupant, bool lifted)
+{
+    ARRAY_FOR_EACH (struct pod, pod, occupant->pods)
+        room_lift(cluster, pod, lifted);
+}
+
+static void lift_first(struct cluster *cluster, const GPtrArray *occupants, guint count)
+{
+    for (guint i = 0; i < occupants->len; i++)
+        lift(cluster, occupants->pdata[i], i < count);
+}
+
+static bool fits(const struct search *search, const struct place_request *request)
+{
+    return placer_place(core_placer(search->survey->core), request).verdict == PLACE_FOUND;
+}
+
+/* Lifts the shortest run of occupants that makes room. False if it needs none, or all are not enough. */
+static bool lift_enough(const struct search *search, const struct place_request *request, const GPtrArray *occupants)
+{
+    struct cluster *cluster = search->survey->cluster;
+    if (fits(search, request))
+        return false;
+    guint too_few = 0, enough = occupants->len + 1;
+    while (enough - too_few > 1) {
+        guint count = too_few + (enough - too_few) / 2;
+        lift_first(cluster, occupants, count);
+        *(fits(search, request) ? &enough : &too_few) = count;
+    }
+    lift_first(cluster, occupants, enough);
+    return enough <= occupants->len;
+}
+
+/* Puts back those on nodes that the gang would not take, unless a rule between pods needs them gone. */
+static void spare_bystanders(const struct search *search, const struct place_request *request,
+                             const GPtrArray *occupants)
+{
+    struct cluster *cluster = search->survey->cluster;
+    struct bitset taken = {0};
+    struct placement placement = placer_place(core_placer(search->survey->core), request);
+    SLICE_FOR_EACH (assignment, placement.assignments)
+        bitset_put(&taken, assignment->node->index, true);
+
+    g_autoptr(GPtrArray) spared = g_ptr_array_new();
+    ARRAY_FOR_EACH (struct occupant, occupant, occupants) {
+        bool is_bystander = occupant->first->lifted;
+        ARRAY_FOR_EACH (struct pod, pod, occupant->pods)
+            is_bystander &= !bitset_has(&taken, pod->node->index);
+        if (is_bystander)
+            g_ptr_array_add(spared, occupant);
+    }
+    bitset_free(&taken);
+    lift_first(cluster, spared, 0);
+    if (!fits(search, request))
+        lift_first(cluster, spared, spared->len);
+}
+
+static void find_running(struct search *search)
+{
+    struct cluster *cluster = search->survey->cluster;
+    struct place_request request;
+    if (!core_view_request(search->survey->core, search->gang, &request))
+        return;
+    request.wanted = request.needed;
+    g_autoptr(GPtrArray) occupants = list_occupants(search, NULL);
+    if (lift_enough(search, &request, occupants)) {
+        spare_bystanders(search, &request, occupants);
+        for (guint i = occupants->len, checks = 0; i-- > 0 && checks < SPARING_CHECKS_MAX;) {
+            const struct occupant *occupant = occupants->pdata[i];
+            if (!occupant->first->lifted)
+                continue;
+            checks++;
+            lift(cluster, occupant, false);
+            lift(cluster, occupant, !fits(search, &request));
+        }
+        ARRAY_FOR_EACH (struct occupant, occupant, occupants)
+            if (occupant->first->lifted)
+                note_occupant(search, OBSTACLE_RUNNING, occupant);
+    }
+    lift_first(cluster, occupants, 0);
+}
+
+/* The nearest queue whose capability the demand would exceed, and in which resource; else the gang's own. */
+static const struct queue *find_full_queue(struct search *search, const struct totals *demand)
+{
+    const struct cluster *cluster = search->survey->cluster;
+    for (const struct queue *queue = search->gang->queue; queue; queue = queue->parent) {
+        if (!queue->spec)
+            continue;
+        SLICE_FOR_EACH (limit, queue->spec->capability) {
+            int column = cluster_column(cluster, limit->name);
+            if (column != NO_COLUMN && demand->of[column] > 0 &&
+                queue->used.of[column] + demand->of[column] > limit->value) {
+                search->resource = limit->name;
+                return demand->of[column] > limit->value ? NULL : queue; /* Nobody's end would be enough. */
+            }
+        }
+    }
+    return search->gang->queue;
+}
+
+static void find_quota_users(struct search *search, const struct totals *demand)
+{
+    const struct queue *queue = find_full_queue(search, demand);
+    g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
+    ARRAY_FOR_EACH (struct occupant, occupant, occupants)
+        if (occupant->amount > 0)
+            note_occupant(search, OBSTACLE_QUOTA, occupant);
+}
+
+struct obstacles obstacles_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
+{
+    struct search search = {survey, gang, arena};
+    SLICE_RESERVE(arena, search.found.listed, LISTED_PER_KIND * KIND_COUNT);
+    struct totals demand;
+    gang_demand(survey->cluster, gang, &demand);
+    int column = dominant_column(survey->cluster, &demand);
+    if (column == NO_COLUMN)
+        return search.found;
+    search.resource = survey->cluster->columns[column].name;
+
+    enum cause cause = core_view_gang(survey->core, gang).status->reason.cause;
+    if (cause == CAUSE_QUEUE_LIMIT) {
+        find_quota_users(&search, &demand);
+    } else if ((cause_lacks_nodes(cause) && cause != CAUSE_NEVER_FITS) || cause == CAUSE_PREEMPTING) {
+        g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
+        find_eligible(survey, gang, &search.eligible);
+        find_holds(&search, holders);
+        find_ahead(&search, holders);
+        find_running(&search);
+        bitset_free(&search.eligible);
+    }
+    return search.found;
+}

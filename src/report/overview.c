@@ -1,0 +1,203 @@
+#include "report/overview.h"
+
+#include "report/figures.h"
+#include "report/status.h"
+
+#include <string.h>
+
+enum { RUNNING_LISTED_MAX = 2000 };
+
+static const char *gang_id(struct arena *arena, const struct gang *gang)
+{
+    return arena_printf(arena, "%s/%s", gang_kind(gang), gang_full_name(arena, gang));
+}
+
+const struct gang *overview_find_gang(const struct survey *survey, const char *id)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link)
+        if (strstr(id, gang->key.name) && strcmp(id, gang_id(arena, gang)) == 0)
+            return gang;
+    return NULL;
+}
+
+void overview_write_gang(struct json_writer *writer, const struct survey *survey, const struct gang *gang,
+                         bool with_remedies)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    struct explanation explanation = explain(survey, gang, with_remedies, arena);
+    explanation_write_json(writer, &explanation);
+    json_begin_array(writer, "nodes");
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod->node)
+            json_write_string(writer, NULL, symbol_text(pod->node->name));
+    json_end_array(writer);
+}
+
+/* An accelerator if the queues use one, and otherwise what they use most. */
+static int choose_column(const struct cluster *cluster, const char *wanted)
+{
+    int column = wanted ? cluster_column(cluster, symbol_find(wanted)) : NO_COLUMN;
+    if (column != NO_COLUMN)
+        return column;
+    struct totals accelerators = {0};
+    for (int i = 0; i < cluster->column_count; i++)
+        if (strchr(symbol_text(cluster->columns[i].name), '/'))
+            accelerators.of[i] = cluster->root_queue->used.of[i];
+    column = dominant_column(cluster, &accelerators);
+    return column != NO_COLUMN ? column : cluster_column(cluster, resource_cpu());
+}
+
+static int compare_symbols(gconstpointer a, gconstpointer b)
+{
+    return symbol_compare(*(const symbol *)a, *(const symbol *)b);
+}
+
+static void free_set(gpointer set)
+{
+    g_hash_table_unref(set);
+}
+
+/* The label keys that divide the nodes into groups, by name. */
+static GArray *list_levels(const struct cluster *cluster)
+{
+    g_autoptr(GHashTable) values_by_key = g_hash_table_new_full(NULL, NULL, NULL, free_set);
+    GArray *keys = g_array_new(false, false, sizeof(symbol));
+    BITSET_FOR_EACH (index, &cluster->live_nodes)
+        SLICE_FOR_EACH (label, cluster_node(cluster, index)->spec->labels) {
+            GHashTable *values = g_hash_table_lookup(values_by_key, GUINT_TO_POINTER(label->key));
+            if (!values) {
+                values = g_hash_table_new(NULL, NULL);
+                g_hash_table_insert(values_by_key, GUINT_TO_POINTER(label->key), values);
+                g_array_append_val(keys, label->key);
+            }
+            g_hash_table_add(values, GUINT_TO_POINTER(label->value));
+        }
+    uint32_t nodes = bitset_count(&cluster->live_nodes);
+    for (guint i = keys->len; i-- > 0;) {
+        guint values =
+            g_hash_table_size(g_hash_table_lookup(values_by_key, GUINT_TO_POINTER(g_array_index(keys, symbol, i))));
+        if (values < 2 || values == nodes)
+            g_array_remove_index_fast(keys, i);
+    }
+    g_array_sort(keys, compare_symbols);
+    return keys;
+}
+
+static symbol choose_level(const struct survey *survey, symbols levels, const char *wanted)
+{
+    if (wanted && symbols_contain(levels, symbol_find(wanted)))
+        return symbol_find(wanted);
+    SLICE_FOR_EACH (level, core_policy(survey->core)->topology_levels)
+        if (symbols_contain(levels, *level))
+            return *level;
+    SLICE_FOR_EACH (level, levels)
+        if (g_str_has_suffix(symbol_text(*level), "rack"))
+            return *level;
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link)
+        if (symbols_contain(levels, gang_wishes(gang).required_topology))
+            return gang_wishes(gang).required_topology;
+    symbol zone = symbol_find("topology.kubernetes.io/zone");
+    return symbols_contain(levels, zone) ? zone : SYMBOL_NONE;
+}
+
+/* The gang of the pod that asks for the most of the resource. */
+static const struct gang *main_tenant(const struct node *node, symbol resource)
+{
+    const struct gang *tenant = NULL;
+    int64_t most = 0;
+    LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {
+        int64_t amount = amounts_get(pod->spec->shape->requests, resource);
+        if (pod->gang && amount > most) {
+            tenant = pod->gang;
+            most = amount;
+        }
+    }
+    return tenant;
+}
+
+/* Rows and not objects, since there are thousands: name, rack, allocatable, used, cordoned, tenant. */
+static void write_nodes(struct json_writer *writer, const struct cluster *cluster, const struct column *column,
+                        symbol level)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    BITSET_FOR_EACH (index, &cluster->live_nodes) {
+        const struct node *node = cluster_node(cluster, index);
+        const struct label *rack = labels_find(node->spec->labels, level);
+        const struct gang *tenant = main_tenant(node, column->name);
+        json_begin_array(writer, NULL);
+        json_write_string(writer, NULL, symbol_text(node->name));
+        json_write_string(writer, NULL, rack ? symbol_text(rack->value) : "");
+        json_write_double(writer, NULL, amount_in_units(column->name, column->allocatable[index]));
+        json_write_double(writer, NULL,
+                          amount_in_units(column->name, (wide_int)column->allocatable[index] - column->free[index]));
+        json_write_boolean(writer, NULL, node->spec->cordoned);
+        json_write_string(writer, NULL, tenant ? gang_id(arena, tenant) : NULL);
+        json_end_array(writer);
+    }
+}
+
+static void write_map(struct json_writer *writer, const struct survey *survey, struct map_choice choice)
+{
+    const struct cluster *cluster = survey->cluster;
+    g_autoptr(GArray) keys = list_levels(cluster);
+    symbols levels = {(symbol *)keys->data, keys->len};
+    symbol level = choose_level(survey, levels, choice.level);
+    json_write_string(writer, "level", symbol_text(level));
+    json_begin_array(writer, "levels");
+    SLICE_FOR_EACH (key, levels)
+        json_write_string(writer, NULL, symbol_text(*key));
+    json_end_array(writer);
+
+    json_begin_array(writer, "resources");
+    for (int i = 0; i < cluster->column_count; i++)
+        if (cluster->columns[i].total_allocatable > 0)
+            json_write_string(writer, NULL, symbol_text(cluster->columns[i].name));
+    json_end_array(writer);
+
+    int column = choose_column(cluster, choice.resource);
+    symbol resource = column == NO_COLUMN ? resource_cpu() : cluster->columns[column].name;
+    struct totals idle = {0};
+    core_idle_held(survey->core, &idle);
+    json_write_string(writer, "resource", symbol_text(resource));
+    json_write_boolean(writer, "inBytes", resource_is_in_bytes(resource));
+    json_write_double(writer, "heldIdle", column == NO_COLUMN ? 0 : amount_in_units(resource, idle.of[column]));
+    json_begin_array(writer, "nodes");
+    if (column != NO_COLUMN)
+        write_nodes(writer, cluster, &cluster->columns[column], level);
+    json_end_array(writer);
+}
+
+static int compare_by_size(gconstpointer a, gconstpointer b)
+{
+    const struct summary *first = a, *second = b;
+    if (first->view.status->bound != second->view.status->bound)
+        return first->view.status->bound > second->view.status->bound ? -1 : 1;
+    return gang_compare_names(first->gang, second->gang);
+}
+
+static void write_running(struct json_writer *writer, const struct survey *survey)
+{
+    g_autoptr(GArray) running = g_array_new(false, false, sizeof(struct summary));
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
+        struct summary summary = survey_summarise(survey, gang);
+        if (summary.state == GANG_RUNNING)
+            g_array_append_val(running, summary);
+    }
+    g_array_sort(running, compare_by_size);
+    json_write_integer(writer, "runningCount", running->len);
+    json_begin_array(writer, "running");
+    for (guint i = 0; i < MIN(running->len, RUNNING_LISTED_MAX); i++) {
+        json_begin_object(writer, NULL);
+        summary_write_json(writer, &g_array_index(running, struct summary, i));
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+void overview_write_json(struct json_writer *writer, const struct survey *survey, struct map_choice choice)
+{
+    status_write_json(writer, survey, NULL);
+    write_running(writer, survey);
+    write_map(writer, survey, choice);
+}

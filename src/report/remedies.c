@@ -1,0 +1,426 @@
+#include "report/remedies.h"
+
+#include "base/hash.h"
+#include "model/room.h"
+#include "report/format.h"
+#include "report/obstacles.h"
+#include "sched/fit/taints.h"
+#include "sched/place/funnel.h"
+
+enum { TAINT_SETS_TRIED_MAX = 3, SELECTOR_KEYS_TRIED_MAX = 4, TIERS_TRIED_MAX = 8 };
+
+static const struct pod *first_waiting(const struct gang *gang)
+{
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod_is_waiting(pod))
+            return pod;
+    return NULL;
+}
+
+static enum cause cause_of(const struct trial *trial)
+{
+    return core_view_gang(trial->survey->core, trial->gang).status->reason.cause;
+}
+
+/* Tries the changes made so far, and takes them back. */
+static bool helps(struct trial *trial)
+{
+    bool starts = trial->changes->len && trial_starts(trial);
+    trial_undo(trial, 0);
+    return starts;
+}
+
+/* A lower minMember */
+
+static void lower_quorum(struct trial *trial, uint32_t by, const void *scales_resources)
+{
+    const struct gang *gang = trial->gang;
+    uint32_t quorum = gang_quorum(gang);
+    struct group_spec *group = TRIAL_EDIT(trial, gang->spec);
+    group->min_member = quorum - by;
+    if (!*(const bool *)scales_resources)
+        return;
+    SLICE_RESERVE(group->meta.arena, group->min_resources, gang->spec->min_resources.count);
+    SLICE_FOR_EACH (amount, gang->spec->min_resources)
+        *SLICE_PUSH(group->min_resources) =
+            (struct amount){amount->name, saturate((wide_int)amount->value * (quorum - by) / quorum)};
+}
+
+static uint32_t guess_shortfall(const struct trial *trial, struct arena *arena)
+{
+    const struct group_status *status = core_view_gang(trial->survey->core, trial->gang).status;
+    struct place_request request;
+    if (!core_view_request(trial->survey->core, trial->gang, &request))
+        return status->quorum - MIN(status->members, status->quorum);
+    uint64_t placed = 0;
+    struct funnel funnel = placer_funnel(core_placer(trial->survey->core), &request, arena);
+    SLICE_FOR_EACH (role, funnel.roles)
+        placed += MIN(role->pods, role->slots_left);
+    return request.needed - MIN(placed, request.needed);
+}
+
+static const char *by_quorum(struct trial *trial, struct arena *arena)
+{
+    const struct gang *gang = trial->gang;
+    if (!gang->spec || gang->spec->parts.count || !first_waiting(gang))
+        return NULL;
+    /* At the number already bound, nothing more would start. */
+    uint32_t quorum = gang_quorum(gang), least = core_view_gang(trial->survey->core, gang).status->bound + 1;
+    bool scales = false;
+    struct dial dial = {lower_quorum, &scales, guess_shortfall(trial, arena), quorum - MIN(least, quorum)};
+    uint32_t by = trial_least(trial, dial);
+    if (!by && gang->spec->min_resources.count) {
+        scales = true;
+        by = trial_least(trial, dial);
+    }
+    return !by ? NULL
+               : arena_printf(arena, "lower minMember from %u to %u%s", quorum, quorum - by,
+                              scales ? ", and minResources in proportion" : "");
+}
+
+/* A toleration */
+
+/* Kubernetes sets these on nodes that are failing or cordoned, which nobody should be told to use. */
+static bool marks_trouble(const struct taint *taint)
+{
+    return g_str_has_prefix(symbol_text(taint->key), "node.kubernetes.io/");
+}
+
+static bool bars(const struct shape *shape, const struct taint *taint)
+{
+    return taints_find_barring(shape, &(struct node_spec){.taints = {(struct taint *)taint, 1}});
+}
+
+static void tolerate(struct shape *draft, const void *context)
+{
+    const struct node_spec *node = context;
+    struct shape old = *draft;
+    SLICE_RESERVE(draft->arena, draft->tolerations, old.tolerations.count + node->taints.count);
+    SLICE_FOR_EACH (toleration, old.tolerations)
+        *SLICE_PUSH(draft->tolerations) = *toleration;
+    SLICE_FOR_EACH (taint, node->taints)
+        if (bars(&old, taint))
+            *SLICE_PUSH(draft->tolerations) =
+                (struct toleration){arena_hold(draft->arena, taint->key), arena_hold(draft->arena, taint->value),
+                                    TOLERATE_EQUAL, taint->effect};
+}
+
+/* Nodes that the same taints keep from the gang. */
+struct taint_set {
+    const char *text;
+    const struct node_spec *example;
+    uint64_t slots;
+};
+
+/* NULL if no taint bars the shape, or one that is not to be tolerated. */
+static char *describe_barring(const struct shape *shape, const struct node_spec *node)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    SLICE_FOR_EACH (taint, node->taints) {
+        if (!bars(shape, taint))
+            continue;
+        if (marks_trouble(taint))
+            return NULL;
+        g_string_append_printf(text, "%s%s%s%s:%s", text->len ? " and " : "", symbol_text(taint->key),
+                               taint->value ? "=" : "", symbol_text(taint->value),
+                               taint->effect == TAINT_NO_EXECUTE ? "NoExecute" : "NoSchedule");
+    }
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
+static int compare_taint_sets(gconstpointer a, gconstpointer b)
+{
+    const struct taint_set *first = *(struct taint_set *const *)a, *second = *(struct taint_set *const *)b;
+    if (first->slots != second->slots)
+        return first->slots > second->slots ? -1 : 1;
+    return g_strcmp0(first->text, second->text);
+}
+
+static GPtrArray *list_taint_sets(const struct trial *trial, struct arena *arena)
+{
+    const struct cluster *cluster = trial->survey->cluster;
+    GPtrArray *sets = g_ptr_array_new();
+    g_autoptr(GHashTable) by_text = g_hash_table_new(hash_string, g_str_equal);
+    g_autoptr(GHashTable) shapes = g_hash_table_new(NULL, NULL);
+    LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link) {
+        const struct shape *shape = pod->spec->shape;
+        if (!pod_is_waiting(pod) || !g_hash_table_add(shapes, (gpointer)shape))
+            continue;
+        BITSET_FOR_EACH (index, &cluster->live_nodes) {
+            const struct node_spec *node = cluster_node(cluster, index)->spec;
+            uint32_t slots = node->taints.count ? room_slots(cluster, index, shape, false) : 0;
+            g_autofree char *text = slots ? describe_barring(shape, node) : NULL;
+            struct taint_set *set = text ? g_hash_table_lookup(by_text, text) : NULL;
+            if (text && !set) {
+                set = ARENA_NEW(arena, struct taint_set, 1);
+                *set = (struct taint_set){arena_string(arena, text), node};
+                g_hash_table_insert(by_text, (gpointer)set->text, set);
+                g_ptr_array_add(sets, set);
+            }
+            if (set)
+                set->slots += slots;
+        }
+    }
+    g_ptr_array_sort(sets, compare_taint_sets);
+    return sets;
+}
+
+static const char *by_toleration(struct trial *trial, struct arena *arena)
+{
+    g_autoptr(GPtrArray) sets = list_taint_sets(trial, arena);
+    for (guint i = 0; i < MIN(sets->len, TAINT_SETS_TRIED_MAX); i++) {
+        const struct taint_set *set = sets->pdata[i];
+        trial_edit_shapes(trial, tolerate, set->example);
+        if (helps(trial))
+            return arena_printf(arena, "tolerate %s", set->text);
+    }
+    return NULL;
+}
+
+/* A looser nodeSelector */
+
+static void drop_node_label(struct shape *draft, const void *key)
+{
+    requirements old = draft->node_labels;
+    SLICE_RESERVE(draft->arena, draft->node_labels, old.count);
+    SLICE_FOR_EACH (requirement, old)
+        if (requirement->key != *(const symbol *)key)
+            *SLICE_PUSH(draft->node_labels) = *requirement;
+}
+
+static const char *by_selector(struct trial *trial, struct arena *arena)
+{
+    symbol tried[SELECTOR_KEYS_TRIED_MAX];
+    symbols keys = {tried, 0};
+    LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link)
+        SLICE_FOR_EACH (requirement, pod->spec->shape->node_labels) {
+            if (keys.count == SELECTOR_KEYS_TRIED_MAX || symbols_contain(keys, requirement->key))
+                continue;
+            *SLICE_PUSH(keys) = requirement->key;
+            trial_edit_shapes(trial, drop_node_label, &requirement->key);
+            if (helps(trial))
+                return arena_printf(arena, "drop %s from the nodeSelector", symbol_text(requirement->key));
+        }
+    return NULL;
+}
+
+/* A wider topology */
+
+static void require_topology(struct trial *trial, symbol level)
+{
+    if (trial->gang->spec)
+        ((struct group_spec *)TRIAL_EDIT(trial, trial->gang->spec))->wishes.required_topology = level;
+    LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link)
+        if (pod->spec->wishes.required_topology)
+            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->wishes.required_topology = level;
+}
+
+static const char *by_topology(struct trial *trial, struct arena *arena)
+{
+    symbol required = gang_wishes(trial->gang).required_topology;
+    if (!required)
+        return NULL;
+    symbols levels = core_policy(trial->survey->core)->topology_levels;
+    symbol usual[] = {required, arena_symbol(arena, "topology.kubernetes.io/zone")};
+    if (!symbols_contain(levels, required))
+        levels = (symbols){usual, G_N_ELEMENTS(usual)};
+
+    bool is_wider = false;
+    SLICE_FOR_EACH (level, levels) {
+        if (is_wider && *level != required)
+            require_topology(trial, *level);
+        if (helps(trial))
+            return arena_printf(arena, "widen required-topology from %s to %s", symbol_text(required),
+                                symbol_text(*level));
+        is_wider |= *level == required;
+    }
+    require_topology(trial, SYMBOL_NONE);
+    return helps(trial) ? arena_printf(arena, "make %s the preferred-topology instead of the required one",
+                                       symbol_text(required))
+                        : NULL;
+}
+
+static void raise_tier(struct trial *trial, uint32_t by, const void *context G_GNUC_UNUSED)
+{
+    ((struct group_spec *)TRIAL_EDIT(trial, trial->gang->spec))->tiers.highest_tier += (int32_t)by;
+}
+
+static const char *by_tier(struct trial *trial, struct arena *arena)
+{
+    const struct group_spec *group = trial->gang->spec;
+    if (!group || !group->tiers.present || !group->tiers.hard)
+        return NULL;
+    int32_t tier = group->tiers.highest_tier;
+    bool can_rise = tier >= 0 && tier <= INT32_MAX - TIERS_TRIED_MAX;
+    uint32_t by = can_rise ? trial_least(trial, (struct dial){raise_tier, NULL, 1, TIERS_TRIED_MAX}) : 0;
+    if (by)
+        return arena_printf(arena, "raise networkTopology.highestTierAllowed from %d to %u", tier, tier + by);
+    ((struct group_spec *)TRIAL_EDIT(trial, group))->tiers.hard = false;
+    return helps(trial) ? "set networkTopology.mode to soft" : NULL;
+}
+
+/* A declared run time, which lets a gang use held room */
+
+static void declare_runtime(struct trial *trial, int64_t runtime_ms)
+{
+    LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link)
+        if (pod_is_waiting(pod))
+            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->wishes.max_runtime_ms = runtime_ms;
+}
+
+static const char *by_runtime(struct trial *trial, struct arena *arena)
+{
+    if (cause_of(trial) != CAUSE_BEHIND_HOLD)
+        return NULL;
+    int64_t soonest_ms = NEVER;
+    g_autoptr(GArray) holds = core_list_holds(trial->survey->core);
+    for (guint i = 0; i < holds->len; i++)
+        soonest_ms = MIN(soonest_ms, g_array_index(holds, struct hold_view, i).expected_start_ms);
+    /* A minute less, so that the advice still holds when it has been followed. */
+    int64_t minutes = (soonest_ms - trial->survey->now_ms) / MINUTE_MS - 1;
+    if (soonest_ms == NEVER || minutes < 1)
+        return NULL;
+    declare_runtime(trial, minutes * MINUTE_MS);
+    return helps(trial)
+               ? arena_printf(arena, "declare a muster.scheduler/max-runtime of %" G_GINT64_FORMAT "m or less", minutes)
+               : NULL;
+}
+
+/* More quota */
+
+/* What the queue would have to allow for the gang, after the first `rivals` gangs in line have had their turn. */
+static void quota_needed(const struct trial *trial, const struct queue *queue, uint32_t rivals, struct totals *needed)
+{
+    const struct survey *survey = trial->survey;
+    struct queue_view view = core_view_queue(survey->core, queue);
+    struct totals demand;
+    gang_demand(survey->cluster, trial->gang, needed);
+    for (int i = 0; i < survey->cluster->column_count; i++)
+        needed->of[i] += needed->of[i] ? view.used->of[i] + view.set_aside->of[i] : 0;
+    for (guint place = 0; place < rivals; place++) {
+        const struct gang *rival = survey->line->pdata[place];
+        if (rival == trial->gang || !queue_is_within(rival->queue, queue))
+            continue;
+        gang_demand(survey->cluster, rival, &demand);
+        for (int i = 0; i < survey->cluster->column_count; i++)
+            needed->of[i] += needed->of[i] ? demand.of[i] : 0;
+    }
+}
+
+/* `text`, unless NULL, is told what has changed. */
+static void raise_quota(struct trial *trial, uint32_t size, const void *text)
+{
+    for (const struct queue *queue = trial->gang->queue; queue; queue = queue->parent) {
+        if (!queue->spec)
+            continue;
+        struct totals needed;
+        quota_needed(trial, queue, size - 1, &needed);
+        struct queue_spec *copy = TRIAL_EDIT(trial, queue->spec);
+        SLICE_RESERVE(copy->meta.arena, copy->capability, queue->spec->capability.count);
+        SLICE_FOR_EACH (limit, queue->spec->capability) {
+            int column = cluster_column(trial->survey->cluster, limit->name);
+            int64_t value = MAX(limit->value, column == NO_COLUMN ? 0 : saturate(needed.of[column]));
+            *SLICE_PUSH(copy->capability) = (struct amount){limit->name, value};
+            GString *out = (GString *)text;
+            if (!out || value == limit->value)
+                continue;
+            g_string_append_printf(out, "%s the %s capability of queue %s from ", out->len ? ", and" : "raise",
+                                   symbol_text(limit->name), symbol_text(queue->name));
+            amount_append(out, limit->name, limit->value);
+            amount_append(g_string_append(out, " to "), limit->name, value);
+        }
+    }
+}
+
+static const char *by_quota(struct trial *trial, struct arena *arena)
+{
+    if (cause_of(trial) != CAUSE_QUEUE_LIMIT)
+        return NULL;
+    uint32_t size = trial_least(trial, (struct dial){raise_quota, NULL, 1, trial->survey->line->len + 1});
+    g_autoptr(GString) text = g_string_new(NULL);
+    raise_quota(trial, MAX(size, 1), text);
+    const char *nodes = size || !text->len ? NULL : remedy_by_nodes(trial, arena);
+    trial_undo(trial, 0);
+    if (nodes)
+        return arena_printf(arena, "%s, and %s", text->str, nodes);
+    return size && text->len ? arena_string(arena, text->str) : NULL;
+}
+
+/* A queue that takes work */
+
+static const char *by_queue(struct trial *trial, struct arena *arena)
+{
+    if (cause_of(trial) != CAUSE_QUEUE_UNAVAILABLE)
+        return NULL;
+    const struct queue *own = trial->gang->queue;
+    if (!own->spec && own != trial->survey->cluster->default_queue) {
+        struct queue_spec *spec = object_create(sizeof *spec, OBJECT_QUEUE, NULL, symbol_text(own->name));
+        spec->weight = 1;
+        g_ptr_array_add(trial->changes, spec);
+        return helps(trial) ? arena_printf(arena, "create the queue %s", symbol_text(own->name)) : NULL;
+    }
+    for (const struct queue *queue = own; queue; queue = queue->parent)
+        if (queue->spec && queue->spec->closed) {
+            ((struct queue_spec *)TRIAL_EDIT(trial, queue->spec))->closed = false;
+            return helps(trial) ? arena_printf(arena, "open the queue %s", symbol_text(queue->name)) : NULL;
+        }
+    return NULL;
+}
+
+/* Nodes that are cordoned */
+
+static void uncordon(struct trial *trial, uint32_t count, const void *context)
+{
+    const GPtrArray *nodes = context;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct node_spec *node = nodes->pdata[i];
+        struct node_spec *copy = TRIAL_EDIT(trial, node);
+        copy->cordoned = false;
+        SLICE_RESERVE(copy->meta.arena, copy->taints, node->taints.count);
+        SLICE_FOR_EACH (taint, node->taints)
+            if (taint->key != symbol_find("node.kubernetes.io/unschedulable"))
+                *SLICE_PUSH(copy->taints) = *taint;
+    }
+}
+
+static const char *by_uncordoning(struct trial *trial, struct arena *arena)
+{
+    const struct cluster *cluster = trial->survey->cluster;
+    const struct pod *pod = first_waiting(trial->gang);
+    g_autoptr(GPtrArray) all = cluster_list(cluster, OBJECT_NODE);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    ARRAY_FOR_EACH (struct node_spec, spec, all) {
+        const struct node *node = cluster_find_node(cluster, symbol_find(spec->meta.name));
+        if (pod && spec->cordoned && room_slots(cluster, node->index, pod->spec->shape, false) > 0 &&
+            requirements_match(pod->spec->shape->node_labels, spec->labels))
+            g_ptr_array_add(nodes, spec);
+    }
+    uint32_t count = trial_least(trial, (struct dial){uncordon, nodes, 1, nodes->len});
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t i = 0; i < count; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", ((const struct object *)nodes->pdata[i])->name);
+    return count ? arena_printf(arena, "uncordon %s", names->str) : NULL;
+}
+
+remedies remedies_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
+{
+    /* What the gang's owner can do comes before what takes an administrator. */
+    static const struct {
+        const char *kind;
+        const char *(*find)(struct trial *trial, struct arena *arena);
+    } finders[] = {
+        {"maxRuntime", by_runtime},    {"minMember", by_quorum},  {"toleration", by_toleration},
+        {"nodeSelector", by_selector}, {"topology", by_topology}, {"topology", by_tier},
+        {"queue", by_queue},           {"quota", by_quota},       {"uncordon", by_uncordoning},
+        {"nodes", remedy_by_nodes},
+    };
+    remedies found;
+    SLICE_RESERVE(arena, found, G_N_ELEMENTS(finders));
+    g_auto(owned_trial) trial = trial_begin(survey, gang);
+    for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
+        const char *text = finders[i].find(&trial, arena);
+        if (text)
+            *SLICE_PUSH(found) = (struct remedy){finders[i].kind, text};
+    }
+    return found;
+}

@@ -1,0 +1,204 @@
+#include "report/status.h"
+
+#include "report/explanation.h"
+#include "report/figures.h"
+
+static const char *queue_state(const struct queue *queue)
+{
+    if (queue->orphaned || (queue->spec && queue->spec->meta.problem))
+        return "Invalid";
+    return queue->spec && queue->spec->closed ? "Closed" : "Open";
+}
+
+static int compare_columns(gconstpointer a, gconstpointer b)
+{
+    return symbol_compare((*(struct column *const *)a)->name, (*(struct column *const *)b)->name);
+}
+
+/* The resources that the queue has anything to do with, by name. The count of pods matters only under a limit. */
+static GPtrArray *list_columns(const struct cluster *cluster, const struct queue_figures *queue)
+{
+    GPtrArray *columns = g_ptr_array_new();
+    for (int i = 0; i < cluster->column_count; i++) {
+        bool matters = queue->amounts[QUEUE_CAPABILITY].of[i] != UNLIMITED;
+        for (int which = 0; which < QUEUE_AMOUNT_COUNT && cluster->columns[i].name != resource_pods(); which++)
+            matters |= queue->amounts[which].of[i] > 0;
+        if (matters)
+            g_ptr_array_add(columns, (gpointer)&cluster->columns[i]);
+    }
+    g_ptr_array_sort(columns, compare_columns);
+    return columns;
+}
+
+static void add_queue_rows(struct table *table, const struct cluster *cluster, const struct queue_figures *queue)
+{
+    static const enum queue_amount shown[] = {QUEUE_USED, QUEUE_DESERVED, QUEUE_HELD, QUEUE_WAITING, QUEUE_CAPABILITY};
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(GPtrArray) columns = list_columns(cluster, queue);
+    for (guint row = 0; row < MAX(columns->len, 1); row++) {
+        const struct column *column = row < columns->len ? columns->pdata[row] : NULL;
+        table_add(table, row ? NULL : symbol_text(queue->queue->name));
+        table_add(table, row ? NULL : queue_state(queue->queue));
+        table_add(table, row ? NULL : arena_printf(arena, "%u", queue->running_gangs));
+        table_add(table, row ? NULL : arena_printf(arena, "%u", queue->waiting_gangs));
+        table_add(table, column ? symbol_text(column->name) : "<none>");
+        for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
+            wide_int amount = column ? queue->amounts[shown[i]].of[column - cluster->columns] : UNLIMITED;
+            table_add(table, amount == UNLIMITED ? "-" : format_amount(arena, column->name, amount));
+        }
+    }
+}
+
+static void write_queues(struct page page, const struct figures *figures)
+{
+    g_autoptr(owned_table) table = table_create("QUEUE", "STATE", "RUNNING", "PENDING", "RESOURCE", "USED", "DESERVED",
+                                                "HELD", "WAITING", "LIMIT", NULL);
+    ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
+        add_queue_rows(table, figures->cluster, queue);
+    page_table(page, "", table, NULL);
+}
+
+static const char *name_within(struct arena *arena, const struct gang *gang, const char *namespace)
+{
+    return namespace ? gang_short_name(arena, gang) : gang_full_name(arena, gang);
+}
+
+static void write_waiting(struct page page, const struct survey *survey, const char *namespace)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(GArray) waiting = survey_list_waiting(survey, namespace);
+    g_autoptr(GByteArray) styles = g_byte_array_new();
+    g_autoptr(owned_table) table =
+        table_create("WAITING", "QUEUE", "BOUND", "PRIORITY", "WAITED", "START", "REASON", "MESSAGE", NULL);
+    for (guint i = 0; i < waiting->len; i++) {
+        const struct summary *summary = &g_array_index(waiting, struct summary, i);
+        const struct group_status *status = summary->view.status;
+        int64_t since_ms = summary->view.waiting_since_ms;
+        bool fits = summary->state == GANG_FITS_NOW;
+        table_add(table, name_within(arena, summary->gang, namespace));
+        table_add(table, symbol_text(summary->gang->queue->name));
+        table_printf(table, "%u/%u", status->bound, status->quorum);
+        table_printf(table, "%d", summary->view.priority);
+        table_add(table, since_ms == NEVER ? "-" : format_span(arena, survey->now_ms - since_ms));
+        table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, survey->now_ms));
+        table_add(table, fits ? gang_state_name(summary->state) : summary->reason);
+        table_add(table, summary->message);
+        enum style style = summary_style(summary);
+        g_byte_array_append(styles, &(guint8){style == STYLE_WAITING ? STYLE_PLAIN : style}, 1);
+    }
+    page_break(page);
+    if (waiting->len)
+        page_table(page, "", table, styles);
+    else if (namespace)
+        page_line(page, STYLE_PLAIN, "No gang is waiting in namespace %s; -A shows all namespaces.", namespace);
+    else
+        page_line(page, STYLE_PLAIN, "No gang is waiting.");
+}
+
+/* Each name once. The caller frees the array. */
+static GPtrArray *list_held_nodes(const struct hold_view *hold)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    SLICE_FOR_EACH (claim, hold->claims)
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(claim->node)))
+            g_ptr_array_add(names, (gpointer)symbol_text(claim->node));
+    return names;
+}
+
+static void write_holds(struct page page, const struct survey *survey, const GArray *holds, const char *namespace)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(owned_table) table = table_create("HOLD FOR", "QUEUE", "KIND", "NODES", "AGE", "START", NULL);
+    for (guint i = 0; i < holds->len; i++) {
+        const struct hold_view *hold = &g_array_index(holds, struct hold_view, i);
+        if (!gang_is_in(hold->gang, namespace))
+            continue;
+        g_autoptr(GPtrArray) nodes = list_held_nodes(hold);
+        table_add(table, name_within(arena, hold->gang, namespace));
+        table_add(table, symbol_text(hold->gang->queue->name));
+        table_add(table, hold_kind_name(hold->kind));
+        table_printf(table, "%u", nodes->len);
+        table_add(table, format_span(arena, survey->now_ms - hold->since_ms));
+        table_add(table, format_until(arena, hold->expected_start_ms, survey->now_ms));
+    }
+    if (table_row_count(table)) {
+        page_break(page);
+        page_table(page, "", table, NULL);
+    }
+}
+
+void status_write_text(struct page page, const struct survey *survey, const char *namespace)
+{
+    g_autoptr(owned_figures) figures = figures_gather(survey->core);
+    write_queues(page, figures);
+    write_waiting(page, survey, namespace);
+    write_holds(page, survey, figures->holds, namespace);
+}
+
+static void write_queue_json(struct json_writer *writer, const struct cluster *cluster,
+                             const struct queue_figures *queue)
+{
+    const struct queue *parent = queue->queue->parent;
+    g_autoptr(GPtrArray) columns = list_columns(cluster, queue);
+    json_begin_object(writer, NULL);
+    json_write_string(writer, "name", symbol_text(queue->queue->name));
+    json_write_string(writer, "parent", parent == cluster->root_queue ? NULL : symbol_text(parent->name));
+    json_write_string(writer, "state", queue_state(queue->queue));
+    json_write_integer(writer, "weight", queue->weight);
+    json_write_integer(writer, "runningGangs", queue->running_gangs);
+    json_write_integer(writer, "waitingGangs", queue->waiting_gangs);
+    for (int which = 0; which < QUEUE_AMOUNT_COUNT; which++) {
+        json_begin_object(writer, queue_amount_name(which));
+        ARRAY_FOR_EACH (const struct column, column, columns) {
+            wide_int amount = queue->amounts[which].of[column - cluster->columns];
+            if (amount != UNLIMITED)
+                json_write_double(writer, symbol_text(column->name), amount_in_units(column->name, amount));
+        }
+        json_end_object(writer);
+    }
+    json_end_object(writer);
+}
+
+static void write_hold_json(struct json_writer *writer, const struct hold_view *hold)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(GPtrArray) nodes = list_held_nodes(hold);
+    json_begin_object(writer, NULL);
+    json_write_string(writer, "namespace", symbol_text(hold->gang->key.namespace));
+    json_write_string(writer, "name", gang_short_name(arena, hold->gang));
+    json_write_string(writer, "kind", hold_kind_name(hold->kind));
+    json_write_string(writer, "since", format_instant(arena, hold->since_ms));
+    json_write_string(writer, "expectedStart", format_instant(arena, hold->expected_start_ms));
+    json_begin_array(writer, "nodes");
+    ARRAY_FOR_EACH (const char, name, nodes)
+        json_write_string(writer, NULL, name);
+    json_end_array(writer);
+    json_end_object(writer);
+}
+
+void status_write_json(struct json_writer *writer, const struct survey *survey, const char *namespace)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(owned_figures) figures = figures_gather(survey->core);
+    g_autoptr(GArray) waiting = survey_list_waiting(survey, namespace);
+    json_write_string(writer, "time", format_instant(arena, survey->now_ms));
+    json_begin_array(writer, "queues");
+    ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
+        write_queue_json(writer, survey->cluster, queue);
+    json_end_array(writer);
+
+    json_begin_array(writer, "waiting");
+    for (guint i = 0; i < waiting->len; i++) {
+        json_begin_object(writer, NULL);
+        summary_write_json(writer, &g_array_index(waiting, struct summary, i));
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+
+    json_begin_array(writer, "holds");
+    for (guint i = 0; i < figures->holds->len; i++)
+        if (gang_is_in(g_array_index(figures->holds, struct hold_view, i).gang, namespace))
+            write_hold_json(writer, &g_array_index(figures->holds, struct hold_view, i));
+    json_end_array(writer);
+}

@@ -1,0 +1,186 @@
+#include "report/survey.h"
+
+#include "report/figures.h"
+
+#include <string.h>
+
+void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms)
+{
+    ARRAY_FOR_EACH (const struct object, object, objects)
+        core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
+}
+
+static void release_object(gpointer object)
+{
+    object_release(object);
+}
+
+struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
+{
+    struct survey *survey = g_new0(struct survey, 1);
+    survey->objects = g_ptr_array_new_full(objects->len, release_object);
+    ARRAY_FOR_EACH (struct object, object, objects) {
+        object_retain(object);
+        g_ptr_array_add(survey->objects, object);
+    }
+    survey->core = core_create(policy);
+    survey->cluster = core_cluster(survey->core);
+    survey->now_ms = now_ms;
+    core_put_all(survey->core, objects, now_ms);
+    while (core_step(survey->core, &(struct event){.kind = EVENT_PASS, .now_ms = now_ms})->wake_at_ms <= now_ms)
+        continue;
+    survey->line = core_list_waiting(survey->core);
+    return survey;
+}
+
+void survey_free(struct survey *survey)
+{
+    if (!survey)
+        return;
+    g_ptr_array_unref(survey->line);
+    core_destroy(survey->core);
+    g_ptr_array_unref(survey->objects);
+    g_free(survey);
+}
+
+const char *gang_state_name(enum gang_state state)
+{
+    static const char *const names[] = {
+        [GANG_WAITING] = "Waiting", [GANG_FITS_NOW] = "FitsNow",    [GANG_ADMITTED] = "Admitted",
+        [GANG_RUNNING] = "Running", [GANG_COMPLETED] = "Completed", [GANG_NOT_OURS] = "NotManaged",
+    };
+    return names[state];
+}
+
+static bool has_assumed_member(const struct gang *gang)
+{
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod->node && !pod_is_bound(pod))
+            return true;
+    return false;
+}
+
+static enum gang_state state_of(const struct gang *gang, struct gang_view view)
+{
+    if (!view.status)
+        return GANG_NOT_OURS;
+    if (view.status->phase == PHASE_COMPLETED)
+        return GANG_COMPLETED;
+    if (view.status->quorum_bound || view.status->phase == PHASE_COMPLETING)
+        return GANG_RUNNING;
+    if (has_assumed_member(gang) && view.status->reason.cause != CAUSE_VOLUME)
+        return GANG_FITS_NOW;
+    return gang_view_waits(view) ? GANG_WAITING : GANG_ADMITTED;
+}
+
+struct summary survey_summarise(const struct survey *survey, const struct gang *gang)
+{
+    static const struct group_status no_status = {.expected_start_ms = NEVER};
+    struct summary summary = {gang, .view = core_view_gang(survey->core, gang), .reason = "", .message = ""};
+    summary.state = state_of(gang, summary.view);
+    if (!summary.view.status)
+        summary.view.status = &no_status;
+    const struct reason *reason = &summary.view.status->reason;
+    if (summary.state != GANG_FITS_NOW && reason->cause != CAUSE_NONE) {
+        summary.reason = cause_name(reason->cause);
+        summary.message = reason->message;
+    }
+    return summary;
+}
+
+bool gang_is_in(const struct gang *gang, const char *namespace)
+{
+    return !namespace || strcmp(symbol_text(gang->key.namespace), namespace) == 0;
+}
+
+const char *gang_kind(const struct gang *gang)
+{
+    return gang->lone ? "Pod" : "PodGroup";
+}
+
+const char *gang_full_name(struct arena *arena, const struct gang *gang)
+{
+    g_autofree char *name = gang_name(gang);
+    return arena_string(arena, name);
+}
+
+const char *gang_short_name(struct arena *arena, const struct gang *gang)
+{
+    return gang_full_name(arena, gang) + strlen(symbol_text(gang->key.namespace)) + 1;
+}
+
+static int compare_gangs(gconstpointer a, gconstpointer b)
+{
+    return gang_compare_names(*(const struct gang *const *)a, *(const struct gang *const *)b);
+}
+
+void gangs_sort(GPtrArray *gangs)
+{
+    g_ptr_array_sort(gangs, compare_gangs);
+}
+
+static void list_if_waiting(GArray *list, const struct survey *survey, const struct gang *gang, const char *namespace)
+{
+    struct summary summary = survey_summarise(survey, gang);
+    if ((summary.state == GANG_WAITING || summary.state == GANG_FITS_NOW) && gang_is_in(gang, namespace))
+        g_array_append_val(list, summary);
+}
+
+GArray *survey_list_waiting(const struct survey *survey, const char *namespace)
+{
+    GArray *list = g_array_new(false, false, sizeof(struct summary));
+    g_autoptr(GHashTable) in_line = g_hash_table_new(NULL, NULL);
+    ARRAY_FOR_EACH (struct gang, gang, survey->line) {
+        g_hash_table_add(in_line, gang);
+        list_if_waiting(list, survey, gang, namespace);
+    }
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
+        const struct group_status *status = core_view_gang(survey->core, gang).status;
+        if (status && !status->quorum_bound && !gang->parts.first && !g_hash_table_contains(in_line, gang))
+            g_ptr_array_add(others, gang);
+    }
+    gangs_sort(others);
+    ARRAY_FOR_EACH (struct gang, gang, others)
+        list_if_waiting(list, survey, gang, namespace);
+    return list;
+}
+
+const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query)
+{
+    ARRAY_FOR_EACH (const struct object, object, survey->objects)
+        if (query.pods && object->kind == OBJECT_POD && strcmp(object->name, query.name) == 0 &&
+            (!query.namespace || strcmp(symbol_text(object->namespace), query.namespace) == 0))
+            return cluster_find_pod(survey->cluster, object);
+    return NULL;
+}
+
+GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query)
+{
+    GPtrArray *found = g_ptr_array_new();
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
+        bool only_holds_parts = gang->parts.first && !gang->members.first;
+        if (query.groups && !gang->lone && !only_holds_parts && strcmp(gang->key.name, query.name) == 0 &&
+            gang_is_in(gang, query.namespace))
+            g_ptr_array_add(found, gang);
+    }
+    gangs_sort(found);
+    const struct pod *pod = found->len ? NULL : survey_find_pod(survey, query);
+    if (pod && pod->gang)
+        g_ptr_array_add(found, pod->gang);
+    return found;
+}
+
+int dominant_column(const struct cluster *cluster, const struct totals *totals)
+{
+    int dominant = NO_COLUMN;
+    double largest = 0;
+    for (int i = 0; i < cluster->column_count; i++) {
+        double share = (double)totals->of[i] / (double)MAX(cluster->columns[i].total_allocatable, 1);
+        if (share > largest) {
+            largest = share;
+            dominant = i;
+        }
+    }
+    return dominant;
+}

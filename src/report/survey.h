@@ -1,0 +1,60 @@
+/* The cluster as the scheduler sees it at one instant: a core of its own, given the objects and left to decide, whose
+ * decisions nobody carries out. Waiting age and holds follow from the objects, so they are the running scheduler's too.
+ */
+#pragma once
+
+#include "sched/view.h"
+
+struct survey {
+    GPtrArray *objects; /* struct object, retained. */
+    struct core *core;
+    struct cluster *cluster;
+    int64_t now_ms;
+    GPtrArray *line; /* As core_list_waiting gives it. */
+};
+
+struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms);
+void survey_free(struct survey *survey); /* Accepts NULL. */
+typedef struct survey owned_survey;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_survey, survey_free)
+
+void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms);
+
+enum gang_state {
+    GANG_WAITING,
+    GANG_FITS_NOW, /* The scheduler would bind it at once. */
+    GANG_ADMITTED, /* It has no pods yet, and may have them. */
+    GANG_RUNNING,
+    GANG_COMPLETED,
+    GANG_NOT_OURS,
+};
+const char *gang_state_name(enum gang_state state);
+
+/* What every report says of a gang. It borrows from the survey. */
+struct summary {
+    const struct gang *gang;
+    enum gang_state state;
+    struct gang_view view;        /* Its status is never NULL. */
+    const char *reason, *message; /* Empty if no member waits. */
+};
+
+struct summary survey_summarise(const struct survey *survey, const struct gang *gang);
+/* The summaries of gangs that wait or fit now: those in line first, the rest by name. The caller frees the array. */
+GArray *survey_list_waiting(const struct survey *survey, const char *namespace); /* NULL for all namespaces. */
+void gangs_sort(GPtrArray *gangs);                                               /* By name. */
+bool gang_is_in(const struct gang *gang, const char *namespace);
+const char *gang_kind(const struct gang *gang); /* "Pod" for a gang of one, else "PodGroup". */
+const char *gang_short_name(struct arena *arena, const struct gang *gang); /* Without the namespace. */
+const char *gang_full_name(struct arena *arena, const struct gang *gang);
+
+/* What the user asked about. A NULL namespace is any. */
+struct gang_query {
+    const char *namespace, *name;
+    bool groups, pods; /* Which kinds the name may be of. A group wins over a pod. */
+};
+/* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
+GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query);
+const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query);
+
+/* The column of which the totals are the largest share of the cluster's; NO_COLUMN if they are empty. */
+int dominant_column(const struct cluster *cluster, const struct totals *totals);

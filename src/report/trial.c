@@ -1,0 +1,112 @@
+#include "report/trial.h"
+
+#include <string.h>
+
+static void release_object(gpointer object)
+{
+    object_release(object);
+}
+
+struct trial trial_begin(const struct survey *survey, const struct gang *gang)
+{
+    return (struct trial){survey, gang, g_ptr_array_new_with_free_func(release_object)};
+}
+
+void trial_end(struct trial *trial)
+{
+    g_ptr_array_unref(trial->changes);
+}
+
+void trial_undo(struct trial *trial, guint kept)
+{
+    g_ptr_array_set_size(trial->changes, kept);
+}
+
+void *trial_edit(struct trial *trial, const struct object *object, size_t size)
+{
+    struct arena *arena = arena_create();
+    struct object *copy = memcpy(arena_alloc(arena, size), object, size);
+    copy->arena = arena;
+    object_retain(object);
+    arena_defer(arena, release_object, (gpointer)object);
+    g_ptr_array_add(trial->changes, copy);
+    return copy;
+}
+
+void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, const void *context), const void *context)
+{
+    LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link) {
+        if (!pod_is_waiting(pod))
+            continue;
+        struct shape *draft = shape_draft();
+        struct arena *arena = draft->arena;
+        *draft = *shape_hold(arena, pod->spec->shape);
+        draft->arena = arena;
+        edit(draft, context);
+
+        const struct shape *shape = shape_seal(draft);
+        struct pod_spec *copy = TRIAL_EDIT(trial, pod->spec);
+        copy->shape = shape_hold(copy->meta.arena, shape);
+        shape_release(shape);
+    }
+}
+
+static bool has_new_binding(const struct trial *trial, const struct cluster *cluster)
+{
+    LIST_FOR_EACH (struct pod, member, &trial->gang->members, gang_link) {
+        const struct pod *pod = member->spec->node ? NULL : cluster_find_pod(cluster, &member->spec->meta);
+        if (pod && pod_is_bound(pod))
+            return true;
+    }
+    return false;
+}
+
+bool trial_starts(const struct trial *trial)
+{
+    const struct survey *survey = trial->survey;
+    bool has_pods = trial->gang->members.first;
+    g_autoptr(owned_core) core = core_create(core_policy(survey->core));
+    if (has_pods)
+        core_silence(core);
+    core_put_all(core, survey->objects, survey->now_ms);
+    core_put_all(core, trial->changes, survey->now_ms);
+    core_settle(core, survey->now_ms, NULL, NULL);
+    if (has_pods)
+        return has_new_binding(trial, core_cluster(core));
+
+    /* Its client waits for admission before it makes the pods. */
+    const struct gang *gang = cluster_find_group(core_cluster(core), &trial->gang->key);
+    const struct group_status *status = core_view_gang(core, gang).status;
+    return status && status->phase == PHASE_INQUEUE;
+}
+
+static bool starts_at(struct trial *trial, struct dial dial, uint32_t size)
+{
+    guint kept = trial->changes->len;
+    dial.apply(trial, size, dial.context);
+    bool starts = trial_starts(trial);
+    trial_undo(trial, kept);
+    return starts;
+}
+
+/* A run costs as much as loading the cluster, so a right guess is confirmed in two, and a hopeless change dropped in
+ * two. */
+uint32_t trial_least(struct trial *trial, struct dial dial)
+{
+    if (dial.most == 0)
+        return 0;
+    uint32_t too_little = 0, enough = CLAMP(dial.guess, 1, dial.most);
+    bool guess_is_enough = starts_at(trial, dial, enough);
+    if (!guess_is_enough) {
+        if (enough == dial.most || !starts_at(trial, dial, dial.most))
+            return 0;
+        too_little = enough;
+        enough = dial.most;
+    }
+    for (uint32_t stride = 1; enough - too_little > 1; stride = MIN(stride * 2, dial.most)) {
+        uint32_t step = MIN(stride, (enough - too_little) / 2);
+        uint32_t size = guess_is_enough ? enough - step : too_little + step;
+        *(starts_at(trial, dial, size) ? &enough : &too_little) = size;
+    }
+    return enough;
+}

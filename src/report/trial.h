@@ -1,0 +1,37 @@
+/* What-if questions: would this gang start if some objects were different? Each is answered by running a new core on
+ * the survey's objects and the changed ones, so every rule, hold and competing gang has its say. */
+#pragma once
+
+#include "report/survey.h"
+
+/* The objects that differ. They are copies that share their parts with the originals; a part that is to change is
+ * replaced by one in the copy's own arena. */
+struct trial {
+    const struct survey *survey;
+    const struct gang *gang;
+    GPtrArray *changes;
+};
+
+struct trial trial_begin(const struct survey *survey, const struct gang *gang);
+void trial_end(struct trial *trial);
+typedef struct trial owned_trial;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_trial, trial_end)
+
+/* Gives the copy to change. Under a new name, it is a further object. */
+#define TRIAL_EDIT(trial, spec) trial_edit((trial), &(spec)->meta, sizeof *(spec))
+void *trial_edit(struct trial *trial, const struct object *object, size_t size);
+/* Calls `edit` on a draft of each waiting member's shape. What it allocates goes in the draft's arena. */
+void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, const void *context),
+                       const void *context);
+
+bool trial_starts(const struct trial *trial);
+void trial_undo(struct trial *trial, guint kept); /* Drops all changes but the first `kept`. */
+
+/* A change with a size, where more is meant to help more. */
+struct dial {
+    void (*apply)(struct trial *trial, uint32_t size, const void *context);
+    const void *context;
+    uint32_t guess, most;
+};
+/* The least size from 1 at which the gang starts, or 0. The trial is left as it was. */
+uint32_t trial_least(struct trial *trial, struct dial dial);
