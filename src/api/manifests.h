@@ -15,6 +15,7 @@ struct manifests {
      * that have a problem are here too. Kinds that Muster does not read are left out. */
     GPtrArray *objects;
     GPtrArray *problems; /* Of text: "jobs.yaml:12: Pod ml/train-0: spec.priority: ...". Not yet made printable. */
+    int64_t taken_ms;    /* The time of the latest snapshot among the files, or 0. */
     struct manifests_loader *loader;
 };
 

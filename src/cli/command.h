@@ -17,6 +17,10 @@ struct command {
 
 extern const struct command command_run;
 extern const struct command command_simulate;
+extern const struct command command_explain;
+extern const struct command command_snapshot;
+extern const struct command command_status;
+extern const struct command command_ui;
 extern const struct command command_version;
 
 /* What --config, --scheduler-name and the policy flags said. Starts zeroed. */

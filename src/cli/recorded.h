@@ -1,0 +1,13 @@
+/* What explain and status say to a user who may read only a namespace: the reasons that the scheduler recorded. */
+#pragma once
+
+#include "cli/source.h"
+
+/* The gangs of a confined source that lack their quorum and have a record or a waiting pod, by name. */
+GPtrArray *recorded_list_waiting(const struct source *source);
+
+void recorded_write_text(struct page page, const struct source *source, const GPtrArray *gangs);
+void recorded_write_table(struct page page, const struct source *source, const GPtrArray *gangs);
+/* Writes members into an object that the caller has begun. */
+void recorded_write_json(struct json_writer *writer, const char *key, const struct source *source,
+                         const GPtrArray *gangs);

@@ -1,0 +1,76 @@
+/* Where explain, status and ui get their picture of the cluster: from files, or from a server with the user's own
+ * credentials. It only reads. */
+#pragma once
+
+#include "api/decode.h"
+#include "cli/command.h"
+#include "live/feed.h"
+#include "report/format.h"
+#include "report/survey.h"
+
+/* Starts zeroed. */
+struct source_flags {
+    char **files;
+    char *kubeconfig, *context, *namespace;
+    struct policy_flags policy;
+};
+
+void source_flags_clear(struct source_flags *flags);
+typedef struct source_flags owned_source_flags;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_source_flags, source_flags_clear)
+
+/* For a command's list of GOptionEntry. */
+GOptionEntry source_flag_files(struct source_flags *flags);
+GOptionEntry source_flag_kubeconfig(struct source_flags *flags);
+GOptionEntry source_flag_context(struct source_flags *flags);
+GOptionEntry source_flag_namespace(struct source_flags *flags);
+
+/* Why an object waits, as the scheduler wrote it in a condition. */
+struct record {
+    const char *reason, *message;
+};
+
+struct source {
+    struct config config;
+    const char *name;      /* The server's address, or the first file. */
+    const char *namespace; /* From the flag, or else the context. NULL for files without the flag. */
+    bool is_live;
+    bool has_bad_objects; /* Files had some, which have been reported. */
+    GPtrArray *forbidden; /* struct api_kind: what the user may not list across the cluster. */
+    /* So much is forbidden that only the namespace has been read. Its survey then tells who belongs to which gang, and
+     * nothing of why they wait. */
+    bool is_confined;
+    uint64_t version; /* Of the survey. */
+
+    struct kube_client *client;
+    struct feed *feed;
+    GTree *objects;
+    GHashTable *records;
+    char *refusal; /* Of the pods of the namespace. */
+    struct survey *survey;
+    bool has_changed;
+    int64_t surveyed_us, survey_cost_us;
+};
+
+/* With `follows`, a live source keeps up with the cluster while the main loop runs. Borrows the flags. */
+struct source *source_open(const struct source_flags *flags, bool follows, GError **error);
+void source_close(struct source *source); /* Accepts NULL. */
+typedef struct source owned_source;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_source, source_close)
+
+/* Borrowed until the next call, which takes a new one if this one is out of date and enough time has passed. */
+const struct survey *source_survey(struct source *source);
+bool source_is_current(const struct source *source);
+/* The group's record, or else that of its first waiting member that has one. NULL if there is none. */
+const struct record *source_find_record(const struct source *source, const struct gang *gang);
+
+/* The whole cluster, as api/snapshot.h writes it. The caller frees it. */
+GString *source_take_snapshot(const struct source_flags *flags, GError **error);
+
+char *describe_kinds(const GPtrArray *kinds); /* "nodes, pods, queues". The caller frees it. */
+
+/* A page for standard output: coloured only on a terminal. */
+struct page page_for_stdout(GString *out);
+bool write_stdout(const GString *text, GError **error);
+/* Runs the main loop until *stopped is set, which SIGINT and SIGTERM do too. */
+void loop_until_stopped(bool *stopped);

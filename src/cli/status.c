@@ -1,0 +1,120 @@
+#include "report/status.h"
+#include "cli/recorded.h"
+
+enum { WATCH_INTERVAL_MS = 500 };
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+struct printer {
+    struct source *source;
+    const char *namespace;
+    bool as_json;
+    uint64_t version;
+    GString *last; /* What was last printed. */
+    GError *error;
+    bool stopped;
+};
+
+static void write_status(GString *out, const struct printer *printer)
+{
+    const struct source *source = printer->source;
+    g_autoptr(GPtrArray) recorded = source->is_confined ? recorded_list_waiting(source) : NULL;
+    if (!printer->as_json) {
+        if (recorded)
+            recorded_write_table(page_for_stdout(out), source, recorded);
+        else
+            status_write_text(page_for_stdout(out), source->survey, printer->namespace);
+        return;
+    }
+    struct json_writer writer = {.out = out, .indented = true};
+    json_begin_object(&writer, NULL);
+    if (recorded)
+        recorded_write_json(&writer, "waiting", source, recorded);
+    else
+        status_write_json(&writer, source->survey, printer->namespace);
+    json_end_object(&writer);
+}
+
+static gboolean print_if_changed(gpointer data)
+{
+    struct printer *printer = data;
+    source_survey(printer->source);
+    if (printer->version == printer->source->version)
+        return G_SOURCE_CONTINUE;
+    printer->version = printer->source->version;
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_status(out, printer);
+    if (g_string_equal(out, printer->last))
+        return G_SOURCE_CONTINUE;
+    const char *separator = page_for_stdout(out).coloured ? CLEAR_SCREEN : printer->last->len ? "\n" : "";
+    g_string_assign(printer->last, out->str);
+    g_string_prepend(out, printer->as_json ? "" : separator);
+    printer->stopped |= !write_stdout(out, &printer->error);
+    return G_SOURCE_CONTINUE;
+}
+
+static enum exit_status watch(struct printer *printer)
+{
+    g_autoptr(GString) last = printer->last = g_string_new(NULL);
+    guint timer = g_timeout_add(WATCH_INTERVAL_MS, print_if_changed, printer);
+    print_if_changed(printer);
+    loop_until_stopped(&printer->stopped);
+    g_source_remove(timer);
+    g_autoptr(GError) error = printer->error;
+    return error ? command_failed("%s", error->message) : EXIT_DONE;
+}
+
+static enum exit_status print_once(const struct printer *printer)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    source_survey(printer->source);
+    write_status(out, printer);
+    if (!write_stdout(out, &error))
+        return command_failed("%s", error->message);
+    return printer->source->has_bad_objects ? EXIT_FAILED : EXIT_DONE;
+}
+
+static enum exit_status run(int argc, char **argv)
+{
+    g_auto(owned_source_flags) flags = {0};
+    g_autofree char *output = NULL;
+    gboolean all_namespaces = false, watches = false;
+    const GOptionEntry entries[] = {
+        source_flag_namespace(&flags),
+        {"all-namespaces", 'A', 0, G_OPTION_ARG_NONE, &all_namespaces, "Show the gangs of every namespace", NULL},
+        {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "Default: table", "table|json"},
+        {"watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Print again whenever something changes", NULL},
+        source_flag_files(&flags),
+        source_flag_kubeconfig(&flags),
+        source_flag_context(&flags),
+        {NULL},
+    };
+    if (!command_parse(&command_status, argc, argv, entries, &flags.policy, NULL))
+        return EXIT_USAGE;
+    int format = command_choice(&command_status, "--output", output, (const char *const[]){"table", "json", NULL});
+    if (format < 0)
+        return EXIT_USAGE;
+    if (watches && flags.files)
+        return command_misused(&command_status, "--watch follows a cluster, and cannot go with -f");
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(owned_source) source = source_open(&flags, watches, &error);
+    if (!source)
+        return command_failed("%s", error->message);
+    struct printer printer = {source, all_namespaces ? NULL : source->namespace, format == 1};
+    return watches ? watch(&printer) : print_once(&printer);
+}
+
+const struct command command_status = {
+    .name = "status",
+    .summary = "Show queues, waiting gangs and holds",
+    .description = "It runs the scheduler's own core on what you can read, and writes nothing. Give it the\n"
+                   "scheduler's --config and policy flags, if it has any.",
+    .examples = "# Who is waiting in my namespace, and why?\n"
+                "muster status\n"
+                "# Follow the whole cluster\n"
+                "muster status -A --watch",
+    .run = run,
+};
