@@ -3,13 +3,13 @@
 import statistics
 import time
 
+import report
 from measuring import (
     GANG_SIZE,
     GPUS_PER_NODE,
     SCHEDULER_NAME,
     gpu_gangs,
     gpu_nodes,
-    print_table,
     progress,
     wait_for_bindings,
     wait_until_writes_stop,
@@ -40,7 +40,7 @@ def idle(sandbox: Sandbox, muster: Muster) -> tuple[int, float]:
     return len(sandbox.audit.since(mark)), (muster.cpu_seconds() - cpu_s) / IDLE_S * 100
 
 
-def run(scale: float, repeats: int) -> None:
+def run(scale: float, repeats: int) -> str:
     first, total = (max(1, round(gangs * scale)) for gangs in (GANGS_FOR_NODE, GANGS_FOR_IDLE))
     with Sandbox(audit=True) as sandbox:
         progress(f"creating a backlog of {first * GANG_SIZE} pods")
@@ -68,4 +68,4 @@ def run(scale: float, repeats: int) -> None:
         [f"writes in {IDLE_S} idle seconds", str(total * GANG_SIZE), f"{idle_writes:g}", "0"],
         ["idle CPU, percent of a core", str(total * GANG_SIZE), f"{idle_cpu:.3f}", "too small to measure"],
     ]
-    print_table(f"A backlog on a full cluster (medians of {repeats})", table)
+    return report.table(f"A backlog on a full cluster; medians of {repeats}.", table)

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import chart
+import report
 from measuring import (
     GANG_SIZE,
     GPUS_PER_NODE,
@@ -18,7 +20,6 @@ from measuring import (
     gpu_gangs,
     gpu_nodes,
     is_binding,
-    print_table,
     progress,
     wait_for_bindings,
     wait_until_writes_stop,
@@ -39,6 +40,7 @@ class Figures:
     pods_per_s: float
     cpu_s: float
     total_cpu_s: float
+    server_ms_per_pod: float
     peak_mib: float
     latency_ms: float
     writes_per_pod: float
@@ -53,7 +55,14 @@ ROWS = [
     ("peak memory, MiB", "peak_mib", STOCK, "at most 0.143"),
     (f"last pod created to gang of {LATENCY_GANG_SIZE} bound, ms", "latency_ms", BLIND, "at most 1.5"),
     ("writes per pod until the last binding", "writes_per_pod", BLIND, "at most 1.1"),
+    ("CPU of kube-apiserver and etcd per pod, ms", "server_ms_per_pod", BLIND, ""),
 ]
+PANELS = {
+    "Pods bound per second (more is better)": "pods_per_s",
+    f"Milliseconds to bind a gang of {LATENCY_GANG_SIZE} (less is better)": "latency_ms",
+    "CPU seconds for the drain (less is better)": "cpu_s",
+    "Peak memory in MiB (less is better)": "peak_mib",
+}
 
 
 class Drain:
@@ -94,14 +103,17 @@ class Drain:
         started_s = time.time()
         return Muster(self.sandbox, f"--scheduler-name={SCHEDULER_NAME}"), started_s
 
+    def server_cpu_s(self) -> float:
+        return self.sandbox.api_server.cpu_seconds() + self.sandbox.etcd.cpu_seconds()
+
     def measure(self, start: Callable[[], tuple[Process, float]]) -> Figures:
         self.sandbox.rewind()
         self.sandbox.await_crd("podgroups.scheduling.volcano.sh")
         wait_until_writes_stop(self.sandbox)
-        mark = self.sandbox.audit.mark()
+        mark, server_s = self.sandbox.audit.mark(), self.server_cpu_s()
         scheduler, started_s = start()
         wait_for_bindings(self.sandbox, scheduler, mark, self.pod_count)
-        cpu_s = scheduler.cpu_seconds()
+        cpu_s, server_s = scheduler.cpu_seconds(), self.server_cpu_s() - server_s
         wait_until_writes_stop(self.sandbox)
         writes = self.sandbox.audit.since(mark)
         bindings = list(filter(is_binding, writes))
@@ -110,6 +122,7 @@ class Drain:
             pods_per_s=self.pod_count / (ended_s - started_s),
             cpu_s=cpu_s,
             total_cpu_s=scheduler.cpu_seconds(),
+            server_ms_per_pod=server_s * 1000 / self.pod_count,
             peak_mib=scheduler.peak_memory_bytes() / 2**20,
             writes_per_pod=sum(write.answered_s <= ended_s for write in writes) / self.pod_count,
             latency_ms=statistics.median(self.latency_s(scheduler, index) for index in range(LATENCY_GANGS)) * 1000,
@@ -131,22 +144,25 @@ class Drain:
         return max(write.answered_s for write in writes if is_binding(write)) - created_s
 
 
-def run(scale: float, repeats: int, stock_repeats: int) -> None:
+def run(scale: float, repeats: int) -> tuple[str, str]:
+    """Returns the table and the chart."""
     runs: dict[str, list[Figures]] = {BLIND: [], STOCK: [], MUSTER: []}
     with Sandbox(audit=True) as sandbox:
         drain = Drain(sandbox, scale)
         # The contenders take turns, so that a change in the machine's speed reaches them all.
-        for repeat in range(repeats):
+        for _ in range(repeats):
             for name, start in {BLIND: drain.start_blind, MUSTER: drain.start_muster, STOCK: drain.start_stock}.items():
-                if name != STOCK or repeat < stock_repeats:
-                    runs[name].append(drain.measure(start))
-                    progress(f"{name}: {runs[name][-1].pods_per_s:.0f} pods/s")
+                runs[name].append(drain.measure(start))
+                progress(f"{name}: {runs[name][-1].pods_per_s:.0f} pods/s")
 
-    table = [["Figure", *runs, "Muster's ratio", "Target"]]
+    def medians(field: str) -> dict[str, float]:
+        return {name: statistics.median(getattr(one, field) for one in figures) for name, figures in runs.items()}
+
+    rows = [["Figure", *runs, "Muster's ratio", "Target"]]
     for title, field, yardstick, target in ROWS:
-        medians = {name: statistics.median(getattr(one, field) for one in figures) for name, figures in runs.items()}
-        cells = [f"{median:.0f}" if median >= 100 else f"{median:.3g}" for median in medians.values()]
-        table.append([title, *cells, f"{medians[MUSTER] / medians[yardstick]:.3g} of {yardstick}", target])
-    counts = ", ".join(f"{len(figures)} for {name}" for name, figures in runs.items())
-    print_table(f"Drain of {drain.pod_count} pods in gangs of {GANG_SIZE} onto {drain.node_count} nodes", table)
-    print(f"\nEach figure is a median of runs: {counts}.")
+        values = medians(field)
+        ratio = f"{values[MUSTER] / values[yardstick]:.3g} of {yardstick}"
+        rows.append([title, *map(report.number, values.values()), ratio, target])
+    title = f"{drain.pod_count:,} pods in gangs of {GANG_SIZE} onto {drain.node_count:,} nodes; medians of {repeats}."
+    panels = {title: medians(field) for title, field in PANELS.items()}
+    return report.table(title, rows), chart.bar_charts(panels, MUSTER)

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections.abc import Sequence
 
 from sandbox import objects
 from sandbox.audit import Write
@@ -20,14 +19,6 @@ LONGEST_RUN_S = 1800
 
 def progress(message: str) -> None:
     print(f"[{time.strftime('%H:%M:%S')}] {message}", file=sys.stderr, flush=True)
-
-
-def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
-    """In Markdown. The first row is the heading."""
-    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
-    print(f"\n{title}\n")
-    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |", flush=True)
 
 
 def gpu_nodes(count: int, prefix: str = "node") -> list[Object]:

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import backlog
 import drain
+import report
 import stock
 from sandbox import programs
 from sandbox.cluster import REPOSITORY
 from sandbox.command import run_command
 
+QUICK_SCALE = 0.04
 END_TO_END_PARTS = ["drain", "backlog", "stock"]
 C_PROGRAMS = {path.stem.removeprefix("bench_"): path.stem for path in sorted(REPOSITORY.glob("bench/bench_*.c"))}
 
@@ -24,15 +26,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--scale", type=float, default=1, help="size of the end-to-end parts (default: 1)")
     parser.add_argument("--repeats", type=int, default=3, help="runs for each end-to-end median (default: 3)")
-    parser.add_argument("--stock-repeats", type=int, help="fewer runs of kube-scheduler's drain, the slowest part")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--quick", action="store_true", help="tiny sizes, once: shows only that everything runs")
+    mode.add_argument("--record", action="store_true", help="also write the results into docs/performance.md")
     arguments = parser.parse_args()
     arguments.parts = arguments.parts or parts
-    if arguments.stock_repeats is None:
-        arguments.stock_repeats = arguments.repeats
     if unknown := [part for part in arguments.parts if part not in parts]:
         parser.error(f"no such part: {', '.join(unknown)}")
-    if min(arguments.scale, arguments.repeats, arguments.stock_repeats) <= 0:
+    if min(arguments.scale, arguments.repeats) <= 0:
         parser.error("the scale and the repeats must be above 0")
+    if arguments.quick:
+        arguments.scale, arguments.repeats = QUICK_SCALE, 1
     return arguments
 
 
@@ -51,20 +55,31 @@ def describe_servers() -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    print(f"Machine: {describe_machine()}; load {os.getloadavg()[0]:.1f} at the start", flush=True)
+    environment = {**os.environ, **({"MUSTER_BENCH_QUICK": "1"} if arguments.quick else {})}
+
+    def publish(part: str, text: str) -> None:
+        print(f"\n{text.strip()}", flush=True)
+        if arguments.record:
+            report.record(part, text)
+
+    publish("machine", f"Machine: {describe_machine()}; load {os.getloadavg()[0]:.1f} at the start.")
     if set(arguments.parts) & set(END_TO_END_PARTS):
-        print(f"Servers: {describe_servers()}", flush=True)
+        publish("servers", f"Servers: {describe_servers()}.")
     if "drain" in arguments.parts:
-        drain.run(arguments.scale, arguments.repeats, arguments.stock_repeats)
+        table, chart = drain.run(arguments.scale, arguments.repeats)
+        publish("drain", table)
+        if arguments.record:
+            report.CHART.write_text(chart)
     if "backlog" in arguments.parts:
-        backlog.run(arguments.scale, arguments.repeats)
+        publish("backlog", backlog.run(arguments.scale, arguments.repeats))
     if "stock" in arguments.parts:
-        # The benchmarks of the core print their ratio to it.
-        os.environ["MUSTER_BENCH_STOCK_NS"] = f"{stock.run(arguments.scale, arguments.repeats) * 1e9:.0f}"
+        table, per_pod_s = stock.run(arguments.scale, arguments.repeats)
+        publish("stock", table)
+        environment["MUSTER_BENCH_STOCK_NS"] = f"{per_pod_s * 1e9:.0f}"  # The C programs print their ratio to it.
     for part, program in C_PROGRAMS.items():
         if part in arguments.parts:
-            print(f"\n{program}\n", flush=True)
-            subprocess.run([REPOSITORY / "build" / "bench" / program], cwd=REPOSITORY, check=True)
+            path = REPOSITORY / "build" / "bench" / program
+            publish(part, subprocess.check_output([path], cwd=REPOSITORY, env=environment, text=True))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import statistics
 
-from measuring import SCHEDULER_NAME, gpu_nodes, print_table, progress, wait_for_bindings
+import report
+from measuring import SCHEDULER_NAME, gpu_nodes, progress, wait_for_bindings
 from sandbox.client import Client, Object
 from sandbox.cluster import Sandbox
 from sandbox.muster import parse_metrics
@@ -25,8 +26,8 @@ def totals(scheduler: Client) -> tuple[float, float]:
     return metrics[f"{METRIC}_sum"], metrics[f"{METRIC}_count"]
 
 
-def run(scale: float, repeats: int) -> float:
-    """Returns the seconds per pod."""
+def run(scale: float, repeats: int) -> tuple[str, float]:
+    """Returns the table and the seconds per pod."""
     node_count, batch = (max(1, round(count * scale)) for count in (NODES, PODS_PER_ROUND))
     means_s = []
     with Sandbox(audit=True) as sandbox:
@@ -45,5 +46,4 @@ def run(scale: float, repeats: int) -> float:
     median_s = statistics.median(means_s)
     table = [["Metric", "Nodes", "Shapes", "Microseconds per pod"]]
     table.append([METRIC, str(node_count), str(min(SHAPES, batch * repeats)), f"{median_s * 1e6:.0f}"])
-    print_table(f"kube-scheduler's decision time (median of {repeats})", table)
-    return median_s
+    return report.table(f"kube-scheduler's decision time; median of {repeats}.", table), median_s
