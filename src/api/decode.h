@@ -19,5 +19,8 @@ struct decoder {
 /* `value` need not state its kind, and may be of any of the kind's versions. Nothing of it is borrowed. The caller
  * releases the result with object_release. NULL only if it has no name. */
 struct object *decode_object(const struct decoder *decoder, const struct api_kind *kind, struct json value);
+/* The same under another name, unless that is NULL: for an object that has only a generateName. */
+struct object *decode_object_as(const struct decoder *decoder, const struct api_kind *kind, struct json value,
+                                const char *name);
 /* Only the header, which is all that a deletion needs. */
 struct object *decode_header(const struct api_kind *kind, struct json value);

@@ -6,6 +6,7 @@
 #include "model/effect.h"
 
 #define START_ANNOTATION "muster.scheduler/start"
+#define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"
 
 struct api_request {
     const char *method;       /* Static. */

@@ -9,13 +9,14 @@
 
 #include "api/config.h"
 #include "api/decode.h"
+#include "api/input.h"
 
 struct manifests {
     /* struct object, released with the manifests. In the order read; of two with one name, the later stays. Objects
      * that have a problem are here too. Kinds that Muster does not read are left out. */
     GPtrArray *objects;
     GPtrArray *problems; /* Of text: "jobs.yaml:12: Pod ml/train-0: spec.priority: ...". Not yet made printable. */
-    int64_t taken_ms;    /* The time of the latest snapshot among the files, or 0. */
+    int64_t taken_ms;    /* When the last snapshot among the files was taken; 0 if there is none. */
     struct manifests_loader *loader;
 };
 
@@ -31,6 +32,3 @@ void manifests_read_bytes(struct manifests *manifests, const char *name, const c
 void manifests_add(struct manifests *manifests, const char *place, struct json value);
 /* Call it once, after the last read. Objects that give no creation time were made in order, just before `now_ms`. */
 void manifests_finish(struct manifests *manifests, int64_t now_ms);
-
-/* The contents of a file, a pipe or "-". An error names the path. */
-GBytes *input_read(const char *path, GError **error);

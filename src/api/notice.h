@@ -3,6 +3,8 @@
 
 #include "api/encode.h"
 
+#define GROUP_READY_MESSAGE "pod group is ready"
+
 enum { NOTICE_NOTE_BYTES_MAX = 1024 }; /* The server's limit; longer notes are cut. */
 
 struct notice {

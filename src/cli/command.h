@@ -15,6 +15,7 @@ struct command {
     enum exit_status (*run)(int argc, char **argv); /* argv[0] is the command's name. */
 };
 
+extern const struct command command_plan;
 extern const struct command command_run;
 extern const struct command command_simulate;
 extern const struct command command_explain;
@@ -47,6 +48,9 @@ bool command_parse(const struct command *command, int argc, char **argv, const G
 /* The index of `value` among the choices, which end with NULL; 0 if it is NULL. Otherwise it says what is wrong and
  * returns -1. */
 int command_choice(const struct command *command, const char *flag, const char *value, const char *const *choices);
+
+/* Writes a command's result on standard output. Returns EXIT_DONE, or says why it could not. */
+enum exit_status command_print(const GString *text);
 
 /* Both print "muster: ..." on standard error, made printable, and return the status to exit with. */
 enum exit_status command_misused(const struct command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);

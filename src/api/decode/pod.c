@@ -1,0 +1,185 @@
+#include "api/decode/pod.h"
+
+#include "api/dialects/dialect.h"
+#include "api/encode.h"
+#include "api/pod_origin.h"
+#include "api/times.h"
+
+#include <string.h>
+
+enum { DEFAULT_GRACE_SECONDS = 30 };
+
+static void find_fields(struct reader *reader, struct pod_fields *fields)
+{
+    READ_FIELDS(reader, json_get(reader->root, "spec"), {"containers", &fields->containers},
+                {"initContainers", &fields->init_containers}, {"resources", &fields->resources},
+                {"overhead", &fields->overhead}, {"resourceClaims", &fields->resource_claims},
+                {"volumes", &fields->volumes}, {"hostNetwork", &fields->host_network}, {"nodeName", &fields->node},
+                {"nodeSelector", &fields->node_selector}, {"affinity", &fields->affinity},
+                {"tolerations", &fields->tolerations}, {"topologySpreadConstraints", &fields->spread},
+                {"schedulerName", &fields->scheduler}, {"schedulingGates", &fields->gates},
+                {"priority", &fields->priority}, {"priorityClassName", &fields->priority_class},
+                {"preemptionPolicy", &fields->preemption_policy}, {"terminationGracePeriodSeconds", &fields->grace},
+                {"activeDeadlineSeconds", &fields->deadline}, {"workloadRef", &fields->workload_ref},
+                {"schedulingGroup", &fields->scheduling_group});
+    READ_FIELDS(reader, json_get(reader->root, "status"), {"phase", &fields->phase}, {"reason", &fields->reason},
+                {"message", &fields->message}, {"conditions", &fields->conditions}, {"startTime", &fields->start_time},
+                {"containerStatuses", &fields->container_statuses},
+                {"initContainerStatuses", &fields->init_container_statuses}, {"resources", &fields->status_resources},
+                {"allocatedResources", &fields->status_allocated});
+}
+
+static bool was_rejected(const struct pod_fields *fields)
+{
+    static const char *const reasons[] = {
+        "UnexpectedAdmissionError", "NodeAffinity",      "NodePorts", "TaintToleration",
+        "TopologyAffinityError",    "SMTAlignmentError", NULL};
+    const char *reason = json_string_or(fields->reason, "");
+    return g_str_has_prefix(reason, "OutOf") || g_strv_contains(reasons, reason) ||
+           g_str_has_prefix(json_string_or(fields->message, ""), "Pod was rejected");
+}
+
+static void read_status(struct reader *reader, struct pod_fields *fields, struct pod_spec *pod)
+{
+    int phase = READ_CHOICE(reader, fields->phase, "Pending", "Running", "Succeeded", "Failed", "Unknown");
+    pod->phase = phase > POD_FAILED ? POD_RUNNING : phase;
+    pod->rejected = pod->phase == POD_FAILED && was_rejected(fields);
+    pod->started_ms = read_time(reader, fields->start_time);
+    if (pod->meta.terminating)
+        pod->deletion_ms = read_time(reader, json_path(reader->root, "metadata.deletionTimestamp"));
+
+    JSON_FOR_EACH (condition, fields->conditions) {
+        struct json type = json_get(condition, "type");
+        if (json_string_is(type, "PodResizePending"))
+            fields->resize_infeasible = json_string_is(json_get(condition, "reason"), "Infeasible");
+        if (!json_string_is(type, "PodScheduled"))
+            continue;
+        if (json_string_is(json_get(condition, "status"), "False"))
+            pod->condition_digest = reason_digest(json_string_or(json_get(condition, "reason"), ""),
+                                                  json_string(json_get(condition, "message")));
+        else if (!pod->started_ms)
+            pod->started_ms = read_time(reader, json_get(condition, "lastTransitionTime"));
+    }
+}
+
+static void read_claims(struct reader *reader, struct json volumes, struct pod_spec *pod)
+{
+    uint32_t count = 0;
+    volumes = read_list(reader, volumes);
+    JSON_FOR_EACH (volume, volumes)
+        count += json_present(json_get(volume, "persistentVolumeClaim")) || json_present(json_get(volume, "ephemeral"));
+    SLICE_RESERVE(reader->arena, pod->claims, count);
+    for (struct json volume = json_first(volumes); pod->claims.count < count; volume = json_next(volume)) {
+        struct json source = json_get(volume, "persistentVolumeClaim");
+        if (json_present(source)) {
+            SLICE_PUSH(pod->claims)->name = read_symbol(reader, read_required(reader, source, "claimName"));
+        } else if (json_present(json_get(volume, "ephemeral"))) {
+            g_autofree char *name =
+                g_strconcat(pod->meta.name, "-", read_text(reader, read_required(reader, volume, "name")), NULL);
+            *SLICE_PUSH(pod->claims) = (struct pod_claim){arena_symbol(reader->arena, name), .ephemeral = true};
+        }
+    }
+}
+
+static void read_priority(struct reader *reader, const struct pod_fields *fields, struct decoded_pod *decoded)
+{
+    struct pod_spec *pod = &decoded->spec;
+    pod->rank = pod->priority = read_integer(reader, fields->priority, INT32_MIN, INT32_MAX, 0);
+    pod->never_preempts = read_never_preempts(reader, fields->preemption_policy);
+    decoded->origin.states_priority = json_present(fields->priority);
+    decoded->origin.priority_class = read_symbol(reader, fields->priority_class);
+    /* No other class may have a name that begins so. */
+    pod->never_victim = g_str_has_prefix(symbol_text(decoded->origin.priority_class), "system-") ||
+                        strcmp(symbol_text(pod->meta.namespace), "kube-system") == 0 || read_never_victim(reader);
+}
+
+static void read_runtime(struct reader *reader, const struct pod_fields *fields, struct pod_spec *pod)
+{
+    pod->wishes = read_wishes(reader);
+    int64_t seconds = read_integer(reader, fields->deadline, 0, UINT32_MAX, 0);
+    if (seconds && (!pod->wishes.max_runtime_ms || seconds * SECOND_MS < pod->wishes.max_runtime_ms))
+        pod->wishes.max_runtime_ms = seconds * SECOND_MS;
+    seconds = read_integer(reader, fields->grace, INT64_MIN, INT64_MAX, DEFAULT_GRACE_SECONDS);
+    pod->grace_seconds = CLAMP(seconds, 0, INT32_MAX);
+}
+
+static struct owner read_owner(struct reader *reader, struct json reference)
+{
+    struct owner owner;
+    owner.api_version = read_symbol(reader, json_get(reference, "apiVersion"));
+    owner.kind = read_symbol(reader, json_get(reference, "kind"));
+    owner.name = read_symbol(reader, json_get(reference, "name"));
+    if (!(owner.uid = read_symbol(reader, json_get(reference, "uid"))))
+        owner.uid = owner.name;
+    return owner;
+}
+
+static bool names_implied_group(const struct decoded_pod *pod, const char *group)
+{
+    symbol owner = pod->origin.controller.uid;
+    return g_str_has_prefix(group, IMPLIED_GROUP_PREFIX) &&
+           strcmp(group + strlen(IMPLIED_GROUP_PREFIX), owner ? symbol_text(owner) : pod->spec.meta.uid) == 0;
+}
+
+/* A group that the user named wins over the one named after the owner, which Volcano's controller puts on any pod. */
+static void read_membership(struct reader *reader, const struct pod_fields *fields, struct decoded_pod *decoded)
+{
+    static const enum dialect_id precedence[] = {DIALECT_NATIVE, DIALECT_WORKLOAD, DIALECT_VOLCANO,
+                                                 DIALECT_COSCHEDULING};
+    decoded->origin.ask = decode_group_ask(reader->arena, reader->root);
+    bool implied = decoded->origin.ask;
+    for (size_t i = 0; i < G_N_ELEMENTS(precedence); i++) {
+        struct membership membership = dialects[precedence[i]]->read_membership(reader, fields);
+        membership.dialect = precedence[i];
+        if (precedence[i] == DIALECT_VOLCANO && names_implied_group(decoded, symbol_text(membership.group))) {
+            implied = decoded->origin.group_annotated = true;
+        } else if (membership.group) {
+            decoded->spec.membership = membership;
+            return;
+        }
+    }
+    if (implied)
+        pod_join_implied_group(&decoded->spec);
+}
+
+static void read_as_member(struct reader *reader, const struct pod_fields *fields, struct decoded_pod *decoded)
+{
+    struct pod_spec *pod = &decoded->spec;
+    read_membership(reader, fields, decoded);
+    pod->task = read_symbol(reader, reader_annotation_or_label(reader, "volcano.sh/task-spec"));
+    pod->start_mark = read_symbol(reader, reader_annotation(reader, START_ANNOTATION));
+    int64_t rank;
+    const char *text = read_text(reader, reader_annotation(reader, "volcano.sh/task-priority"));
+    decoded->origin.states_rank = text && g_ascii_string_to_signed(text, 10, INT32_MIN, INT32_MAX, &rank, NULL);
+    if (decoded->origin.states_rank)
+        pod->rank = rank;
+}
+
+void read_pod(struct reader *reader, void *spec)
+{
+    struct decoded_pod *decoded = spec;
+    struct pod_spec *pod = spec;
+    struct pod_fields fields = {0};
+    find_fields(reader, &fields);
+    const char *scheduler = read_text(reader, fields.scheduler);
+    pod->ours =
+        g_strv_contains(reader->decoder->scheduler_names, scheduler && *scheduler ? scheduler : "default-scheduler");
+    pod->node = read_symbol(reader, fields.node);
+    pod->gated = json_count(read_typed(reader, fields.gates, JSON_ARRAY)) > 0;
+    pod->labels = read_labels(reader, reader->labels);
+    read_status(reader, &fields, pod);
+    read_priority(reader, &fields, decoded);
+    read_runtime(reader, &fields, pod);
+    read_claims(reader, fields.volumes, pod);
+
+    struct json controller = reader_controller(reader);
+    pod->has_controller = json_present(controller);
+    pod->resident = json_string_is(json_get(controller, "kind"), "DaemonSet") ||
+                    json_present(reader_annotation(reader, "kubernetes.io/config.mirror"));
+    if (pod->ours) {
+        decoded->origin.controller = read_owner(reader, controller);
+        read_as_member(reader, &fields, decoded);
+    }
+    pod->shape = shape_hold(reader->arena, read_pod_shape(reader, &fields, pod));
+    shape_release(pod->shape);
+}

@@ -1,0 +1,21 @@
+/* How the three files that read a pod call each other. */
+#pragma once
+
+#include "api/decode/specs.h"
+
+/* The members of a pod's spec and status, found in one walk of each. */
+struct pod_fields {
+    struct json containers, init_containers, resources, overhead, resource_claims, volumes, host_network;
+    struct json node, node_selector, affinity, tolerations, spread;
+    struct json scheduler, gates, priority, priority_class, preemption_policy, grace, deadline;
+    struct json workload_ref, scheduling_group;
+
+    struct json phase, reason, message, conditions, start_time;
+    struct json container_statuses, init_container_statuses, status_resources, status_allocated;
+    bool resize_infeasible;
+};
+
+bool container_is_sidecar(struct json init_container);
+amounts read_pod_request(struct reader *reader, const struct pod_fields *fields);
+/* The caller owns a reference. The pod's namespace, labels and scheduler must have been read. */
+const struct shape *read_pod_shape(struct reader *reader, const struct pod_fields *fields, const struct pod_spec *pod);

@@ -1,0 +1,171 @@
+/* A pod's effective request, as kube-scheduler and the kubelet count it. For each resource it is the greater of
+ *   - all containers and sidecars together, and
+ *   - any one init container with the sidecars declared before it,
+ * unless the pod states its own; then the overhead is added, and only the total is rounded. */
+#include "api/decode/pod.h"
+
+#include <string.h>
+
+enum { USUAL_NAMES = 8, STATUSES_MAX = 256 };
+enum role { ROLE_CONTAINER, ROLE_SIDECAR, ROLE_INIT, ROLE_POD, ROLE_OVERHEAD };
+
+struct entry {
+    quantity running, sidecars, init_peak, overhead;
+    quantity own; /* The largest figure so far of the container being read. */
+    uint32_t container;
+    symbol name;
+};
+
+struct tally {
+    struct reader *reader;
+    struct entry usual[USUAL_NAMES];
+    uint32_t usual_count;
+    GPtrArray *others; /* With `by_name`, made for the rare pod that has more names. */
+    GHashTable *by_name;
+    uint32_t container; /* Numbers the one being read, from 1. */
+    enum role role;
+};
+
+static struct entry *find_entry(struct tally *tally, const char *text)
+{
+    symbol name = symbol_find(text);
+    for (uint32_t i = 0; i < tally->usual_count; i++)
+        if (tally->usual[i].name == name)
+            return &tally->usual[i];
+    return tally->by_name ? g_hash_table_lookup(tally->by_name, GUINT_TO_POINTER(name)) : NULL;
+}
+
+static struct entry *add_entry(struct tally *tally, struct json member)
+{
+    struct entry entry = {.name = arena_symbol(tally->reader->arena, json_key(member))};
+    if (tally->usual_count < USUAL_NAMES) {
+        tally->usual[tally->usual_count] = entry;
+        return &tally->usual[tally->usual_count++];
+    }
+    if (!tally->others) {
+        tally->others = g_ptr_array_new_with_free_func(g_free);
+        tally->by_name = g_hash_table_new(NULL, NULL);
+    }
+    /* The name still counts: a bound pod must not hide its GPUs behind a heap of other names. */
+    if (USUAL_NAMES + tally->others->len == DECODE_RESOURCE_NAMES_MAX)
+        reader_refuse(tally->reader, member, "a pod may name at most %d resources", DECODE_RESOURCE_NAMES_MAX);
+    struct entry *other = g_memdup2(&entry, sizeof entry);
+    g_ptr_array_add(tally->others, other);
+    g_hash_table_insert(tally->by_name, GUINT_TO_POINTER(entry.name), other);
+    return other;
+}
+
+static void count(struct tally *tally, struct entry *entry, quantity value)
+{
+    quantity before = entry->container == tally->container ? entry->own : 0;
+    entry->container = tally->container;
+    entry->own = MAX(before, value);
+    quantity growth = entry->own - before;
+    switch (tally->role) {
+    case ROLE_CONTAINER: entry->running += growth; break;
+    case ROLE_SIDECAR:
+        entry->running += growth;
+        entry->sidecars += growth;
+        break;
+    case ROLE_INIT: entry->init_peak = MAX(entry->init_peak, entry->sidecars + entry->own); break;
+    case ROLE_POD: entry->running = entry->init_peak = entry->own; break;
+    case ROLE_OVERHEAD: entry->overhead = entry->own; break;
+    }
+}
+
+static bool may_be_pod_level(const char *name)
+{
+    return strcmp(name, "cpu") == 0 || strcmp(name, "memory") == 0 || g_str_has_prefix(name, "hugepages-");
+}
+
+/* Limits stand in only for a request that is missing: a container's own, or at pod level that of any container. */
+static void count_map(struct tally *tally, struct json map, bool are_limits)
+{
+    JSON_FOR_EACH_MEMBER (member, read_typed(tally->reader, map, JSON_OBJECT)) {
+        const char *name = json_key(member);
+        quantity value;
+        if (!*name || !read_quantity(tally->reader, member, &value) ||
+            (tally->role == ROLE_POD && !may_be_pod_level(name)))
+            continue;
+        struct entry *entry = find_entry(tally, name);
+        if (!entry)
+            count(tally, add_entry(tally, member), value);
+        else if (!are_limits || (entry->container != tally->container && tally->role != ROLE_POD))
+            count(tally, entry, value);
+    }
+}
+
+/* While a resize is under way the largest of three figures counts: wanted, allocated and applied. */
+static void count_resources(struct tally *tally, enum role role, struct json wanted, struct json applied,
+                            struct json allocated, bool resize_infeasible)
+{
+    struct reader *reader = tally->reader;
+    tally->container++;
+    tally->role = role;
+    if (!json_present(applied) || !resize_infeasible) {
+        count_map(tally, read_member(reader, wanted, "requests"), false);
+        if (reader->decoder->fills_defaults)
+            count_map(tally, json_get(wanted, "limits"), true);
+    }
+    if (json_present(applied)) {
+        count_map(tally, read_member(reader, applied, "requests"), false);
+        count_map(tally, allocated, false);
+    }
+}
+
+static struct json find_status(struct json statuses, struct json container)
+{
+    const char *name = json_present(statuses) ? json_string(json_get(container, "name")) : NULL;
+    JSON_FOR_EACH (status, statuses)
+        if (name && json_string_is(json_get(status, "name"), name))
+            return status;
+    return (struct json){0};
+}
+
+bool container_is_sidecar(struct json init_container)
+{
+    return json_string_is(json_get(init_container, "restartPolicy"), "Always");
+}
+
+static void count_containers(struct tally *tally, const struct pod_fields *fields, bool init)
+{
+    struct reader *reader = tally->reader;
+    struct json statuses = init ? fields->init_container_statuses : fields->container_statuses;
+    if (json_count(statuses) > STATUSES_MAX) {
+        reader_refuse(reader, statuses, "has more than %d entries", STATUSES_MAX);
+        statuses = (struct json){0};
+    }
+    JSON_FOR_EACH (container, read_typed(reader, init ? fields->init_containers : fields->containers, JSON_ARRAY)) {
+        enum role role = ROLE_CONTAINER;
+        if (init)
+            role = container_is_sidecar(container) ? ROLE_SIDECAR : ROLE_INIT;
+        struct json status = role == ROLE_INIT ? (struct json){0} : find_status(statuses, container);
+        count_resources(tally, role, read_member(reader, container, "resources"), json_get(status, "resources"),
+                        json_get(status, "allocatedResources"), fields->resize_infeasible);
+    }
+}
+
+amounts read_pod_request(struct reader *reader, const struct pod_fields *fields)
+{
+    struct tally tally = {.reader = reader};
+    count_containers(&tally, fields, false);
+    count_containers(&tally, fields, true);
+    if (json_present(fields->resources))
+        count_resources(&tally, ROLE_POD, fields->resources, fields->status_resources, fields->status_allocated,
+                        fields->resize_infeasible);
+    tally.container++;
+    tally.role = ROLE_OVERHEAD;
+    count_map(&tally, fields->overhead, false);
+
+    amounts request;
+    uint32_t names = tally.usual_count + (tally.others ? tally.others->len : 0);
+    SLICE_RESERVE(reader->arena, request, names);
+    for (uint32_t i = 0; i < names; i++) {
+        const struct entry *entry = i < USUAL_NAMES ? &tally.usual[i] : tally.others->pdata[i - USUAL_NAMES];
+        quantity total = MAX(entry->running, entry->init_peak) + entry->overhead;
+        *SLICE_PUSH(request) = (struct amount){entry->name, quantity_amount(total, entry->name)};
+    }
+    g_clear_pointer(&tally.by_name, g_hash_table_unref);
+    g_clear_pointer(&tally.others, g_ptr_array_unref);
+    return request;
+}

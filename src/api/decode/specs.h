@@ -1,0 +1,19 @@
+/* The reader of each kind, which fills a spec whose header is read already, and the parts that several kinds share. */
+#pragma once
+
+#include "api/decode/selectors.h"
+#include "model/group.h"
+
+typedef void spec_reader(struct reader *reader, void *spec);
+
+spec_reader read_pod, read_group, read_queue;
+spec_reader read_node, read_hypernode, read_namespace, read_priority_class, read_budget;
+spec_reader read_claim, read_volume, read_storage_class, read_csi_node, read_csi_driver, read_storage_capacity,
+    read_attachment;
+
+struct wishes read_wishes(struct reader *reader); /* From the annotations. */
+bool read_never_victim(struct reader *reader);    /* volcano.sh/preemptable */
+bool read_never_preempts(struct reader *reader, struct json policy);
+
+/* A disk that is named in a pod's volume or a PersistentVolume's spec. False for any other source. */
+bool read_disk(struct reader *reader, struct json source, struct inline_disk *disk);

@@ -1,0 +1,32 @@
+/* The annotations and policies that pods and groups have in common. */
+#include "api/decode/specs.h"
+#include "api/times.h"
+
+struct wishes read_wishes(struct reader *reader)
+{
+    struct json runtime, required, preferred, release;
+    READ_FIELDS(reader, reader->annotations, {"muster.scheduler/max-runtime", &runtime},
+                {"muster.scheduler/required-topology", &required}, {"muster.scheduler/preferred-topology", &preferred},
+                {"muster.scheduler/release-survivors", &release});
+    struct wishes wishes = {0};
+    const char *duration = read_text(reader, runtime);
+    if (duration && !duration_parse(duration, &wishes.max_runtime_ms, NULL))
+        reader_expected(reader, runtime, "a duration such as 90s, 5m or 1h30m");
+    wishes.required_topology = read_symbol(reader, required);
+    wishes.preferred_topology = read_symbol(reader, preferred);
+    wishes.release_survivors = READ_CHOICE(reader, release, "false", "true");
+    return wishes;
+}
+
+/* As in Volcano, a value that is no boolean protects. */
+bool read_never_victim(struct reader *reader)
+{
+    static const char *const yes[] = {"true", "True", "TRUE", "t", "T", "1", NULL};
+    const char *text = read_text(reader, reader_annotation_or_label(reader, "volcano.sh/preemptable"));
+    return text && !g_strv_contains(yes, text);
+}
+
+bool read_never_preempts(struct reader *reader, struct json policy)
+{
+    return READ_CHOICE(reader, policy, "PreemptLowerPriority", "Never");
+}

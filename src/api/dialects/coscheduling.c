@@ -1,0 +1,55 @@
+/* The PodGroup of scheduling.x-k8s.io, which the Coscheduling plugin defines. */
+#include "api/dialects/dialect.h"
+
+static struct membership read_membership(struct reader *reader, const struct pod_fields *pod G_GNUC_UNUSED)
+{
+    return (struct membership){read_symbol(reader, json_get(reader->labels, "scheduling.x-k8s.io/pod-group"))};
+}
+
+static bool is_final(const char *phase)
+{
+    return g_str_equal(phase, "Finished") || g_str_equal(phase, "Failed");
+}
+
+static void read_coscheduling_group(struct reader *reader, struct group_spec *group, struct stored_status *stored)
+{
+    struct json min_member, min_resources;
+    READ_FIELDS(reader, json_get(reader->root, "spec"), {"minMember", &min_member}, {"minResources", &min_resources});
+    group->min_member = read_min_member(reader, min_member);
+    group->min_resources = read_min_resources(reader, min_resources);
+    group->counts_succeeded = true;
+    stored_status_read_counts(reader, stored);
+    if (g_str_equal(stored->phase, "Finished"))
+        group->stored_phase = PHASE_COMPLETED;
+    else if (g_str_equal(stored->phase, "Running") || g_str_equal(stored->phase, "Failed"))
+        group->stored_phase = PHASE_RUNNING;
+}
+
+/* By the rules of the plugin's own controller, so that the two agree where both run. */
+static const char *phase_for(const struct stored_status *stored, const struct group_status *status)
+{
+    if (is_final(stored->phase))
+        return stored->phase;
+    if (status->succeeded >= status->quorum)
+        return "Finished";
+    if (status->failed && status->failed + status->running + status->succeeded >= status->quorum)
+        return "Failed";
+    if (status->running + status->succeeded >= status->quorum)
+        return "Running";
+    return status->members < status->quorum ? "Pending" : "Scheduling";
+}
+
+static bool encode_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
+                          const struct group_status *status, int64_t now_ms G_GNUC_UNUSED)
+{
+    const char *phase = phase_for(group->dialect_data, status);
+    if (stored_status_has_counts(group->dialect_data, phase, status))
+        return false;
+    struct json_writer writer = status_begin_patch(group, phase, status);
+    json_end_object(&writer);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH,
+             object_path(&group->meta, served, served->status_subresource ? "status" : NULL));
+    return true;
+}
+
+const struct dialect coscheduling_dialect = {read_membership, read_coscheduling_group, encode_status};

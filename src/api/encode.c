@@ -1,0 +1,99 @@
+#include "api/encode.h"
+
+#include "api/body.h"
+#include "api/dialects/dialect.h"
+
+void api_request_clear(struct api_request *request)
+{
+    g_free(request->path);
+    g_free(request->body);
+    *request = (struct api_request){0};
+}
+
+void encode_read(struct api_request *request, const struct api_served *served, const struct object *key)
+{
+    *request = (struct api_request){"GET", .path = object_path(key, served, NULL)};
+}
+
+void encode_binding(struct api_request *request, const struct pod_spec *pod, symbol node, const char *start_mark)
+{
+    struct json_writer writer = body_begin();
+    json_write_string(&writer, "apiVersion", "v1");
+    json_write_string(&writer, "kind", "Binding");
+    body_begin_metadata(&writer, &pod->meta, false);
+    json_write_string(&writer, "name", pod->meta.name);
+    if (start_mark)
+        body_write_annotation(&writer, START_ANNOTATION, start_mark);
+    json_end_object(&writer);
+    json_begin_object(&writer, "target");
+    json_write_string(&writer, "kind", "Node");
+    json_write_string(&writer, "name", symbol_text(node));
+    json_end_object(&writer);
+    body_end(request, &writer, "POST", CONTENT_JSON, object_path(&pod->meta, NULL, "binding"));
+}
+
+void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, enum cause cause, const char *message,
+                      int64_t now_ms)
+{
+    struct condition condition = {"PodScheduled", false, cause_pod_reason(cause), message,
+                                  .since_ms = pod->condition_digest ? 0 : now_ms};
+    encode_condition(request, NULL, &pod->meta, true, &condition);
+}
+
+void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,
+                       const char *message, int64_t now_ms)
+{
+    static const char *const reasons[EVICTION_KIND_COUNT] = {
+        [EVICTION_PREEMPT] = "PreemptionByScheduler", [EVICTION_RECLAIM] = "PreemptionByScheduler",
+        [EVICTION_UNDO] = "GangStartUndone",          [EVICTION_RELEASE] = "GangReleased",
+        [EVICTION_OVERRUN] = "MaxRuntimeExceeded",
+    };
+    struct condition condition = {"DisruptionTarget", true, reasons[why], message, .since_ms = now_ms};
+    encode_condition(request, NULL, &pod->meta, false, &condition);
+}
+
+void encode_pod_deletion(struct api_request *request, const struct pod_spec *pod)
+{
+    struct json_writer writer = body_begin();
+    json_write_string(&writer, "apiVersion", "v1");
+    json_write_string(&writer, "kind", "DeleteOptions");
+    json_begin_object(&writer, "preconditions");
+    json_write_string(&writer, "uid", pod->meta.uid);
+    json_end_object(&writer);
+    body_end(request, &writer, "DELETE", CONTENT_JSON, object_path(&pod->meta, NULL, NULL));
+}
+
+static void write_claim_reference(struct json_writer *writer, const struct object *claim)
+{
+    json_begin_object(writer, "spec");
+    json_begin_object(writer, "claimRef");
+    json_write_string(writer, "apiVersion", "v1");
+    json_write_string(writer, "kind", "PersistentVolumeClaim");
+    json_write_string(writer, "namespace", symbol_text(claim->namespace));
+    json_write_string(writer, "name", claim->name);
+    json_write_string(writer, "uid", claim->uid);
+    json_end_object(writer);
+    json_end_object(writer);
+}
+
+void encode_volume_choice(struct api_request *request, const struct volume_choice *choice)
+{
+    const struct object *target = choice->volume ? &choice->volume->meta : &choice->claim->meta;
+    struct json_writer writer = body_begin();
+    body_begin_metadata(&writer, target, true);
+    if (!choice->volume)
+        body_write_annotation(&writer, SELECTED_NODE_ANNOTATION, symbol_text(choice->node));
+    else if (!choice->volume->claim_name) /* A user's own reservation must outlive the claim. */
+        body_write_annotation(&writer, "pv.kubernetes.io/bound-by-controller", "yes");
+    json_end_object(&writer);
+    if (choice->volume)
+        write_claim_reference(&writer, &choice->claim->meta);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(target, NULL, NULL));
+}
+
+bool encode_group_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
+                         const struct group_status *status, int64_t now_ms)
+{
+    const struct dialect *dialect = dialects[group->meta.dialect];
+    return dialect->encode_status && dialect->encode_status(request, served, group, status, now_ms);
+}

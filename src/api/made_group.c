@@ -1,0 +1,235 @@
+#include "api/made_group.h"
+
+#include "api/dialects/dialect.h"
+#include "base/list.h"
+
+#define AS_CONTROLLER "?fieldManager=" GROUP_FIELD_MANAGER
+
+const struct made_group *read_made_group(struct reader *reader)
+{
+    bool ours = false, edited = false;
+    JSON_FOR_EACH (entry, json_path(reader->root, "metadata.managedFields")) {
+        if (json_string_is(json_get(entry, "manager"), GROUP_FIELD_MANAGER))
+            ours = true;
+        else
+            edited |= json_present(json_path(entry, "fieldsV1.f:spec"));
+    }
+    if (!ours)
+        return NULL;
+    struct made_group *made = ARENA_NEW(reader->arena, struct made_group, 1);
+    made->spec_edited = edited;
+    made->first_owner_controls = json_is_true(json_get(json_first(reader->owners), "controller"));
+    SLICE_RESERVE(reader->arena, made->owner_uids, json_count(reader->owners));
+    JSON_FOR_EACH (owner, reader->owners) {
+        made->has_other_owner |= !json_string_is(json_get(owner, "kind"), "Pod");
+        *SLICE_PUSH(made->owner_uids) = arena_string(reader->arena, json_string_or(json_get(owner, "uid"), ""));
+    }
+    return made;
+}
+
+const struct made_group *group_made(const struct group_spec *group)
+{
+    return group ? ((const struct stored_status *)group->dialect_data)->made : NULL;
+}
+
+/* Borrows its symbols from the makings. */
+struct draft {
+    bool called_for;
+    uint32_t min_member;
+    amounts min_resources;
+    struct amount room[DECODE_RESOURCE_NAMES_MAX];
+    symbol queue, priority_class;
+    struct tier_limit tiers;
+    const struct pod_spec *owners[GROUP_OWNERS_MAX];
+    uint32_t owner_count;
+};
+
+static void raise_resources(struct draft *draft, amounts wanted)
+{
+    SLICE_FOR_EACH (amount, wanted) {
+        struct amount *known = (struct amount *)amounts_find(draft->min_resources, amount->name);
+        if (known)
+            known->value = MAX(known->value, amount->value);
+        else if (draft->min_resources.count < G_N_ELEMENTS(draft->room))
+            *SLICE_PUSH(draft->min_resources) = *amount;
+    }
+}
+
+/* Among loose pods the largest figure counts, so that their order does not matter. For the pods of one owner the
+ * latest does, so that an edit of its template can lower the quorum. */
+static void heed(struct draft *draft, const struct group_ask *ask, bool latest_counts)
+{
+    if (!ask || ask->problem)
+        return;
+    draft->called_for |= ask->founds || latest_counts;
+    if (ask->min_member)
+        draft->min_member = latest_counts ? ask->min_member : MAX(draft->min_member, ask->min_member);
+    raise_resources(draft, ask->min_resources);
+    if (!draft->queue || g_str_equal(symbol_text(draft->queue), "default"))
+        draft->queue = ask->queue ? ask->queue : draft->queue;
+    if (!draft->tiers.present)
+        draft->tiers = ask->tiers;
+}
+
+static int compare_ages(gconstpointer a, gconstpointer b)
+{
+    const struct object *first = *(const struct object *const *)a, *second = *(const struct object *const *)b;
+    if (first->created_ms != second->created_ms)
+        return first->created_ms < second->created_ms ? -1 : 1;
+    return object_compare_names(first, second);
+}
+
+static void start_draft(struct draft *draft, const struct group_spec *previous)
+{
+    *draft = (struct draft){.min_member = 1, .min_resources.items = draft->room};
+    if (!previous)
+        return;
+    draft->called_for = true;
+    draft->min_member = MAX(previous->min_member, 1);
+    draft->queue = previous->queue;
+    draft->priority_class = previous->priority_class;
+    draft->tiers = previous->tiers;
+    raise_resources(draft, previous->min_resources);
+}
+
+static void make_draft(struct draft *draft, const struct group_makings *makings)
+{
+    start_draft(draft, makings->previous);
+    g_ptr_array_sort(makings->members, compare_ages);
+    const struct pod_spec *highest = NULL;
+    bool has_use = false, implied = false;
+    ARRAY_FOR_EACH (const struct pod_spec, pod, makings->members) {
+        const struct pod_origin *origin = pod_origin(pod);
+        if (pod->meta.terminating)
+            continue;
+        has_use |= pod->phase == POD_PENDING || pod->phase == POD_RUNNING;
+        implied |= origin->group_implied;
+        heed(draft, origin->ask, origin->group_implied);
+        draft->called_for |= origin->group_annotated && !origin->ask && !makings->owner_ask;
+        if (origin->priority_class && (!highest || pod->priority > highest->priority))
+            highest = pod;
+        if (draft->owner_count < GROUP_OWNERS_MAX)
+            draft->owners[draft->owner_count++] = pod;
+    }
+    if (implied)
+        heed(draft, makings->owner_ask, true);
+    if (highest)
+        draft->priority_class = pod_origin(highest)->priority_class;
+    draft->called_for &= has_use;
+    amounts_sort(draft->min_resources);
+}
+
+static void write_owners(struct json_writer *writer, const struct draft *draft)
+{
+    const struct pod_origin *first = pod_origin(draft->owners[0]);
+    const struct owner *controller = first->group_implied && first->controller.uid ? &first->controller : NULL;
+    json_begin_array(writer, "ownerReferences");
+    for (uint32_t i = 0; i < (controller ? 1 : draft->owner_count); i++) {
+        const struct object *pod = &draft->owners[i]->meta;
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "apiVersion", controller ? symbol_text(controller->api_version) : "v1");
+        json_write_string(writer, "kind", controller ? symbol_text(controller->kind) : "Pod");
+        json_write_string(writer, "name", controller ? symbol_text(controller->name) : pod->name);
+        json_write_string(writer, "uid", controller ? symbol_text(controller->uid) : pod->uid);
+        json_write_boolean(writer, "controller", i == 0);
+        /* Blocking takes a right to the owner's finalizers, which Muster has only for pods. */
+        json_write_boolean(writer, "blockOwnerDeletion", !controller);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+static void write_spec(struct json_writer *writer, const struct draft *draft)
+{
+    json_begin_object(writer, "spec");
+    json_write_integer(writer, "minMember", draft->min_member);
+    json_write_string(writer, "queue", draft->queue ? symbol_text(draft->queue) : "default");
+    if (draft->min_resources.count)
+        body_write_amounts(writer, "minResources", draft->min_resources, (amounts){0});
+    if (draft->priority_class)
+        json_write_string(writer, "priorityClassName", symbol_text(draft->priority_class));
+    if (draft->tiers.present) {
+        json_begin_object(writer, "networkTopology");
+        json_write_string(writer, "mode", draft->tiers.hard ? "hard" : "soft");
+        if (draft->tiers.highest_tier >= 0)
+            json_write_integer(writer, "highestTierAllowed", draft->tiers.highest_tier);
+        json_end_object(writer);
+    }
+    json_end_object(writer);
+}
+
+static char *as_controller(const struct object *key, const char *name)
+{
+    g_autofree char *path = api_path(api_kind_of(key), NULL, symbol_text(key->namespace), name);
+    return g_strconcat(path, AS_CONTROLLER, NULL);
+}
+
+bool encode_group_creation(struct api_request *request, const struct group_makings *makings)
+{
+    struct draft draft;
+    make_draft(&draft, makings);
+    if (!draft.called_for)
+        return false;
+    g_autofree char *version = api_version(api_kind_of(makings->key), NULL);
+    struct json_writer writer = body_begin();
+    json_write_string(&writer, "apiVersion", version);
+    json_write_string(&writer, "kind", "PodGroup");
+    json_begin_object(&writer, "metadata");
+    json_write_string(&writer, "namespace", symbol_text(makings->key->namespace));
+    json_write_string(&writer, "name", makings->key->name);
+    write_owners(&writer, &draft);
+    json_end_object(&writer);
+    write_spec(&writer, &draft);
+    body_end(request, &writer, "POST", CONTENT_JSON, as_controller(makings->key, NULL));
+    return true;
+}
+
+static bool owners_differ(const struct draft *draft, const struct made_group *made)
+{
+    if (made->has_other_owner || !draft->owner_count || pod_origin(draft->owners[0])->group_implied)
+        return false;
+    if (made->owner_uids.count != draft->owner_count || !made->first_owner_controls)
+        return true;
+    for (uint32_t i = 0; i < draft->owner_count; i++)
+        if (!g_str_equal(made->owner_uids.items[i], draft->owners[i]->meta.uid))
+            return true;
+    return false;
+}
+
+static bool spec_differs(const struct draft *draft, const struct group_spec *group)
+{
+    SLICE_FOR_EACH (amount, draft->min_resources)
+        if (amounts_get(group->min_resources, amount->name) != amount->value)
+            return true;
+    return draft->min_member != group->min_member || draft->queue != group->queue ||
+           draft->priority_class != group->priority_class || draft->tiers.present != group->tiers.present;
+}
+
+bool encode_group_update(struct api_request *request, const struct group_makings *makings)
+{
+    const struct group_spec *group = makings->previous;
+    const struct made_group *made = group_made(group);
+    struct draft draft;
+    make_draft(&draft, makings);
+    bool new_owners = owners_differ(&draft, made), new_spec = !made->spec_edited && spec_differs(&draft, group);
+    if (group->meta.terminating || (!new_owners && !new_spec))
+        return false;
+    struct json_writer writer = body_begin();
+    body_begin_metadata(&writer, &group->meta, false);
+    if (new_owners)
+        write_owners(&writer, &draft);
+    json_end_object(&writer);
+    if (new_spec)
+        write_spec(&writer, &draft);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, as_controller(&group->meta, group->meta.name));
+    return true;
+}
+
+void encode_group_annotation(struct api_request *request, const struct pod_spec *pod)
+{
+    struct json_writer writer = body_begin();
+    body_begin_metadata(&writer, &pod->meta, false);
+    body_write_annotation(&writer, GROUP_NAME_ANNOTATION, symbol_text(pod->membership.group));
+    json_end_object(&writer);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(&pod->meta, NULL, NULL));
+}

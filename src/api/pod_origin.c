@@ -1,0 +1,104 @@
+#include "api/pod_origin.h"
+
+#include "api/dialects/dialect.h"
+
+#include <string.h>
+
+const char *owner_resource(const char *api_version, const char *kind)
+{
+    static const struct {
+        const char *api_version, *kind, *resource;
+    } owners[] = {
+        {"batch/v1", "Job", "jobs"},
+        {"apps/v1", "StatefulSet", "statefulsets"},
+        {"apps/v1", "ReplicaSet", "replicasets"}, /* It gets the annotations of its Deployment. */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(owners); i++)
+        if (g_str_equal(owners[i].kind, kind) && g_str_equal(owners[i].api_version, api_version))
+            return owners[i].resource;
+    return NULL;
+}
+
+bool pod_heeds_owner(const struct pod_spec *pod)
+{
+    const struct pod_origin *origin = pod_origin(pod);
+    return origin->controller.uid && (!pod->membership.group || origin->group_implied) &&
+           owner_resource(symbol_text(origin->controller.api_version), symbol_text(origin->controller.kind));
+}
+
+static void release_arena(gpointer arena)
+{
+    arena_destroy(arena);
+}
+
+struct pod_spec *pod_copy(const struct pod_spec *pod)
+{
+    struct arena *arena = arena_create_sized(sizeof(struct decoded_pod));
+    struct decoded_pod *copy = ARENA_NEW(arena, struct decoded_pod, 1);
+    *copy = *(const struct decoded_pod *)pod;
+    copy->spec.meta.arena = arena;
+    arena_defer(arena, release_arena, arena_retain(pod->meta.arena));
+    return &copy->spec;
+}
+
+void pod_join_implied_group(struct pod_spec *pod)
+{
+    struct pod_origin *origin = &((struct decoded_pod *)pod)->origin;
+    const char *uid = origin->controller.uid ? symbol_text(origin->controller.uid) : pod->meta.uid;
+    g_autofree char *name = g_strconcat(IMPLIED_GROUP_PREFIX, uid, NULL);
+    pod->membership = (struct membership){arena_symbol(pod->meta.arena, name), .dialect = DIALECT_VOLCANO};
+    origin->group_implied = true;
+}
+
+static int64_t read_count(struct reader *reader, struct json value, int64_t fallback)
+{
+    const char *text = read_text(reader, value);
+    int64_t count = fallback;
+    if (text && !g_ascii_string_to_signed(text, 10, 0, MIN_MEMBER_MAX, &count, NULL))
+        reader_expected(reader, value, "a whole number from 0 to 1000000");
+    return count;
+}
+
+static amounts read_embedded_amounts(struct reader *reader, struct json value)
+{
+    const char *text = read_text(reader, value);
+    if (!text)
+        return (amounts){0};
+    g_autoptr(owned_json_parser) parser = json_parser_create();
+    struct reader inner = {.decoder = reader->decoder, .arena = reader->arena};
+    if (!json_parse(parser, text, strlen(text), &inner.root, NULL) || json_type(inner.root) != JSON_OBJECT)
+        reader_expected(reader, value, "a JSON object such as {\"cpu\":\"2\"}");
+    amounts result = read_min_resources(&inner, inner.root);
+    if (inner.problem)
+        reader_refuse(reader, value, "%s", inner.problem);
+    g_free(inner.problem);
+    return result;
+}
+
+const struct group_ask *decode_group_ask(struct arena *arena, struct json object)
+{
+    struct reader reader = {.decoder = &(struct decoder){0}, .root = object, .arena = arena};
+    struct json annotations = json_path(object, "metadata.annotations");
+    if (json_type(annotations) != JSON_OBJECT)
+        return NULL;
+    struct json min_member, min_resources, queue, mode, tier;
+    READ_FIELDS(&reader, annotations, {MIN_MEMBER_ANNOTATION, &min_member}, {MIN_RESOURCES_ANNOTATION, &min_resources},
+                {QUEUE_ANNOTATION, &queue}, {"volcano.sh/network-topology-mode", &mode},
+                {"volcano.sh/network-topology-highest-tier", &tier});
+    bool founds = json_present(min_member) || json_present(min_resources);
+    bool has_tiers = json_present(mode) || json_present(tier);
+    if (!founds && !has_tiers && !json_present(queue))
+        return NULL;
+
+    struct group_ask *ask = ARENA_NEW(arena, struct group_ask, 1);
+    ask->founds = founds;
+    ask->min_member = read_count(&reader, min_member, 0);
+    ask->min_resources = read_embedded_amounts(&reader, min_resources);
+    ask->queue = read_symbol(&reader, queue);
+    ask->tiers.present = has_tiers;
+    ask->tiers.hard = READ_CHOICE(&reader, mode, "hard", "soft") == 0;
+    ask->tiers.highest_tier = read_count(&reader, tier, -1);
+    ask->problem = arena_string(arena, reader.problem);
+    g_free(reader.problem);
+    return ask;
+}

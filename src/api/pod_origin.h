@@ -1,0 +1,57 @@
+/* What a pod says of its owner and of the group that should be made for it. The core has no use for this, so it lies
+ * behind the pod's spec. */
+#pragma once
+
+#include "model/group.h"
+#include "json/json.h"
+
+#define GROUP_NAME_ANNOTATION "scheduling.k8s.io/group-name"
+#define MIN_MEMBER_ANNOTATION "scheduling.volcano.sh/group-min-member"
+#define MIN_RESOURCES_ANNOTATION "scheduling.volcano.sh/group-min-resources"
+#define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
+#define IMPLIED_GROUP_PREFIX "podgroup-" /* Then the uid of the pod's controller, or of a pod that has none. */
+
+struct owner {
+    symbol api_version, kind, name, uid;
+};
+
+/* The annotations of a pod, or of its owner, from which a Volcano PodGroup is made. */
+struct group_ask {
+    const char *problem; /* One of them is malformed: the ask counts for nothing. */
+    bool founds;         /* It gives a quorum or resources, which is what it takes to create a named group. */
+    uint32_t min_member; /* 0 if not given. */
+    amounts min_resources;
+    symbol queue;
+    struct tier_limit tiers;
+};
+
+struct pod_origin {
+    const struct group_ask *ask; /* NULL if it has none of those annotations, or is not ours. */
+    struct owner controller;     /* Zeroed if it has none, or is not ours. */
+    symbol priority_class;
+    bool states_priority, states_rank;
+    bool group_implied;   /* Its group is the one named after its owner. */
+    bool group_annotated; /* And an annotation on the pod says so. */
+};
+
+struct decoded_pod {
+    struct pod_spec spec;
+    struct pod_origin origin;
+};
+
+/* Only for a pod that came from decode_object. */
+static inline const struct pod_origin *pod_origin(const struct pod_spec *pod)
+{
+    return &((const struct decoded_pod *)pod)->origin;
+}
+
+/* "jobs", "statefulsets" or "replicasets"; NULL for a kind whose annotations are not read. */
+const char *owner_resource(const char *api_version, const char *kind);
+/* Whether its controller's annotations have a say in the pod's group. */
+bool pod_heeds_owner(const struct pod_spec *pod);
+/* A copy that may be changed until it is handed over. The caller releases it. */
+struct pod_spec *pod_copy(const struct pod_spec *pod);
+/* Makes a pod that has not been handed over yet a member of the group named after its owner. */
+void pod_join_implied_group(struct pod_spec *pod);
+/* In the arena; NULL if the object has none of the annotations. */
+const struct group_ask *decode_group_ask(struct arena *arena, struct json object);

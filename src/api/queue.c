@@ -1,0 +1,88 @@
+/* Volcano's Queue: reading it, and writing its status. */
+#include "api/body.h"
+#include "api/decode/specs.h"
+
+static const char *const count_keys[] = {"pending", "inqueue", "running", "unknown", "completed"};
+enum { WEIGHT_MAX = 65535, COUNT_KEYS = G_N_ELEMENTS(count_keys) };
+
+struct stored_queue {
+    amounts allocated;
+    int64_t counts[COUNT_KEYS];
+    bool has_state;
+};
+
+static bool is_a_limit(const char *name, int64_t value)
+{
+    return value || (!g_str_equal(name, "cpu") && !g_str_equal(name, "memory"));
+}
+
+static const struct stored_queue *read_stored(const struct reader *reader, struct json status)
+{
+    struct stored_queue *stored = ARENA_NEW(reader->arena, struct stored_queue, 1);
+    struct reader lenient = {.decoder = reader->decoder, .arena = reader->arena}; /* Status is ours to mend. */
+    stored->allocated = read_amounts(&lenient, json_get(status, "allocated"), NULL);
+    g_free(lenient.problem);
+    for (size_t i = 0; i < COUNT_KEYS; i++)
+        stored->counts[i] = json_integer_or(json_get(status, count_keys[i]), 0);
+    stored->has_state = *json_string_or(json_get(status, "state"), "");
+    return stored;
+}
+
+void read_queue(struct reader *reader, void *spec)
+{
+    struct queue_spec *queue = spec;
+    struct json weight, priority, capability, guarantee, deserved, parent, reclaimable, affinity;
+    READ_FIELDS(reader, json_get(reader->root, "spec"), {"weight", &weight}, {"priority", &priority},
+                {"capability", &capability}, {"guarantee", &guarantee}, {"deserved", &deserved}, {"parent", &parent},
+                {"reclaimable", &reclaimable}, {"affinity", &affinity});
+    queue->weight = read_integer(reader, weight, 0, WEIGHT_MAX, 1);
+    queue->weight = MAX(queue->weight, 1);
+    queue->priority = read_integer(reader, priority, INT32_MIN, INT32_MAX, 0);
+    queue->capability = read_amounts(reader, capability, is_a_limit);
+    queue->guarantee = read_amounts(reader, read_member(reader, guarantee, "resource"), NULL);
+    queue->deserved = read_amounts(reader, deserved, NULL);
+    queue->parent = read_symbol(reader, parent);
+    queue->reclaimable = read_boolean(reader, reclaimable, true);
+    JSON_FOR_EACH_MEMBER (rule, affinity) {
+        struct json required = json_get(rule, "requiredDuringSchedulingIgnoredDuringExecution");
+        if (json_count(required))
+            reader_refuse(reader, required, "node groups are not supported; give the pods a node selector");
+    }
+
+    struct json status = json_get(reader->root, "status");
+    const struct stored_queue *stored = queue->stored = read_stored(reader, status);
+    queue->closed = stored->has_state && !json_string_is(json_get(status, "state"), "Open");
+}
+
+static bool is_covered(amounts list, amounts by)
+{
+    SLICE_FOR_EACH (amount, list)
+        if (amounts_get(by, amount->name) != amount->value)
+            return false;
+    return true;
+}
+
+bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
+                         const struct queue_status *status)
+{
+    const struct stored_queue *stored = queue->stored;
+    const uint32_t *groups = status->groups_in_phase;
+    int64_t counts[COUNT_KEYS] = {groups[PHASE_PENDING], groups[PHASE_INQUEUE],
+                                  groups[PHASE_RUNNING] + groups[PHASE_COMPLETING], groups[PHASE_UNKNOWN],
+                                  groups[PHASE_COMPLETED]};
+    if (stored->has_state && memcmp(counts, stored->counts, sizeof counts) == 0 &&
+        is_covered(status->allocated, stored->allocated) && is_covered(stored->allocated, status->allocated))
+        return false;
+
+    /* The state is the operator's to set, so "Open" may only fill the gap that was seen. */
+    struct json_writer writer = body_begin_patch(&queue->meta, !stored->has_state);
+    json_begin_object(&writer, "status");
+    if (!stored->has_state)
+        json_write_string(&writer, "state", "Open");
+    body_write_amounts(&writer, "allocated", status->allocated, stored->allocated);
+    for (size_t i = 0; i < COUNT_KEYS; i++)
+        json_write_integer(&writer, count_keys[i], counts[i]);
+    json_end_object(&writer);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(&queue->meta, served, "status"));
+    return true;
+}
