@@ -33,10 +33,9 @@ target_include_directories(muster_library PUBLIC src)
 target_link_libraries(muster_library PUBLIC PkgConfig::LIBRARIES simdjson::simdjson m)
 include(cmake/assets.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/sched/core.c)
-    add_executable(muster src/cli/main.c)
-    target_link_libraries(muster muster_library)
-endif()
+add_executable(muster src/cli/main.c)
+target_link_libraries(muster muster_library)
+add_subdirectory(packaging)
 
 if(MUSTER_TESTS)
     enable_testing()

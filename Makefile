@@ -1,5 +1,6 @@
 # The usual commands. Each installs what it lacks, and says so. CMake does the building.
 PREFIX ?= /usr/local
+PACKAGE_FOLDER ?= build
 # Debian's Python packages are installed for this interpreter, which may not be the first on PATH.
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
@@ -7,7 +8,7 @@ export PYTHON
 export PYTHONPATH := $(CURDIR)/tools
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build demo sandbox bench install package manifest clean
+.PHONY: build demo sandbox bench manual install package manifest clean
 .PHONY: test test-unit test-e2e lint lint-c lint-python lint-shell test-tools build-asan
 
 build:
@@ -29,12 +30,15 @@ bench: build
 	@cmake --build build -j $(JOBS) --target benchmarks
 	@$(PYTHON) bench/run.py $(ARGS)
 
-install: build
-	cmake --install build --prefix $(PREFIX)
+manual: build
+	@cmake --build build --target manual
 
-package: build
+install: manual
+	cmake --install build --prefix '$(PREFIX)'
+
+package: manual
 	@tools/setup.sh package
-	cd build && cpack
+	cpack --config build/CPackConfig.cmake -B '$(PACKAGE_FOLDER)'
 
 manifest:
 	tools/manifest.sh > deploy/muster.yaml
@@ -71,4 +75,4 @@ lint-python: test-tools
 	nice -n 19 $(PYTHON) -m mypy
 
 lint-shell: test-tools
-	shellcheck .ci/run $(wildcard tools/*.sh packaging/*.sh packaging/*.bash)
+	shellcheck .ci/run $(wildcard tools/*.sh packaging/*.sh packaging/completions/*.bash)
