@@ -9,4 +9,7 @@ foreach(source ${programs})
     target_include_directories(${name} PRIVATE .)
     target_link_libraries(${name} test_support)
     add_dependencies(benchmarks ${name})
+    # At tiny sizes, to show that it still runs.
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "MUSTER_BENCH_QUICK=1;G_SLICE=always-malloc")
 endforeach()

@@ -33,7 +33,7 @@ static bool notice_for_group(struct notice *notice, const struct group_spec *gro
 
 bool notice_for_effect(struct notice *notice, const struct effect *effect)
 {
-    const struct object *pod = effect->pod ? &effect->pod->meta : NULL;
+    const struct object *pod = (const struct object *)effect->pod;
     switch (effect->kind) {
     case EFFECT_BIND:
         *notice = (struct notice){pod, "Scheduled", "Binding"};

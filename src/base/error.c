@@ -5,7 +5,7 @@ GQuark muster_error_quark(void)
     return g_quark_from_static_string("muster");
 }
 
-bool error_set(GError **error, const char *format, ...)
+bool(error_set)(GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

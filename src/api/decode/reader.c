@@ -200,7 +200,7 @@ int read_choice(struct reader *reader, struct json value, const char *const *nam
     for (int i = 0; names[i]; i++)
         if (strcmp(text, names[i]) == 0)
             return i;
-    g_autofree char *list = g_strjoinv(", ", (char **)names + !*names[0]);
+    g_autofree char *list = g_strjoinv(", ", (char **)names + (names[0] && !*names[0]));
     g_autofree char *expected = g_strconcat("one of ", list, NULL);
     reader_expected(reader, value, expected);
     return 0;

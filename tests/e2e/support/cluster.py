@@ -176,6 +176,16 @@ class Cluster:
 
         return self.wait_for(matching, f"{group} to have the status {fields}")
 
+    def wait_reason(self, group, reason, message="", namespace="default"):
+        """Until the group's Unschedulable condition has this reason, and this in its message. Returns the message."""
+
+        def matching():
+            found = condition(self.group(group, namespace), "Unschedulable") or {}
+            is_it = found.get("status") == "True" and found["reason"] == reason and message in found["message"]
+            return found["message"] if is_it else None
+
+        return self.wait_for(matching, f"{group} to wait for {reason} with {message!r}")
+
     def wait_event(self, name, reason, namespace="default"):
         def matching():
             return next((event for event in self.events(name, namespace) if event["reason"] == reason), None)
@@ -197,6 +207,12 @@ class Cluster:
         with ignoring(404):
             self.delete_pods(f"{name}-0", namespace=BARRIER_NAMESPACE)
         self.api.delete("Node", name)
+
+    def assert_waits(self, group=None):
+        """That Muster, having seen everything so far, has bound no member of the group; no pod at all, for None."""
+        self.settle()
+        bound = self.bound(group)
+        assert not bound, f"bound: {bound}"
 
     def close(self):
         """Stops what the test started. Muster must still exit cleanly, whatever it has been through."""
