@@ -1,5 +1,6 @@
 #include "api/manifests_loader.h"
 
+#include "api/job_pods.h"
 #include "api/pod_origin.h"
 #include "api/snapshot.h"
 #include "api/times.h"
@@ -140,6 +141,17 @@ static void add_snapshot(struct manifests *manifests, struct context context, st
     manifests->taken_ms = MAX(manifests->taken_ms, 0);
 }
 
+static void add_job_pods(struct manifests *manifests, struct context context, struct json job)
+{
+    g_autoptr(GString) text = job_pods(job);
+    g_autoptr(owned_json_parser) parser = json_parser_create();
+    struct json pods;
+    if (text && json_parse(parser, text->str, text->len, &pods, NULL))
+        add_items(manifests, context, pods);
+    else
+        refuse(manifests, context.place, "Job: spec.parallelism is above %d", JOB_PODS_MAX);
+}
+
 static void add_value(struct manifests *manifests, struct context context, struct json value)
 {
     context.api_version = json_string_or(json_get(value, "apiVersion"), context.api_version);
@@ -161,6 +173,9 @@ static void add_value(struct manifests *manifests, struct context context, struc
         add_owner(manifests->loader, context.kind, value);
     else
         refuse_near_miss(manifests, context);
+    if (manifests->makes_job_pods && g_strcmp0(context.kind, "Job") == 0 &&
+        g_strcmp0(context.api_version, "batch/v1") == 0)
+        add_job_pods(manifests, context, value);
 }
 
 void manifests_add(struct manifests *manifests, const char *place, struct json value)

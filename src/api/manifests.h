@@ -17,6 +17,7 @@ struct manifests {
     GPtrArray *objects;
     GPtrArray *problems; /* Of text: "jobs.yaml:12: Pod ml/train-0: spec.priority: ...". Not yet made printable. */
     int64_t taken_ms;    /* When the last snapshot among the files was taken; 0 if there is none. */
+    bool makes_job_pods; /* Set by the caller: a Job that is read from now on brings its pods. */
     struct manifests_loader *loader;
 };
 

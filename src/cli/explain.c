@@ -99,9 +99,8 @@ static enum exit_status answer(struct source_flags *flags, const char *argument,
 
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? write_json : write_text)(out, source, gangs, arena);
-    if (!write_stdout(out, &error))
-        return command_failed("%s", error->message);
-    return source->has_bad_objects ? EXIT_FAILED : EXIT_DONE;
+    enum exit_status status = command_print(out);
+    return source->has_bad_objects ? EXIT_FAILED : status;
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -110,9 +109,13 @@ static enum exit_status run(int argc, char **argv)
     g_autofree char *output = NULL;
     g_auto(GStrv) arguments = NULL;
     const GOptionEntry entries[] = {
-        source_flag_namespace(&flags), {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "Default: text", "text|json"},
-        source_flag_files(&flags),     source_flag_kubeconfig(&flags),
-        source_flag_context(&flags),   {NULL},
+        source_flag_namespace(&flags),
+        {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "How to print the answer (default text)", "text|json"},
+        source_flag_files(&flags),
+        source_flag_live(&flags),
+        source_flag_kubeconfig(&flags),
+        source_flag_context(&flags),
+        {NULL},
     };
     if (!command_parse(&command_explain, argc, argv, entries, &flags.policy, &arguments))
         return EXIT_USAGE;
@@ -133,6 +136,8 @@ const struct command command_explain = {
     .examples = "# Why is this job waiting?\n"
                 "muster explain train -n ml\n"
                 "# The same for one pod, from a snapshot\n"
-                "muster explain pod/train-worker-0 -f cluster.json",
+                "muster explain pod/train-worker-0 -f cluster.json\n"
+                "# Before it is submitted\n"
+                "muster explain train --live -f job.yaml",
     .run = run,
 };

@@ -1,18 +1,12 @@
 #include "report/plan.h"
-#include "api/manifests.h"
-#include "base/list.h"
-#include "cli/command.h"
-#include "kube/timer.h"
+#include "cli/manifest_input.h"
 
 enum format { FORMAT_TABLE, FORMAT_JSON };
 
-static enum exit_status print_plan(struct manifests *manifests, const struct config *config, enum format format)
+static enum exit_status print_plan(const struct manifest_input *input, const struct config *config, enum format format)
 {
-    int64_t now_ms = manifests->taken_ms ? manifests->taken_ms : g_get_real_time() / MILLISECOND_US;
-    manifests_finish(manifests, now_ms);
-    ARRAY_FOR_EACH (const char, problem, manifests->problems)
-        command_failed("%s", problem);
-    g_autoptr(owned_plan) plan = plan_make(manifests->objects, &config->policy, now_ms);
+    const struct manifests *manifests = input->manifests;
+    g_autoptr(owned_plan) plan = plan_make(manifests->objects, input->submitted, &config->policy, input->now_ms);
     g_autoptr(GString) out = g_string_new(NULL);
     if (format == FORMAT_JSON)
         plan_append_json(out, plan);
@@ -24,31 +18,34 @@ static enum exit_status print_plan(struct manifests *manifests, const struct con
 
 static enum exit_status run(int argc, char **argv)
 {
-    g_auto(GStrv) files = NULL;
+    g_auto(owned_source_flags) flags = {0};
     g_autofree char *output = NULL;
     const GOptionEntry entries[] = {
-        {"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&files,
-         "A YAML or JSON file, a folder, or - for standard input; repeatable", "FILE"},
+        source_flag_files(&flags),
         {"output", 'o', 0, G_OPTION_ARG_STRING, (void *)&output, "How to print the plan (default table)", "table|json"},
+        source_flag_live(&flags),
+        source_flag_kubeconfig(&flags),
+        source_flag_context(&flags),
         {NULL},
     };
-    g_auto(owned_policy_flags) policy = {0};
-    if (!command_parse(&command_plan, argc, argv, entries, &policy, NULL))
+    if (!command_parse(&command_plan, argc, argv, entries, &flags.policy, NULL))
         return EXIT_USAGE;
     int format = command_choice(&command_plan, "--output", output, (const char *const[]){"table", "json", NULL});
     if (format < 0)
         return EXIT_USAGE;
-    if (!files)
+    if (!flags.files && !flags.live)
         return command_misused(&command_plan, "name the manifests with -f");
+    if (!flags.live && (flags.kubeconfig || flags.context))
+        return command_misused(&command_plan, "--kubeconfig and --context go with --live");
 
     g_autoptr(GError) error = NULL;
     g_auto(owned_config) config = {0};
-    if (!config_load(&config, policy_flags_source(&policy), &error))
+    if (!config_load(&config, policy_flags_source(&flags.policy), &error))
         return command_failed("%s", error->message);
-    g_autoptr(owned_manifests) manifests = manifests_create(&config);
-    for (char **file = files; *file; file++)
-        manifests_read(manifests, *file);
-    return print_plan(manifests, &config, format);
+    g_auto(owned_manifest_input) input = {0};
+    if (!manifest_input_read(&input, &flags, &config, &error))
+        return command_failed("%s", error->message);
+    return print_plan(&input, &config, format);
 }
 
 const struct command command_plan = {
@@ -58,7 +55,7 @@ const struct command command_plan = {
                    "A bad object is reported and the rest is planned; the exit status is then 1.",
     .examples = "# Plan a folder of manifests\n"
                 "muster plan -f examples/demo\n"
-                "# Would this job fit on the cluster as it is?\n"
-                "kubectl get nodes,pods -A -o yaml | muster plan -f - -f job.yaml",
+                "# Would this job start now, and whom would it evict?\n"
+                "muster plan --live -f job.yaml --preemption",
     .run = run,
 };

@@ -41,7 +41,7 @@ GPtrArray *recorded_list_waiting(const struct source *source)
 
 static void write_note(struct page page, const struct source *source, const char *gain)
 {
-    g_autofree char *kinds = describe_kinds(source->forbidden);
+    g_autofree char *kinds = access_describe(source->forbidden);
     page_break(page);
     page_line(page, STYLE_PLAIN, "This is what the scheduler recorded. Across the cluster, you may not list %s.",
               kinds);
@@ -104,6 +104,6 @@ void recorded_write_json(struct json_writer *writer, const char *key, const stru
     }
     json_end_array(writer);
     json_write_boolean(writer, "recordedOnly", true);
-    g_autofree char *kinds = describe_kinds(source->forbidden);
+    g_autofree char *kinds = access_describe(source->forbidden);
     json_write_string(writer, "forbidden", kinds);
 }

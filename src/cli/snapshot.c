@@ -1,4 +1,4 @@
-#include "cli/source.h"
+#include "cli/access.h"
 
 static enum exit_status run(int argc, char **argv)
 {
@@ -8,8 +8,8 @@ static enum exit_status run(int argc, char **argv)
         return EXIT_USAGE;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(GString) snapshot = source_take_snapshot(&flags, &error);
-    return snapshot && write_stdout(snapshot, &error) ? EXIT_DONE : command_failed("%s", error->message);
+    g_autoptr(GString) snapshot = access_take_snapshot(&flags, &error);
+    return snapshot ? command_print(snapshot) : command_failed("%s", error->message);
 }
 
 const struct command command_snapshot = {

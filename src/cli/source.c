@@ -1,13 +1,10 @@
 #include "cli/source.h"
 
-#include "api/manifests.h"
-#include "api/snapshot.h"
 #include "base/error.h"
+#include "cli/manifest_input.h"
 #include "kube/timer.h"
 
-#include <errno.h>
 #include <glib-unix.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -15,64 +12,21 @@ enum {
     SURVEY_REST_FACTOR = 5, /* On a busy cluster, surveys take at most about a sixth of the time. */
 };
 
-void source_flags_clear(struct source_flags *flags)
+static bool read_files(struct source *source, const struct source_flags *flags, GError **error)
 {
-    g_strfreev(flags->files);
-    g_free(flags->kubeconfig);
-    g_free(flags->context);
-    g_free(flags->namespace);
-    policy_flags_clear(&flags->policy);
-}
-
-GOptionEntry source_flag_files(struct source_flags *flags)
-{
-    const char *help = "Read manifests or a snapshot, and no cluster (repeatable)";
-    return (GOptionEntry){"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->files, help, "FILE|DIR|-"};
-}
-
-GOptionEntry source_flag_kubeconfig(struct source_flags *flags)
-{
-    const char *help = "Default: $KUBECONFIG, then ~/.kube/config";
-    return (GOptionEntry){"kubeconfig", 0, 0, G_OPTION_ARG_FILENAME, &flags->kubeconfig, help, "FILE"};
-}
-
-GOptionEntry source_flag_context(struct source_flags *flags)
-{
-    return (GOptionEntry){"context", 0, 0, G_OPTION_ARG_STRING, &flags->context, "The kubeconfig context to use",
-                          "NAME"};
-}
-
-GOptionEntry source_flag_namespace(struct source_flags *flags)
-{
-    const char *help = "Default: the context's; with -f, all";
-    return (GOptionEntry){"namespace", 'n', 0, G_OPTION_ARG_STRING, &flags->namespace, help, "NAME"};
-}
-
-static bool read_files(struct source *source, char **files)
-{
-    int64_t now_ms = g_get_real_time() / MILLISECOND_US;
-    g_autoptr(owned_manifests) manifests = manifests_create(&source->config);
-    for (char **file = files; *file; file++)
-        manifests_read(manifests, *file);
-    now_ms = manifests->taken_ms ? manifests->taken_ms : now_ms;
-    manifests_finish(manifests, now_ms);
-    ARRAY_FOR_EACH (const char, problem, manifests->problems)
-        command_failed("%s", problem);
-    source->name = files[0];
-    source->has_bad_objects = manifests->problems->len > 0;
-    source->survey = survey_take(manifests->objects, &source->config.policy, now_ms);
-    return manifests->objects->len > 0 || !source->has_bad_objects;
+    g_auto(owned_manifest_input) input = {0};
+    if (!manifest_input_read(&input, flags, &source->config, error))
+        return false;
+    source->name = flags->files[0];
+    source->has_bad_objects = input.manifests->problems->len > 0;
+    source->survey = survey_take(input.manifests->objects, &source->config.policy, input.now_ms);
+    return input.manifests->objects->len > 0 || !source->has_bad_objects || error_set(error, "no object could be read");
 }
 
 static int compare_objects(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
     const struct object *first = a, *second = b;
     return first->kind != second->kind ? first->kind - second->kind : object_compare_names(first, second);
-}
-
-static void release_object(gpointer object)
-{
-    object_release(object);
 }
 
 /* Dialects say either Unschedulable=True or ...Scheduled=False. The record lies in the object's arena. */
@@ -113,25 +67,6 @@ static void on_put(const struct api_kind *kind, struct json value, void *data)
         g_hash_table_insert(source->records, object, record);
 }
 
-/* Without it, no answer can be trusted. */
-static bool kind_is_vital(const struct api_kind *kind)
-{
-    return kind->object_kind == OBJECT_NODE || kind->object_kind == OBJECT_POD || kind->object_kind == OBJECT_QUEUE ||
-           (kind->object_kind == OBJECT_GROUP && kind->dialect == DIALECT_VOLCANO);
-}
-
-char *describe_kinds(const GPtrArray *kinds)
-{
-    GString *names = g_string_new(NULL);
-    for (const struct api_kind *kind = api_kinds; kind < api_kinds + API_KIND_COUNT; kind++) {
-        bool is_ambiguous = kind->object_kind == OBJECT_GROUP && kind->dialect != DIALECT_VOLCANO;
-        if (g_ptr_array_find((GPtrArray *)kinds, kind, NULL))
-            g_string_append_printf(names, "%s%s%s%s", names->len ? ", " : "", kind->resource, is_ambiguous ? "." : "",
-                                   is_ambiguous ? kind->group : "");
-    }
-    return g_string_free(names, false);
-}
-
 static void on_forbidden(const struct api_kind *kind, const char *message, void *data)
 {
     struct source *source = data;
@@ -159,61 +94,6 @@ static bool read_feed(struct source *source, bool follows, GError **error)
     return feed_await(source->feed, error);
 }
 
-static void warn_of_gaps(const GPtrArray *forbidden)
-{
-    g_autofree char *kinds = describe_kinds(forbidden);
-    if (*kinds)
-        fprintf(stderr, "muster: you may not list %s, so the scheduler may see what this answer does not\n", kinds);
-}
-
-static bool has_vital_kind(const GPtrArray *kinds)
-{
-    ARRAY_FOR_EACH (const struct api_kind, kind, kinds)
-        if (kind_is_vital(kind))
-            return true;
-    return false;
-}
-
-struct capture {
-    GString *snapshot;
-    GPtrArray *forbidden;
-};
-
-static void capture_object(const struct api_kind *kind, struct json value, void *data)
-{
-    snapshot_add(((struct capture *)data)->snapshot, kind, value);
-}
-
-static void capture_refusal(const struct api_kind *kind, const char *message G_GNUC_UNUSED, void *data)
-{
-    g_ptr_array_add(((struct capture *)data)->forbidden, (gpointer)kind);
-}
-
-GString *source_take_snapshot(const struct source_flags *flags, GError **error)
-{
-    g_autoptr(owned_kube_client) client = kube_client_create(flags->kubeconfig, flags->context, error);
-    if (!client)
-        return NULL;
-    g_autoptr(GString) snapshot = g_string_new(NULL);
-    g_autoptr(GPtrArray) forbidden = g_ptr_array_new();
-    struct capture capture = {snapshot, forbidden};
-    snapshot_begin(snapshot, g_get_real_time() / MILLISECOND_US);
-    if (!feed_load(client,
-                   &(struct feed_options){.on_put = capture_object, .on_forbidden = capture_refusal, .data = &capture},
-                   error))
-        return NULL;
-    if (has_vital_kind(forbidden)) {
-        g_autofree char *kinds = describe_kinds(forbidden);
-        error_set(error,
-                  "this needs the whole cluster, where you may not list %s; the ClusterRole muster-read allows it",
-                  kinds);
-        return NULL;
-    }
-    warn_of_gaps(forbidden);
-    snapshot_end(snapshot);
-    return g_steal_pointer(&snapshot);
-}
-
 static bool read_cluster(struct source *source, const struct source_flags *flags, bool follows, GError **error)
 {
     source->is_live = true;
@@ -226,10 +106,10 @@ static bool read_cluster(struct source *source, const struct source_flags *flags
     if (!read_feed(source, follows, error))
         return false;
 
-    source->is_confined = has_vital_kind(source->forbidden);
+    source->is_confined = access_is_too_narrow(source->forbidden);
     if (source->is_confined)
         return read_feed(source, follows, error) && (!source->refusal || error_set(error, "%s", source->refusal));
-    warn_of_gaps(source->forbidden);
+    access_warn_of_gaps(source->forbidden);
     return true;
 }
 
@@ -238,12 +118,11 @@ struct source *source_open(const struct source_flags *flags, bool follows, GErro
     g_autoptr(owned_source) source = g_new0(struct source, 1);
     source->namespace = flags->namespace;
     source->forbidden = g_ptr_array_new();
-    source->objects = g_tree_new_full(compare_objects, NULL, NULL, release_object);
+    source->objects = g_tree_new_full(compare_objects, NULL, NULL, object_release_data);
     source->records = g_hash_table_new(NULL, NULL);
     if (!config_load(&source->config, policy_flags_source(&flags->policy), error))
         return NULL;
-    bool opened = flags->files ? read_files(source, flags->files) || error_set(error, "no object could be read")
-                               : read_cluster(source, flags, follows, error);
+    bool opened = flags->files ? read_files(source, flags, error) : read_cluster(source, flags, follows, error);
     return opened ? g_steal_pointer(&source) : NULL;
 }
 
@@ -310,12 +189,6 @@ struct page page_for_stdout(GString *out)
     const char *no_colour = g_getenv("NO_COLOR");
     return (struct page){out, isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
                                   g_strcmp0(g_getenv("TERM"), "dumb") != 0};
-}
-
-bool write_stdout(const GString *text, GError **error)
-{
-    return (fwrite(text->str, 1, text->len, stdout) == text->len && fflush(stdout) == 0) ||
-           error_set(error, "cannot write the output: %s", g_strerror(errno));
 }
 
 static gboolean stop(gpointer stopped)

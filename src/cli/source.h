@@ -3,27 +3,10 @@
 #pragma once
 
 #include "api/decode.h"
-#include "cli/command.h"
+#include "cli/access.h"
 #include "live/feed.h"
 #include "report/format.h"
 #include "report/survey.h"
-
-/* Starts zeroed. */
-struct source_flags {
-    char **files;
-    char *kubeconfig, *context, *namespace;
-    struct policy_flags policy;
-};
-
-void source_flags_clear(struct source_flags *flags);
-typedef struct source_flags owned_source_flags;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_source_flags, source_flags_clear)
-
-/* For a command's list of GOptionEntry. */
-GOptionEntry source_flag_files(struct source_flags *flags);
-GOptionEntry source_flag_kubeconfig(struct source_flags *flags);
-GOptionEntry source_flag_context(struct source_flags *flags);
-GOptionEntry source_flag_namespace(struct source_flags *flags);
 
 /* Why an object waits, as the scheduler wrote it in a condition. */
 struct record {
@@ -64,13 +47,7 @@ bool source_is_current(const struct source *source);
 /* The group's record, or else that of its first waiting member that has one. NULL if there is none. */
 const struct record *source_find_record(const struct source *source, const struct gang *gang);
 
-/* The whole cluster, as api/snapshot.h writes it. The caller frees it. */
-GString *source_take_snapshot(const struct source_flags *flags, GError **error);
-
-char *describe_kinds(const GPtrArray *kinds); /* "nodes, pods, queues". The caller frees it. */
-
 /* A page for standard output: coloured only on a terminal. */
 struct page page_for_stdout(GString *out);
-bool write_stdout(const GString *text, GError **error);
 /* Runs the main loop until *stopped is set, which SIGINT and SIGTERM do too. */
 void loop_until_stopped(bool *stopped);

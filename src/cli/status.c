@@ -11,7 +11,7 @@ struct printer {
     bool as_json;
     uint64_t version;
     GString *last; /* What was last printed. */
-    GError *error;
+    enum exit_status status;
     bool stopped;
 };
 
@@ -50,7 +50,8 @@ static gboolean print_if_changed(gpointer data)
     const char *separator = page_for_stdout(out).coloured ? CLEAR_SCREEN : printer->last->len ? "\n" : "";
     g_string_assign(printer->last, out->str);
     g_string_prepend(out, printer->as_json ? "" : separator);
-    printer->stopped |= !write_stdout(out, &printer->error);
+    printer->status = command_print(out);
+    printer->stopped |= printer->status != EXIT_DONE;
     return G_SOURCE_CONTINUE;
 }
 
@@ -61,19 +62,16 @@ static enum exit_status watch(struct printer *printer)
     print_if_changed(printer);
     loop_until_stopped(&printer->stopped);
     g_source_remove(timer);
-    g_autoptr(GError) error = printer->error;
-    return error ? command_failed("%s", error->message) : EXIT_DONE;
+    return printer->status;
 }
 
 static enum exit_status print_once(const struct printer *printer)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(GError) error = NULL;
     source_survey(printer->source);
     write_status(out, printer);
-    if (!write_stdout(out, &error))
-        return command_failed("%s", error->message);
-    return printer->source->has_bad_objects ? EXIT_FAILED : EXIT_DONE;
+    enum exit_status status = command_print(out);
+    return printer->source->has_bad_objects ? EXIT_FAILED : status;
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -84,7 +82,7 @@ static enum exit_status run(int argc, char **argv)
     const GOptionEntry entries[] = {
         source_flag_namespace(&flags),
         {"all-namespaces", 'A', 0, G_OPTION_ARG_NONE, &all_namespaces, "Show the gangs of every namespace", NULL},
-        {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "Default: table", "table|json"},
+        {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "How to print it (default table)", "table|json"},
         {"watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Print again whenever something changes", NULL},
         source_flag_files(&flags),
         source_flag_kubeconfig(&flags),

@@ -123,7 +123,7 @@ static enum exit_status serve(const struct source_flags *flags, const char *addr
     if (!source)
         return command_failed("%s", error->message);
     if (source->is_confined) {
-        g_autofree char *kinds = describe_kinds(source->forbidden);
+        g_autofree char *kinds = access_describe(source->forbidden);
         return command_failed("the page shows the whole cluster, where you may not list %s; "
                               "status and explain work within a namespace",
                               kinds);
@@ -134,8 +134,8 @@ static enum exit_status serve(const struct source_flags *flags, const char *addr
         return command_failed("%s; choose another with --listen", error->message);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "Serving on http://%s/ until Ctrl-C\n", server_address(server));
-    if (!write_stdout(line, &error))
-        return command_failed("%s", error->message);
+    if (command_print(line) != EXIT_DONE)
+        return EXIT_FAILED;
     loop_until_stopped(&(bool){false});
     return EXIT_DONE;
 }

@@ -8,11 +8,6 @@ static int compare_objects(gconstpointer a, gconstpointer b, gpointer unused G_G
     return object_compare_names(a, b);
 }
 
-static void release_object(gpointer object)
-{
-    object_release(object);
-}
-
 struct cluster *cluster_create(void)
 {
     struct cluster *cluster = g_new0(struct cluster, 1);
@@ -22,7 +17,7 @@ struct cluster *cluster_create(void)
     cluster->column_by_symbol = g_byte_array_new();
     cluster->endings = g_sequence_new(NULL);
     for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
-        cluster->objects[kind] = g_tree_new_full(compare_objects, NULL, NULL, release_object);
+        cluster->objects[kind] = g_tree_new_full(compare_objects, NULL, NULL, object_release_data);
     pods_create(cluster);
     gangs_create(cluster);
     queues_create(cluster);

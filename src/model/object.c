@@ -29,6 +29,11 @@ void object_release(const struct object *object)
         arena_destroy(object->arena);
 }
 
+void object_release_data(gpointer object)
+{
+    object_release(object);
+}
+
 guint object_hash(gconstpointer object)
 {
     const struct object *key = object;

@@ -44,6 +44,7 @@ struct object {
 void *object_create(size_t size, enum object_kind kind, const char *namespace, const char *name);
 void object_retain(const struct object *object);
 void object_release(const struct object *object); /* Accepts NULL. */
+void object_release_data(gpointer object);        /* The same, as a GDestroyNotify. */
 
 guint object_hash(gconstpointer object); /* For tables keyed by identity, uid aside. */
 gboolean object_same_name(gconstpointer a, gconstpointer b);

@@ -17,7 +17,18 @@ struct plan {
     struct arena *arena;
     GPtrArray *bindings, *evictions; /* struct move, in the order decided. */
     GPtrArray *gangs;                /* Those that are Muster's, by name. */
+    GHashTable *focus;               /* Borrowed while the plan is made. */
 };
+
+static bool is_in_focus(const struct plan *plan, const struct gang *gang)
+{
+    if (!plan->focus || !gang)
+        return !plan->focus;
+    LIST_FOR_EACH (const struct pod, pod, &gang->members, gang_link)
+        if (g_hash_table_contains(plan->focus, pod->spec))
+            return true;
+    return gang->spec && g_hash_table_contains(plan->focus, gang->spec);
+}
 
 static void note_effect(const struct effect *effect, void *context)
 {
@@ -28,9 +39,11 @@ static void note_effect(const struct effect *effect, void *context)
     const struct gang *gang = effect->gang;
     if (binds) {
         const struct pod *pod = cluster_find_pod(core_cluster(plan->core), &effect->pod->meta);
-        gang = pod && !pod->gang->lone ? pod->gang : NULL;
+        gang = pod ? pod->gang : NULL;
     }
-    g_autofree char *name = gang ? gang_name(gang) : NULL;
+    if (!is_in_focus(plan, gang))
+        return;
+    g_autofree char *name = gang && !(binds && gang->lone) ? gang_name(gang) : NULL;
     struct move *move = ARENA_NEW(plan->arena, struct move, 1);
     move->namespace = arena_string(plan->arena, symbol_text(effect->pod->meta.namespace));
     move->pod = arena_string(plan->arena, effect->pod->meta.name);
@@ -45,15 +58,16 @@ static int compare_gangs(gconstpointer a, gconstpointer b)
     return gang_compare_names(*(const struct gang *const *)a, *(const struct gang *const *)b);
 }
 
-struct plan *plan_make(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
+struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct policy *policy, int64_t now_ms)
 {
     struct plan *plan = g_new(struct plan, 1);
-    *plan = (struct plan){core_create(policy), arena_create(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    *plan = (struct plan){core_create(policy), arena_create(),    g_ptr_array_new(),
+                          g_ptr_array_new(),   g_ptr_array_new(), focus};
     ARRAY_FOR_EACH (const struct object, object, objects)
         core_step(plan->core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
     core_settle(plan->core, now_ms, note_effect, plan);
     LIST_FOR_EACH (struct gang, gang, &core_cluster(plan->core)->gangs, link)
-        if (core_view_gang(plan->core, gang).status)
+        if (core_view_gang(plan->core, gang).status && is_in_focus(plan, gang))
             g_ptr_array_add(plan->gangs, gang);
     g_ptr_array_sort(plan->gangs, compare_gangs);
     return plan;

@@ -5,8 +5,9 @@
 
 struct plan;
 
-/* `objects` holds struct object. The plan retains those that it needs. */
-struct plan *plan_make(const GPtrArray *objects, const struct policy *policy, int64_t now_ms);
+/* `objects` holds struct object. The plan retains those that it needs. `focus`, unless NULL, is a set of pods and
+ * groups, keyed by name: only their gangs, and the victims of those, are shown. */
+struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct policy *policy, int64_t now_ms);
 void plan_destroy(struct plan *plan); /* Accepts NULL. */
 typedef struct plan owned_plan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_plan, plan_destroy)

@@ -10,15 +10,10 @@ void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms)
         core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
 }
 
-static void release_object(gpointer object)
-{
-    object_release(object);
-}
-
 struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
 {
     struct survey *survey = g_new0(struct survey, 1);
-    survey->objects = g_ptr_array_new_full(objects->len, release_object);
+    survey->objects = g_ptr_array_new_full(objects->len, object_release_data);
     ARRAY_FOR_EACH (struct object, object, objects) {
         object_retain(object);
         g_ptr_array_add(survey->objects, object);

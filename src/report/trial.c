@@ -2,14 +2,9 @@
 
 #include <string.h>
 
-static void release_object(gpointer object)
-{
-    object_release(object);
-}
-
 struct trial trial_begin(const struct survey *survey, const struct gang *gang)
 {
-    return (struct trial){survey, gang, g_ptr_array_new_with_free_func(release_object)};
+    return (struct trial){survey, gang, g_ptr_array_new_with_free_func(object_release_data)};
 }
 
 void trial_end(struct trial *trial)
@@ -28,7 +23,7 @@ void *trial_edit(struct trial *trial, const struct object *object, size_t size)
     struct object *copy = memcpy(arena_alloc(arena, size), object, size);
     copy->arena = arena;
     object_retain(object);
-    arena_defer(arena, release_object, (gpointer)object);
+    arena_defer(arena, object_release_data, (gpointer)object);
     g_ptr_array_add(trial->changes, copy);
     return copy;
 }

@@ -1,0 +1,75 @@
+#include "cli/manifest_input.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "cli/access.h"
+#include "kube/timer.h"
+
+#define CLUSTER_PLACE "the cluster"
+
+static void read_files(struct manifests *manifests, char **files)
+{
+    for (; files && *files; files++)
+        manifests_read(manifests, *files);
+}
+
+static bool read_onto_cluster(struct manifest_input *input, const struct source_flags *flags, GError **error)
+{
+    struct manifests *manifests = input->manifests;
+    g_autoptr(GString) snapshot = access_take_snapshot(flags, error);
+    if (!snapshot)
+        return false;
+    manifests_read_bytes(manifests, CLUSTER_PLACE, snapshot->str, snapshot->len);
+    g_autoptr(GHashTable) stored = g_hash_table_new_full(NULL, NULL, object_release_data, NULL);
+    ARRAY_FOR_EACH (struct object, object, manifests->objects) {
+        object_retain(object);
+        g_hash_table_add(stored, object);
+    }
+
+    manifests->makes_job_pods = true;
+    read_files(manifests, flags->files);
+    bool has_news = false;
+    g_autoptr(GHashTable) submitted = g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL);
+    ARRAY_FOR_EACH (struct object, object, manifests->objects) {
+        bool is_new = !g_hash_table_contains(stored, object);
+        has_news |= is_new;
+        if (is_new && (object->kind == OBJECT_POD || object->kind == OBJECT_GROUP)) {
+            object_retain(object);
+            g_hash_table_add(submitted, object);
+        }
+    }
+    if (g_hash_table_size(submitted))
+        input->submitted = g_steal_pointer(&submitted);
+    if (has_news || !flags->files)
+        return true;
+    return error_set(error, "%s",
+                     manifests->problems->len
+                         ? (char *)manifests->problems->pdata[0]
+                         : "the files hold no Pod, PodGroup, batch/v1 Job or other kind that Muster reads");
+}
+
+bool manifest_input_read(struct manifest_input *input, const struct source_flags *flags, const struct config *config,
+                         GError **error)
+{
+    struct manifests *manifests = input->manifests = manifests_create(config);
+    if (!flags->live)
+        read_files(manifests, flags->files);
+    else if (!read_onto_cluster(input, flags, error))
+        return false;
+    input->now_ms = manifests->taken_ms && !flags->live ? manifests->taken_ms : g_get_real_time() / MILLISECOND_US;
+    manifests_finish(manifests, input->now_ms);
+
+    /* A bad object in the cluster is not this user's fault, and the scheduler has told its owner. */
+    for (guint i = manifests->problems->len; flags->live && i-- > 0;)
+        if (g_str_has_prefix(manifests->problems->pdata[i], CLUSTER_PLACE ":"))
+            g_ptr_array_remove_index(manifests->problems, i);
+    ARRAY_FOR_EACH (const char, problem, manifests->problems)
+        command_failed("%s", problem);
+    return true;
+}
+
+void manifest_input_clear(struct manifest_input *input)
+{
+    g_clear_pointer(&input->submitted, g_hash_table_unref);
+    g_clear_pointer(&input->manifests, manifests_destroy);
+}
