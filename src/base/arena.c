@@ -98,6 +98,14 @@ void *arena_alloc(struct arena *arena, size_t bytes)
     return memory;
 }
 
+void *arena_extend(struct arena *arena, void *items, uint32_t count, size_t item_bytes)
+{
+    if (count & (count - 1)) /* The capacity is the next power of two. */
+        return items;
+    void *larger = arena_alloc(arena, MAX(1, (size_t)count * 2) * item_bytes);
+    return count ? memcpy(larger, items, count * item_bytes) : larger;
+}
+
 const char *arena_string(struct arena *arena, const char *text)
 {
     if (!text)

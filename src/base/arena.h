@@ -36,3 +36,7 @@ void arena_defer(struct arena *arena, GDestroyNotify release, void *data);
 #define SLICE_RESERVE(arena, slice, capacity)                                                                          \
     ((slice).count = 0, (slice).items = arena_alloc((arena), sizeof(*(slice).items) * (capacity)))
 #define SLICE_PUSH(slice) (&(slice).items[(slice).count++])
+/* Gives one more item, zeroed, of a slice that began empty and grows only by this. The items may move. */
+#define SLICE_APPEND(arena, slice)                                                                                     \
+    ((slice).items = arena_extend((arena), (slice).items, (slice).count, sizeof(*(slice).items)), SLICE_PUSH(slice))
+void *arena_extend(struct arena *arena, void *items, uint32_t count, size_t item_bytes);
