@@ -97,25 +97,24 @@ static void make_draft(struct draft *draft, const struct group_makings *makings)
     start_draft(draft, makings->previous);
     g_ptr_array_sort(makings->members, compare_ages);
     const struct pod_spec *highest = NULL;
-    bool has_use = false, implied = false;
+    bool has_use = false, in_doubt = false;
     ARRAY_FOR_EACH (const struct pod_spec, pod, makings->members) {
         const struct pod_origin *origin = pod_origin(pod);
         if (pod->meta.terminating)
             continue;
         has_use |= pod->phase == POD_PENDING || pod->phase == POD_RUNNING;
-        implied |= origin->group_implied;
+        in_doubt |= origin->owner_unread || (origin->owner_ask && origin->owner_ask->problem);
         heed(draft, origin->ask, origin->group_implied);
-        draft->called_for |= origin->group_annotated && !origin->ask && !makings->owner_ask;
+        heed(draft, origin->owner_ask, true);
+        draft->called_for |= origin->group_annotated && !origin->ask;
         if (origin->priority_class && (!highest || pod->priority > highest->priority))
             highest = pod;
         if (draft->owner_count < GROUP_OWNERS_MAX)
             draft->owners[draft->owner_count++] = pod;
     }
-    if (implied)
-        heed(draft, makings->owner_ask, true);
     if (highest)
         draft->priority_class = pod_origin(highest)->priority_class;
-    draft->called_for &= has_use;
+    draft->called_for &= has_use && !in_doubt;
     amounts_sort(draft->min_resources);
 }
 
@@ -211,7 +210,8 @@ bool encode_group_update(struct api_request *request, const struct group_makings
     const struct made_group *made = group_made(group);
     struct draft draft;
     make_draft(&draft, makings);
-    bool new_owners = owners_differ(&draft, made), new_spec = !made->spec_edited && spec_differs(&draft, group);
+    bool new_owners = owners_differ(&draft, made),
+         new_spec = draft.called_for && !made->spec_edited && spec_differs(&draft, group);
     if (group->meta.terminating || (!new_owners && !new_spec))
         return false;
     struct json_writer writer = body_begin();

@@ -25,7 +25,6 @@ const struct made_group *group_made(const struct group_spec *group); /* The same
 struct group_makings {
     const struct object *key;          /* The group's namespace and name. */
     GPtrArray *members;                /* struct pod_spec, from decode_object. They are sorted in place. */
-    const struct group_ask *owner_ask; /* Of the Job, StatefulSet or ReplicaSet that the group is named after. */
     const struct group_spec *previous; /* The group as we made it, if it exists or did while these members lived. */
 };
 

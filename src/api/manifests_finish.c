@@ -72,30 +72,20 @@ static const struct group_ask *find_owner_ask(const struct manifests *manifests,
 
 static void resolve_membership(struct manifests *manifests, struct pod_spec *pod)
 {
-    const struct group_ask *own = pod_origin(pod)->ask, *owners = find_owner_ask(manifests, pod);
-    if (owners)
-        pod_join_implied_group(pod);
-    if (own && own->problem)
-        report(manifests, &pod->meta, own->problem);
-    if (owners && owners->problem) {
-        g_autofree char *problem = g_strconcat("its owner's ", owners->problem, NULL);
+    const struct group_ask *ask = find_owner_ask(manifests, pod);
+    if (ask)
+        pod_heed_owner(pod, ask, manifests->loader->arena);
+    g_autofree char *problem = pod_ask_problem(pod);
+    if (problem)
         report(manifests, &pod->meta, problem);
-    }
-}
-
-static struct object group_key(const struct pod_spec *pod)
-{
-    return (struct object){.kind = OBJECT_GROUP,
-                           .namespace = pod->meta.namespace,
-                           .name = symbol_text(pod->membership.group),
-                           .dialect = pod->membership.dialect};
 }
 
 static void make_group(struct manifests *manifests, GPtrArray *members)
 {
     const struct pod_spec *first = members->pdata[0];
-    struct object key = group_key(first);
-    struct group_makings makings = {&key, members, find_owner_ask(manifests, first)};
+    struct object key;
+    pod_group_key(first, &key);
+    struct group_makings makings = {&key, members};
     g_auto(owned_api_request) request = {0};
     g_autoptr(owned_json_parser) parser = json_parser_create();
     struct json value;
@@ -117,11 +107,8 @@ static void make_missing_groups(struct manifests *manifests)
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_members);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(object_hash, object_same_name, g_free, NULL);
     ARRAY_FOR_EACH (struct object, object, manifests->objects) {
-        const struct pod_spec *pod = (struct pod_spec *)object;
-        if (object->kind != OBJECT_POD || !pod->membership.group || pod->membership.dialect != DIALECT_VOLCANO)
-            continue;
-        struct object key = group_key(pod);
-        if (find(manifests, &key))
+        struct object key;
+        if (object->kind != OBJECT_POD || !pod_group_key((struct pod_spec *)object, &key) || find(manifests, &key))
             continue;
         GPtrArray *members = g_hash_table_lookup(by_name, &key);
         if (!members) {

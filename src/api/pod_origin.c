@@ -50,6 +50,34 @@ void pod_join_implied_group(struct pod_spec *pod)
     origin->group_implied = true;
 }
 
+void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena)
+{
+    ((struct decoded_pod *)pod)->origin.owner_ask = ask;
+    arena_defer(pod->meta.arena, release_arena, arena_retain(arena));
+    pod_join_implied_group(pod);
+}
+
+char *pod_ask_problem(const struct pod_spec *pod)
+{
+    const struct pod_origin *origin = pod_origin(pod);
+    if (origin->ask && origin->ask->problem)
+        return g_strdup(origin->ask->problem);
+    if (!origin->owner_ask || !origin->owner_ask->problem)
+        return NULL;
+    return g_strdup_printf("its %s %s: %s", symbol_text(origin->controller.kind), symbol_text(origin->controller.name),
+                           origin->owner_ask->problem);
+}
+
+bool pod_group_key(const struct pod_spec *pod, struct object *key)
+{
+    *key = (struct object){.kind = OBJECT_GROUP,
+                           .dialect = DIALECT_VOLCANO,
+                           .namespace = pod->meta.namespace,
+                           .name = symbol_text(pod->membership.group),
+                           .uid = ""};
+    return pod->membership.group && pod->membership.dialect == DIALECT_VOLCANO;
+}
+
 static int64_t read_count(struct reader *reader, struct json value, int64_t fallback)
 {
     const char *text = read_text(reader, value);

@@ -26,8 +26,10 @@ struct group_ask {
 };
 
 struct pod_origin {
-    const struct group_ask *ask; /* NULL if it has none of those annotations, or is not ours. */
-    struct owner controller;     /* Zeroed if it has none, or is not ours. */
+    const struct group_ask *ask;       /* NULL if it has none of those annotations, or is not ours. */
+    struct owner controller;           /* Zeroed if it has none, or is not ours. */
+    const struct group_ask *owner_ask; /* The controller's own; set by pod_heed_owner. */
+    bool owner_unread;                 /* The controller may yet turn out to have one. */
     symbol priority_class;
     bool states_priority, states_rank;
     bool group_implied;   /* Its group is the one named after its owner. */
@@ -53,5 +55,11 @@ bool pod_heeds_owner(const struct pod_spec *pod);
 struct pod_spec *pod_copy(const struct pod_spec *pod);
 /* Makes a pod that has not been handed over yet a member of the group named after its owner. */
 void pod_join_implied_group(struct pod_spec *pod);
+/* The same, because its controller asks. The pod retains the arena in which the ask lies. */
+void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena);
+/* What is wrong with its ask or its owner's, or NULL. The caller frees it. */
+char *pod_ask_problem(const struct pod_spec *pod);
+/* The key of the Volcano PodGroup that it names, which borrows from the pod. False if it names none. */
+bool pod_group_key(const struct pod_spec *pod, struct object *key);
 /* In the arena; NULL if the object has none of the annotations. */
 const struct group_ask *decode_group_ask(struct arena *arena, struct json object);

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "kube/timer.h"
+#include "live/groups.h"
+#include "live/owners.h"
 #include "live/recorder.h"
 #include "live/shadow.h"
 #include "live/writes.h"
@@ -36,6 +38,9 @@ static const struct effects *step(struct scheduler *scheduler, struct event even
 
 void scheduler_tell(struct scheduler *scheduler, struct event event)
 {
+    if (scheduler->shadow && event.kind == EVENT_PUT)
+        shadow_note_change(scheduler->shadow, event.object);
+    groups_note(scheduler->groups, &event);
     step(scheduler, event);
 }
 
@@ -77,15 +82,13 @@ static void on_put(const struct api_kind *kind, struct json value, void *data)
         return;
     if (object->problem)
         log_debug("%s %s/%s: %s", kind->kind, symbol_text(object->namespace), object->name, object->problem);
-    if (scheduler->shadow)
-        shadow_note_change(scheduler->shadow, object);
-    scheduler_tell(scheduler, (struct event){.kind = EVENT_PUT, .object = object});
+    owners_put(scheduler->owners, object);
     object_release(object);
 }
 
 static void on_delete(const struct api_kind *kind G_GNUC_UNUSED, const struct object *header, void *data)
 {
-    scheduler_tell(data, (struct event){.kind = EVENT_DELETE, .object = header});
+    owners_delete(((struct scheduler *)data)->owners, header);
 }
 
 static void on_current(bool current, void *data)
@@ -100,6 +103,7 @@ static void on_current(bool current, void *data)
                  g_hash_table_size(cluster->pods_by_name));
     }
     scheduler->was_current = true;
+    groups_review(scheduler->groups);
     timer_set(scheduler->pass_timer, 0);
 }
 
@@ -133,6 +137,8 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .options = *options,
         .core = core_create(&config->policy),
         .writes = kube_write_queue_create(client, count_answer, scheduler),
+        .owners = owners_create(scheduler),
+        .groups = groups_create(scheduler),
         .recorder = recorder_create(scheduler),
         .shadow = options->dry_run ? shadow_create(scheduler) : NULL,
         .pass_timer = timer_new(run_pass, scheduler),
@@ -159,6 +165,8 @@ void scheduler_destroy(struct scheduler *scheduler)
         return;
     feed_destroy(scheduler->feed);
     kube_write_queue_destroy(scheduler->writes);
+    owners_destroy(scheduler->owners);
+    groups_destroy(scheduler->groups);
     recorder_destroy(scheduler->recorder);
     shadow_destroy(scheduler->shadow);
     timer_free(scheduler->pass_timer);

@@ -23,6 +23,8 @@ struct scheduler {
     struct core *core;
     struct feed *feed;
     struct kube_write_queue *writes;
+    struct owners *owners;
+    struct groups *groups;
     struct recorder *recorder;
     struct shadow *shadow; /* NULL unless it is a dry run. */
 
