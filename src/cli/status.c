@@ -57,7 +57,8 @@ static gboolean print_if_changed(gpointer data)
 
 static enum exit_status watch(struct printer *printer)
 {
-    g_autoptr(GString) last = printer->last = g_string_new(NULL);
+    g_autoptr(GString) last = g_string_new(NULL);
+    printer->last = last;
     guint timer = g_timeout_add(WATCH_INTERVAL_MS, print_if_changed, printer);
     print_if_changed(printer);
     loop_until_stopped(&printer->stopped);

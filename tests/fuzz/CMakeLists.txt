@@ -1,0 +1,18 @@
+# Each fuzz_NAME.c is a libFuzzer target, and corpus/NAME holds its seeds and every input that once broke it.
+# Without MUSTER_FUZZ each is a test that replays its corpus.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${targets})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} muster_library)
+    if(MUSTER_FUZZ)
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+        continue()
+    endif()
+    target_sources(${name} PRIVATE replay.c)
+    string(REPLACE fuzz_ corpus/ folder ${name})
+    file(GLOB corpus CONFIGURE_DEPENDS ${folder}/*)
+    add_test(NAME ${name} COMMAND ${name} ${corpus})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
+endforeach()
+target_link_options(fuzz_kubeconfig PRIVATE LINKER:--wrap=g_file_get_contents)
