@@ -15,6 +15,7 @@ struct command {
     enum exit_status (*run)(int argc, char **argv); /* argv[0] is the command's name. */
 };
 
+extern const struct command command_check;
 extern const struct command command_plan;
 extern const struct command command_run;
 extern const struct command command_simulate;

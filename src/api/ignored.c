@@ -1,0 +1,91 @@
+#include "api/ignored.h"
+
+#include "api/pod_origin.h"
+
+#include <string.h>
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define QUEUE_GATE "scheduling.volcano.sh/queue-allocation-gate"
+
+/* What Volcano's controllers and their clients write for their own use. It asks nothing of a scheduler. */
+static const char *const *const bookkeeping =
+    NAMES("volcano.sh/job-name", "volcano.sh/job-namespace", "volcano.sh/job-version", "volcano.sh/job-retry-count",
+          "volcano.sh/job-type", "volcano.sh/queue-name", "volcano.sh/task-index", "volcano.sh/partition-id",
+          "volcano.sh/template-uid", "volcano.sh/job-allocated-hypernode", "scheduling.volcano.sh/group-name");
+static const char *const *const read_on_pods =
+    NAMES(MIN_MEMBER_ANNOTATION, MIN_RESOURCES_ANNOTATION, QUEUE_ANNOTATION, "scheduling.volcano.sh/pod-group",
+          "volcano.sh/task-spec", "volcano.sh/task-priority", "volcano.sh/preemptable",
+          "volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier");
+static const char *const *const read_on_groups = NAMES(QUEUE_ANNOTATION, "volcano.sh/preemptable");
+static const char *const *const our_own =
+    NAMES("muster.scheduler/max-runtime", "muster.scheduler/required-topology", "muster.scheduler/preferred-topology",
+          "muster.scheduler/release-survivors", "muster.scheduler/start");
+
+/* NULL for a dialect whose fields are all read or refused. */
+static const char *const *const group_fields[DIALECT_COUNT] = {
+    [DIALECT_VOLCANO] = NAMES("minMember", "minTaskMember", "minResources", "queue", "priorityClassName",
+                              "networkTopology", "subGroupPolicy"),
+    [DIALECT_COSCHEDULING] = NAMES("minMember", "minResources"),
+};
+static const char *const *const queue_fields =
+    NAMES("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable");
+
+struct search {
+    const struct object *object;
+    struct json value;
+    ignored_visitor *visit;
+    void *data;
+};
+
+static void report(const struct search *search, const char *kind_of_thing, const char *name)
+{
+    g_autofree char *what = g_strconcat(kind_of_thing, name, NULL);
+    search->visit(what, search->object, search->data);
+}
+
+static bool speaks_to_scheduler(const char *key)
+{
+    return g_str_has_prefix(key, "volcano.sh/") || strstr(key, ".volcano.sh/") ||
+           g_str_has_prefix(key, "muster.scheduler/");
+}
+
+static void search_keys(const struct search *search, const char *const *read)
+{
+    static const char *const places[][2] = {{"metadata.annotations", "annotation "}, {"metadata.labels", "label "}};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        JSON_FOR_EACH_MEMBER (member, json_path(search->value, places[i][0])) {
+            const char *key = json_key(member);
+            bool is_read = read && (g_strv_contains(read, key) || (i == 0 && g_strv_contains(our_own, key)));
+            if (speaks_to_scheduler(key) && !is_read && !g_strv_contains(bookkeeping, key))
+                report(search, places[i][1], key);
+        }
+    }
+}
+
+static void search_fields(const struct search *search, const char *const *read)
+{
+    JSON_FOR_EACH_MEMBER (member, json_get(search->value, "spec")) {
+        bool is_default = g_str_equal(json_key(member), "dequeueStrategy") && json_string_is(member, "traverse");
+        if (read && json_present(member) && !is_default && !g_strv_contains(read, json_key(member)))
+            report(search, "field spec.", json_key(member));
+    }
+}
+
+void ignored_find(const struct object *object, struct json value, ignored_visitor *visit, void *data)
+{
+    struct search search = {object, value, visit, data};
+    if (object->kind == OBJECT_POD && ((const struct pod_spec *)object)->ours) {
+        search_keys(&search, read_on_pods);
+        JSON_FOR_EACH (gate, json_path(value, "spec.schedulingGates"))
+            if (json_string_is(json_get(gate, "name"), QUEUE_GATE))
+                report(&search, "scheduling gate ", QUEUE_GATE);
+    } else if (object->kind == OBJECT_GROUP) {
+        search_keys(&search, read_on_groups);
+        search_fields(&search, group_fields[object->dialect]);
+    } else if (object->kind == OBJECT_QUEUE) {
+        search_keys(&search, NULL);
+        search_fields(&search, queue_fields);
+    } else if (object->kind == OBJECT_NAMESPACE || object->kind == OBJECT_NODE) {
+        search_keys(&search, NULL);
+    }
+}

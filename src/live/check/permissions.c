@@ -1,0 +1,129 @@
+#include "api/kinds.h"
+#include "live/check/check.h"
+#include "json/writer.h"
+
+#define CHECK "permissions"
+#define VOLCANO "scheduling.volcano.sh"
+#define LEASES "coordination.k8s.io"
+
+enum need { TO_READ, TO_SCHEDULE, TO_MAKE_GROUPS, TO_LEAD, TO_EVICT };
+
+static const char *const purposes[] = {
+    [TO_READ] = "to read the cluster",
+    [TO_SCHEDULE] = "to schedule",
+    [TO_MAKE_GROUPS] = "by the group controller",
+    [TO_LEAD] = "for leader election",
+    [TO_EVICT] = "to preempt, and to undo a broken start",
+};
+
+struct rule {
+    enum need need;
+    const char *group, *resource, *verbs;
+};
+
+/* Beside list and watch of every kind in api_kinds. */
+static const struct rule rules[] = {
+    {TO_READ, "", "pods", "get"},
+    {TO_READ, VOLCANO, "podgroups", "get"},
+    {TO_READ, "scheduling.x-k8s.io", "podgroups", "get"},
+    {TO_READ, "scheduling.k8s.io", "podgroups", "get"},
+    {TO_READ, "scheduling.k8s.io", "workloads", "get"},
+    {TO_READ, "batch", "jobs", "get"},
+    {TO_READ, "apps", "statefulsets", "get"},
+    {TO_READ, "apps", "replicasets", "get"},
+    {TO_SCHEDULE, "", "pods/binding", "create"},
+    {TO_SCHEDULE, "", "pods/status", "patch"},
+    {TO_SCHEDULE, "", "persistentvolumes", "patch"},
+    {TO_SCHEDULE, "", "persistentvolumeclaims", "patch"},
+    {TO_SCHEDULE, VOLCANO, "podgroups", "patch"},
+    {TO_SCHEDULE, VOLCANO, "podgroups/status", "patch"},
+    {TO_SCHEDULE, VOLCANO, "queues/status", "patch"},
+    {TO_SCHEDULE, "scheduling.x-k8s.io", "podgroups/status", "patch"},
+    {TO_SCHEDULE, "scheduling.k8s.io", "podgroups/status", "patch"},
+    {TO_SCHEDULE, "events.k8s.io", "events", "create patch"},
+    {TO_MAKE_GROUPS, VOLCANO, "podgroups", "create"},
+    {TO_MAKE_GROUPS, "", "pods", "patch"},
+    {TO_MAKE_GROUPS, "", "pods/finalizers", "update"},
+    {TO_LEAD, LEASES, "leases", "get list watch create update"},
+    {TO_EVICT, "", "pods", "delete"},
+};
+
+struct review {
+    const struct check *check;
+    guint asked, granted;
+    GError *error; /* Ends the review. */
+};
+
+static void write_account(struct json_writer *writer, const struct check *check)
+{
+    json_write_printf(writer, "user", "system:serviceaccount:%s:%s", check->account_namespace, check->account_name);
+    json_begin_array(writer, "groups");
+    json_write_string(writer, NULL, "system:authenticated");
+    json_write_string(writer, NULL, "system:serviceaccounts");
+    json_write_printf(writer, NULL, "system:serviceaccounts:%s", check->account_namespace);
+    json_end_array(writer);
+}
+
+static bool is_allowed(struct review *review, const struct rule *rule, const char *verb, const char *namespace)
+{
+    const struct check *check = review->check;
+    g_auto(GStrv) parts = g_strsplit(rule->resource, "/", 2);
+    g_autoptr(GString) body = g_string_new(NULL);
+    struct json_writer writer = {.out = body};
+    json_begin_object(&writer, NULL);
+    json_begin_object(&writer, "spec");
+    if (check->account_name)
+        write_account(&writer, check);
+    json_begin_object(&writer, "resourceAttributes");
+    json_write_string(&writer, "verb", verb);
+    json_write_string(&writer, "group", rule->group);
+    json_write_string(&writer, "resource", parts[0]);
+    json_write_string(&writer, "subresource", parts[1]);
+    json_write_string(&writer, "namespace", namespace);
+    while (writer.depth)
+        json_end_object(&writer);
+    g_autofree char *path =
+        kube_path("authorization.k8s.io/v1", check->account_name ? "subjectaccessreviews" : "selfsubjectaccessreviews",
+                  NULL, NULL, NULL);
+    g_auto(owned_kube_reply) reply = {0};
+    return kube_post(check->client, path, body->str, &reply, &review->error) &&
+           json_is_true(json_path(reply.body, "status.allowed"));
+}
+
+static void review_rule(struct review *review, const struct rule *rule)
+{
+    const struct check *check = review->check;
+    if ((check->dry_run && rule->need != TO_READ) || (rule->need == TO_MAKE_GROUPS && !check->config->group_controller))
+        return;
+    const char *namespace = NULL;
+    if (rule->need == TO_LEAD)
+    namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
+    bool is_optional = rule->need == TO_EVICT && !check->config->policy.preemption;
+    g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
+    for (char **verb = verbs; *verb && !review->error; verb++) {
+        review->asked++;
+        if (is_allowed(review, rule, *verb, namespace))
+            review->granted++;
+        else if (!review->error)
+            findings_add(check->findings, is_optional ? FINDING_WARNING : FINDING_ERROR, CHECK,
+                         "may not %s %s%s%s%s%s, which is needed %s", *verb, rule->resource, *rule->group ? " of " : "",
+                         rule->group, namespace ? " in " : "", namespace ? namespace : "", purposes[rule->need]);
+    }
+}
+
+void check_permissions(const struct check *check)
+{
+    struct review review = {check};
+    for (size_t i = 0; i < API_KIND_COUNT; i++)
+        review_rule(&review, &(struct rule){TO_READ, api_kinds[i].group, api_kinds[i].resource, "list watch"});
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        review_rule(&review, &rules[i]);
+    g_autofree char *who = check->account_name ? g_strconcat(check->account_namespace, "/", check->account_name, NULL)
+                                               : g_strdup("the current user");
+    if (review.error)
+        findings_add(check->findings, FINDING_ERROR, CHECK, "cannot be checked: %s", review.error->message);
+    else
+        findings_add(check->findings, review.granted == review.asked ? FINDING_OK : FINDING_NOTE, CHECK,
+                     "%s has %u of the %u that Muster needs", who, review.granted, review.asked);
+    g_clear_error(&review.error);
+}
