@@ -160,6 +160,9 @@ static const struct layout *obtain(struct layouts *layouts, struct entry wanted)
         *found = wanted;
         arena_hold(found->arena, found->key);
         found->layout.noun = noun_of(found);
+        found->layout.membership = found->by_tier
+                                       ? "is under a HyperNode of the tiers allowed"
+                                       : arena_printf(found->arena, "has the label %s", symbol_text(found->key));
         found->layout.serial = ++layouts->serials;
         divide(layouts, found);
         layouts->count++;

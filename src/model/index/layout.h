@@ -15,6 +15,7 @@ struct domain {
 struct layout {
     uint64_t serial;              /* No other layout has it, or will. */
     const char *noun;             /* What a domain is called: "rack" for example.com/rack. */
+    const char *membership;       /* What a node in any of them does: "has the label example.com/rack". */
     SLICE(struct domain) domains; /* In the order of their first nodes. */
     node_list domain_by_node;
 };

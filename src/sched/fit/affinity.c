@@ -1,0 +1,67 @@
+/* Required pod affinity: under each term's key, the node's domain must hold a pod that matches all the terms. While
+ * there is no such pod anywhere, one that matches its own terms may go to any node that has the keys. */
+#include "sched/fit/census.h"
+#include "sched/fit/rules.h"
+
+void affinity_prepare(struct sketch *sketch, struct role *role)
+{
+    SLICE_FOR_EACH (term, role->shape->affinity)
+        census_tie(sketch, &role->attractions, census_of_terms(sketch, role->shape->affinity, term), role);
+}
+
+static bool has_nobody_to_join(const struct role *role)
+{
+    SLICE_FOR_EACH (tie, role->attractions)
+        if (tie->census->total)
+            return false;
+    return true;
+}
+
+bool affinity_passes(struct sketch *sketch G_GNUC_UNUSED, const struct role *role, uint32_t node)
+{
+    bool joins = true;
+    SLICE_FOR_EACH (tie, role->attractions) {
+        if (!census_covers(tie->census, node))
+            return false;
+        joins &= census_at(tie->census, node) > 0;
+    }
+    return joins || (role->attractions.items[0].matches_self && has_nobody_to_join(role));
+}
+
+bool affinity_is_settled(const struct sketch *sketch, const struct role *role)
+{
+    if (!role->attractions.count)
+        return true;
+    SLICE_FOR_EACH (other, sketch->roles)
+        if (role_left(*other) && census_is_fed_by(role->attractions.items[0].census, *other) &&
+            ((*other)->shape != role->shape || has_nobody_to_join(role)))
+            return false;
+    return true;
+}
+
+static bool follows_whoever_is_first(const struct sketch *sketch, const struct role *role, const struct layout *layout)
+{
+    bool has_layout = false;
+    SLICE_FOR_EACH (tie, role->attractions)
+        has_layout |= tie->census->layout == layout;
+    if (!has_layout || !has_nobody_to_join(role))
+        return false;
+    SLICE_FOR_EACH (other, sketch->roles)
+        if (role_left(*other) && !census_is_fed_by(role->attractions.items[0].census, *other))
+            return false;
+    return true;
+}
+
+const struct layout *affinity_confinement(const struct sketch *sketch)
+{
+    const struct layout *layout = NULL;
+    SLICE_FOR_EACH (role, sketch->roles) {
+        if (!role_left(*role))
+            continue;
+        if (!layout && (*role)->attractions.count)
+            layout = (*role)->attractions.items[0].census->layout;
+        if (!follows_whoever_is_first(sketch, *role, layout))
+            return NULL;
+    }
+    return layout;
+}

@@ -1,0 +1,39 @@
+/* How many pods of some kind each domain holds, tentative members included: what affinity and spread are judged by. */
+#pragma once
+
+#include "sched/fit/sketch.h"
+
+struct census {
+    const struct layout *layout;
+    struct tally counts; /* By domain. */
+    int32_t total;
+
+    /* For a hard spread constraint. */
+    const struct bitset *nodes; /* Pods on other nodes do not count. */
+    uint32_t domain_count;      /* Of those nodes. */
+    struct tally levels;        /* By count: how many domains have it. */
+    int32_t least;
+};
+
+/* The census that the sketch keeps under `key`, the address of a term or of a part of one. If it is new, the caller has
+ * yet to count for it. */
+struct census *census_obtain(struct sketch *sketch, const void *key, symbol topology_key, bool *is_new);
+/* The census of the pods that every one of `terms` selects, by the topology key of `term`. */
+struct census *census_of_terms(struct sketch *sketch, affinity_terms terms, const struct affinity_term *term);
+/* Counts the pods that the constraint selects in the role's namespace. */
+void census_count_spread(struct sketch *sketch, struct census *census, const struct spread_constraint *constraint);
+
+void census_add(struct sketch *sketch, struct census *census, uint32_t node, int32_t delta);
+bool census_is_fed_by(const struct census *census, const struct role *role);
+struct tie *census_tie(struct sketch *sketch, tie_list *ties, struct census *census, const struct role *role);
+bool term_selects(const struct cluster *cluster, const struct affinity_term *term, const struct pod_spec *pod);
+
+static inline bool census_covers(const struct census *census, uint32_t node)
+{
+    return layout_domain(census->layout, node) != NO_DOMAIN && (!census->nodes || bitset_has(census->nodes, node));
+}
+
+static inline int32_t census_at(const struct census *census, uint32_t node)
+{
+    return tally_get(&census->counts, layout_domain(census->layout, node));
+}

@@ -1,0 +1,96 @@
+#include "sched/fit/eligible.h"
+
+#include "sched/fit/taints.h"
+
+struct eligibility {
+    struct fit *fit;
+    GHashTable *by_digest;
+    struct list entries; /* The least recently used first. */
+};
+
+enum exclusion eligible_exclusion(const struct policy *policy, const struct shape *shape, const struct node *node)
+{
+    const struct node_spec *spec = node->spec;
+    if (spec->meta.problem)
+        return EXCLUDED_UNREADABLE;
+    if (!requirements_match(policy->node_selector, spec->labels))
+        return EXCLUDED_BY_POLICY;
+    if (!requirements_match(shape->node_labels, spec->labels))
+        return EXCLUDED_BY_NODE_SELECTOR;
+    if (!node_selector_matches(&shape->node_affinity, node->name, spec->labels))
+        return EXCLUDED_BY_NODE_AFFINITY;
+    if (spec->cordoned && !taints_tolerate_cordon(shape))
+        return EXCLUDED_BY_CORDON;
+    return taints_find_barring(shape, spec) ? EXCLUDED_BY_TAINT : EXCLUDED_NOT;
+}
+
+struct eligibility *eligibility_create(struct fit *fit)
+{
+    struct eligibility *eligibility = g_new(struct eligibility, 1);
+    *eligibility = (struct eligibility){.fit = fit, .by_digest = g_hash_table_new(g_int64_hash, g_int64_equal)};
+    return eligibility;
+}
+
+void eligibility_destroy(struct eligibility *eligibility)
+{
+    eligibility_trim(eligibility, 0);
+    g_hash_table_unref(eligibility->by_digest);
+    g_free(eligibility);
+}
+
+void eligibility_trim(struct eligibility *eligibility, uint32_t kept)
+{
+    LIST_FOR_EACH (struct eligible, entry, &eligibility->entries, link) {
+        if (g_hash_table_size(eligibility->by_digest) <= kept)
+            return;
+        g_hash_table_remove(eligibility->by_digest, &entry->shape->filter_digest);
+        list_remove(&eligibility->entries, &entry->link);
+        room_index_return_mark(eligibility->fit->rooms, entry->mark);
+        shape_release(entry->shape);
+        bitset_free(&entry->nodes);
+        bitset_free(&entry->discouraging);
+        g_free(entry);
+    }
+}
+
+static void put_counted(struct bitset *set, uint32_t *count, uint32_t node, bool present)
+{
+    *count += present - bitset_has(set, node);
+    bitset_put(set, node, present);
+}
+
+static void judge(const struct fit *fit, struct eligible *entry, const struct node *node)
+{
+    bool admitted = node->spec && !eligible_exclusion(fit->policy, entry->shape, node);
+    put_counted(&entry->nodes, &entry->count, node->index, admitted);
+    put_counted(&entry->discouraging, &entry->discouraging_count, node->index,
+                admitted && taints_count_discouraging(entry->shape, node->spec));
+    if (entry->mark != ROOM_NO_MARK)
+        room_index_put_mark(fit->rooms, entry->mark, node->index, admitted);
+}
+
+void eligibility_note_node(struct eligibility *eligibility, const struct node *node)
+{
+    LIST_FOR_EACH (struct eligible, entry, &eligibility->entries, link)
+        judge(eligibility->fit, entry, node);
+}
+
+struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape)
+{
+    const struct fit *fit = eligibility->fit;
+    struct eligible *entry = g_hash_table_lookup(eligibility->by_digest, &shape->filter_digest);
+    if (!entry) {
+        entry = g_new(struct eligible, 1);
+        *entry = (struct eligible){.shape = shape_retain(shape), .mark = ROOM_NO_MARK};
+        BITSET_FOR_EACH (node, &fit->cluster->live_nodes)
+            judge(fit, entry, cluster_node(fit->cluster, node));
+        g_hash_table_insert(eligibility->by_digest, (gpointer)&shape->filter_digest, entry);
+    }
+    if (entry->mark == ROOM_NO_MARK && entry->misses > fit->cluster->nodes->len) {
+        entry->mark = room_index_take_mark(fit->rooms, &entry->nodes);
+        entry->misses = 0;
+    }
+    list_remove(&eligibility->entries, &entry->link);
+    list_append(&eligibility->entries, &entry->link);
+    return entry;
+}

@@ -1,0 +1,34 @@
+/* The rules that look at the node alone: selectors, node affinity, taints and cordons. The nodes that they leave to a
+ * shape are worked out once, and patched when a node changes. */
+#pragma once
+
+#include "sched/fit/fit.h"
+
+enum exclusion {
+    EXCLUDED_NOT,
+    EXCLUDED_UNREADABLE,
+    EXCLUDED_BY_POLICY,
+    EXCLUDED_BY_NODE_SELECTOR,
+    EXCLUDED_BY_NODE_AFFINITY,
+    EXCLUDED_BY_CORDON,
+    EXCLUDED_BY_TAINT,
+};
+enum exclusion eligible_exclusion(const struct policy *policy, const struct shape *shape, const struct node *node);
+
+struct eligible {
+    const struct shape *shape; /* One of those that share the entry. */
+    struct bitset nodes;
+    struct bitset discouraging; /* Those of them with a PreferNoSchedule taint that it does not tolerate. */
+    uint32_t count, discouraging_count;
+    int mark;        /* In the room index, once walks have met enough other nodes to make one worth its cost. */
+    uint32_t misses; /* Other nodes met so far. */
+    struct link link;
+};
+
+enum { ELIGIBLE_KEPT_MAX = 1024 };
+
+struct eligibility *eligibility_create(struct fit *fit);
+void eligibility_destroy(struct eligibility *eligibility);
+void eligibility_note_node(struct eligibility *eligibility, const struct node *node);
+void eligibility_trim(struct eligibility *eligibility, uint32_t kept); /* Drops the least recently used. */
+struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape); /* Until the next trim. */

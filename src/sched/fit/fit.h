@@ -1,0 +1,24 @@
+/* What the rules know of the cluster between one gang and the next: the indexes, kept current by observing it. */
+#pragma once
+
+#include "model/index/layout.h"
+#include "model/index/pod_index.h"
+#include "model/index/room_index.h"
+#include "model/index/storage_index.h"
+
+struct fit {
+    struct cluster *cluster;
+    const struct policy *policy;
+    struct room_index *rooms;
+    struct layouts *layouts;
+    struct pod_index *pods;
+    struct storage_index *storage;
+    struct eligibility *eligibility;
+    GHashTable *spread_fields; /* Kept by spread.c, until a node changes. */
+    uint32_t repelling_pods;   /* Counted pods that have required anti-affinity. */
+};
+
+struct fit *fit_create(struct cluster *cluster, const struct policy *policy); /* Borrows both. */
+void fit_destroy(struct fit *fit);
+void fit_policy_changed(struct fit *fit);
+void fit_trim(struct fit *fit); /* Bounds the caches. Ends every loan from them. */

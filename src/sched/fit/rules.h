@@ -1,0 +1,61 @@
+/* The hard rules, a file each. A rule prepares what it needs for a role, and then says whether the role's next member
+ * may go on a node. A new rule, such as one for devices, needs a value in enum rule and a row in sketch.c; if it
+ * chooses something along with the node, it keeps its choices with the moves, as volumes do. */
+#pragma once
+
+#include "sched/fit/sketch.h"
+
+void resources_prepare(struct sketch *sketch, struct role *role);
+void resources_charge_standing(struct sketch *sketch); /* In the vacant view, the gang's own members stay. */
+int64_t resources_free(const struct sketch *sketch, uint32_t dimension, uint32_t node); /* Not negative. */
+/* How many more of the role the node has room for, but at most `limit`. Eligibility is not looked at. */
+uint32_t resources_slots(const struct sketch *sketch, const struct role *role, uint32_t node, uint32_t limit);
+/* The most, up to `slots`, that leave the node's remaining accelerators enough cpu and memory to be of use. */
+uint32_t resources_sparing_slots(const struct sketch *sketch, const struct role *role, uint32_t node, uint32_t slots);
+
+bool host_ports_pass(struct sketch *sketch, const struct role *role, uint32_t node);
+
+bool disks_pass(struct sketch *sketch, const struct role *role, uint32_t node);
+bool disks_clash(const struct shape *a, const struct shape *b);
+
+bool anti_affinity_repels(struct fit *fit, const struct pod_spec *pod);     /* Some counted pod's term selects it. */
+uint64_t anti_affinity_digest(struct fit *fit, const struct pod_spec *pod); /* Of all such terms. */
+void anti_affinity_prepare(struct sketch *sketch, struct role *role);
+bool anti_affinity_passes(struct sketch *sketch, const struct role *role, uint32_t node);
+
+void affinity_prepare(struct sketch *sketch, struct role *role);
+bool affinity_passes(struct sketch *sketch, const struct role *role, uint32_t node);
+bool affinity_is_settled(const struct sketch *sketch, const struct role *role); /* No member can open another domain. */
+/* The layout in one of whose domains the members' affinity for each other keeps them all, or NULL. */
+const struct layout *affinity_confinement(const struct sketch *sketch);
+
+GHashTable *spread_fields_create(void);
+void spread_prepare(struct sketch *sketch, struct role *role);
+bool spread_passes(struct sketch *sketch, const struct role *role, uint32_t node);
+
+void claims_resolve(struct sketch *sketch, struct member *member); /* Fills in its claims, or its obstacle. */
+uint64_t claims_digest(const struct sketch *sketch, const struct member *member); /* Once all members are resolved. */
+void claims_count(struct sketch *sketch, const struct member *member, int delta);
+bool sole_claims_pass(struct sketch *sketch, const struct role *role, uint32_t node);
+
+bool volume_reaches(const struct volume_spec *volume, const struct node_spec *node); /* Node affinity and zones. */
+/* Adds the choices for the member's unbound claims. If one cannot be had on the node, adds none and returns it. */
+const struct claim_use *volumes_choose(struct sketch *sketch, const struct member *member, uint32_t node);
+void volumes_unchoose(struct sketch *sketch, uint32_t choice_count);
+bool volumes_pass(struct sketch *sketch, const struct role *role, uint32_t node);
+
+struct attachable attachable_of(const struct cluster *cluster, const struct claim_spec *claim);
+bool attach_limits_pass(struct sketch *sketch, const struct role *role, uint32_t node);
+
+/* Where a hard limit keeps pods. Has no domains if the tier does not exist. NULL if there is no hard limit. */
+const struct layout *tiers_layout(struct fit *fit, const struct tier_limit *limit);
+int32_t tiers_highest(struct fit *fit, const struct tier_limit *limit);
+void subgroups_prepare(struct sketch *sketch);
+void subgroup_count(struct subgroup *subgroup, uint32_t node, int32_t delta);
+bool subgroup_passes(struct sketch *sketch, const struct role *role, uint32_t node);
+
+/* The soft rules. */
+void preferences_prepare(struct sketch *sketch, struct role *role);
+bool preferences_apply(const struct role *role);
+int64_t preferences_score(const struct sketch *sketch, const struct role *role, uint32_t node); /* Higher is better. */
+int64_t preferences_ceiling(const struct role *role); /* No node scores more. */

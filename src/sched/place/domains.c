@@ -1,0 +1,188 @@
+#include "sched/place/domains.h"
+
+#include "base/hash.h"
+#include "model/index/hypernodes.h"
+
+#include <stdlib.h>
+
+enum { CELLS_KEPT_MAX = 1 << 20, CELLS_PER_TABLE = 64 };
+/* Most gangs fit the first domain that they try, and sorting the rest would be wasted. */
+enum { PICKED_BEFORE_SORTING = 3 };
+
+struct table {
+    uint64_t key;
+    const struct shape *shape; /* Keeps the key valid. */
+    uint32_t *slots;
+    uint64_t versions[];
+};
+
+struct domain_rooms {
+    GHashTable *tables;
+    size_t cells;
+};
+
+static void table_free(gpointer data)
+{
+    struct table *table = data;
+    shape_release(table->shape);
+    g_free(table->slots);
+    g_free(table);
+}
+
+struct domain_rooms *domain_rooms_create(void)
+{
+    struct domain_rooms *rooms = g_new0(struct domain_rooms, 1);
+    rooms->tables = g_hash_table_new_full(g_int64_hash, g_int64_equal, table_free, NULL);
+    return rooms;
+}
+
+void domain_rooms_destroy(struct domain_rooms *rooms)
+{
+    g_hash_table_unref(rooms->tables);
+    g_free(rooms);
+}
+
+void domain_rooms_clear(struct domain_rooms *rooms)
+{
+    g_hash_table_remove_all(rooms->tables);
+    rooms->cells = 0;
+}
+
+static struct table *obtain_table(struct attempt *attempt, const struct layout *layout, const struct shape *shape)
+{
+    struct domain_rooms *rooms = attempt->placer->domain_rooms;
+    uint64_t key = hash_fold(shape->room_digest, layout->serial * ROOM_VIEW_COUNT + attempt->sketch->view);
+    struct table *table = g_hash_table_lookup(rooms->tables, &key);
+    if (table)
+        return table;
+    if (rooms->cells > CELLS_KEPT_MAX)
+        domain_rooms_clear(rooms);
+    rooms->cells += layout->domains.count + CELLS_PER_TABLE;
+    table = g_malloc0(sizeof *table + layout->domains.count * sizeof *table->versions);
+    *table = (struct table){key, shape_retain(shape), g_new(uint32_t, layout->domains.count)};
+    g_hash_table_add(rooms->tables, table);
+    return table;
+}
+
+static uint32_t count_slots(const struct role *role, const struct domain *domain)
+{
+    static const struct sketch untouched;
+    uint64_t slots = 0;
+    SLICE_FOR_EACH (node, domain->nodes)
+        if (bitset_has(&role->eligible->nodes, *node))
+            slots += resources_slots(&untouched, role, *node, INT32_MAX);
+    return MIN(slots, INT32_MAX);
+}
+
+const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layout, const struct role *role)
+{
+    struct table *table = obtain_table(attempt, layout, role->shape);
+    for (uint32_t i = 0; i < layout->domains.count; i++) {
+        const struct domain *domain = &layout->domains.items[i];
+        if (table->versions[i] != domain->version)
+            table->slots[i] = count_slots(role, domain);
+        table->versions[i] = domain->version;
+    }
+    return table->slots;
+}
+
+static void mark_domains(struct attempt *attempt, struct scope *scope, const struct layout *layout,
+                         struct bitset *marks)
+{
+    node_list nodes = scope_nodes(attempt, scope);
+    SLICE_FOR_EACH (node, nodes)
+        if (layout_domain(layout, *node) != NO_DOMAIN)
+            bitset_put(marks, layout_domain(layout, *node), true);
+}
+
+/* Until they are ranked, the keys hold a domain, and above it the members that it has room for. */
+static void list_roomy(struct attempt *attempt, struct scope *scope, const struct layout *layout, role_list roles,
+                       struct domain_queue *queue)
+{
+    struct bitset inside = {0};
+    if (scope->outer)
+        mark_domains(attempt, scope, layout, &inside);
+    SLICE_RESERVE(attempt->sketch->arena, queue->keys, scope->outer ? bitset_count(&inside) : layout->domains.count);
+    for (uint32_t domain = 0; domain < layout->domains.count; domain++)
+        if (!scope->outer || bitset_has(&inside, domain))
+            *SLICE_PUSH(queue->keys) = domain;
+    bitset_free(&inside);
+    SLICE_FOR_EACH (role, roles) {
+        uint32_t left = role_left(*role);
+        const uint32_t *slots = left ? domains_slots(attempt, layout, *role) : NULL;
+        for (uint32_t i = 0; left && i < queue->keys.count; i++)
+            queue->keys.items[i] += (uint64_t)MIN(left, slots[(uint32_t)queue->keys.items[i]]) << 32;
+    }
+}
+
+struct domain_queue domains_rank(struct attempt *attempt, struct scope *scope, const struct layout *layout,
+                                 role_list roles, uint32_t count, enum domain_order order)
+{
+    struct domain_queue queue = {0};
+    const struct role *main = attempt_main_role(attempt, roles);
+    if (!main || !layout->domains.count)
+        return queue;
+    list_roomy(attempt, scope, layout, roles, &queue);
+    struct bitset favoured = {0};
+    if (scope_favoured(attempt, scope))
+        mark_domains(attempt, scope->favoured, layout, &favoured);
+    const uint32_t *slots = domains_slots(attempt, layout, main);
+    uint32_t listed = queue.keys.count;
+    queue.keys.count = 0;
+    for (uint32_t i = 0; i < listed; i++) {
+        uint32_t domain = queue.keys.items[i];
+        uint64_t room = order == TIGHTEST_FIRST ? slots[domain] : INT32_MAX - slots[domain];
+        if (queue.keys.items[i] >> 32 >= count)
+            *SLICE_PUSH(queue.keys) = (uint64_t)!bitset_has(&favoured, domain) << 63 | room << 32 | domain;
+    }
+    bitset_free(&favoured);
+    return queue;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+uint32_t domains_next(struct domain_queue *queue)
+{
+    if (queue->taken == queue->keys.count)
+        return NO_DOMAIN;
+    uint64_t *rest = queue->keys.items + queue->taken, *least = rest;
+    uint32_t count = queue->keys.count - queue->taken;
+    if (queue->taken == PICKED_BEFORE_SORTING)
+        qsort(rest, count, sizeof *rest, compare_keys);
+    for (uint32_t i = 1; queue->taken < PICKED_BEFORE_SORTING && i < count; i++)
+        if (rest[i] < *least)
+            least = &rest[i];
+    uint32_t domain = *least;
+    *least = *rest;
+    queue->taken++;
+    return domain;
+}
+
+enum standing domains_standing(const struct attempt *attempt, const struct layout *layout, uint32_t *domain)
+{
+    *domain = NO_DOMAIN;
+    LIST_FOR_EACH (struct pod, pod, &attempt->sketch->gang->members, gang_link) {
+        if (!pod_is_standing(pod) || pod->lifted)
+            continue;
+        uint32_t own = layout_domain(layout, pod->node->index);
+        if (own == NO_DOMAIN || (*domain != NO_DOMAIN && own != *domain))
+            return STANDS_APART;
+        *domain = own;
+    }
+    return *domain == NO_DOMAIN ? STANDS_NOWHERE : STANDS_IN_ONE;
+}
+
+void domains_add_tiers(struct attempt *attempt, const struct tier_limit *limit, layout_list *ladder)
+{
+    struct fit *fit = attempt->sketch->fit;
+    if (!limit->present)
+        return;
+    int32_t highest = tiers_highest(fit, limit);
+    tier_list tiers = hypernodes_tiers(layouts_hypernodes(fit->layouts));
+    SLICE_FOR_EACH (tier, tiers)
+        if (!limit->hard || *tier < highest)
+            *SLICE_APPEND(attempt->sketch->arena, *ladder) = layouts_by_tier(fit->layouts, *tier);
+}

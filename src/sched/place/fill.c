@@ -1,0 +1,137 @@
+#include "sched/place/fill.h"
+
+struct filling {
+    struct scope_walk walk;
+    struct attempt *attempt;
+    struct scope *scope;
+    uint32_t left;
+    uint32_t at_once; /* The most that one visit puts on a node. */
+
+    /* While one node is being picked. */
+    int64_t ceiling, best_score;
+    uint32_t best_node, best_slots;
+};
+
+static void put(struct filling *filling, uint32_t node, uint32_t slots)
+{
+    uint32_t count = MIN(MIN(slots, filling->at_once), filling->left);
+    filling->left -= sketch_put(filling->attempt->sketch, filling->walk.role, node, count, RULES_ALL);
+}
+
+static bool put_while_walking(struct scope_walk *walk, uint32_t node, uint32_t slots)
+{
+    struct filling *filling = (struct filling *)walk;
+    put(filling, node, slots);
+    return filling->left == 0;
+}
+
+static bool packs(const struct filling *filling)
+{
+    return filling->attempt->sketch->fit->policy->packing == PACKING_BINPACK;
+}
+
+/* Binpacking walks twice: a node whose accelerators would be stranded is the last resort. */
+static void walk_nodes(struct filling *filling, bool (*is_done)(const struct filling *))
+{
+    filling->walk.sparing = packs(filling);
+    scope_walk(filling->attempt, filling->scope, &filling->walk);
+    if (filling->walk.sparing && !is_done(filling)) {
+        filling->walk.sparing = false;
+        scope_walk(filling->attempt, filling->scope, &filling->walk);
+    }
+}
+
+static bool has_placed_all(const struct filling *filling)
+{
+    return filling->left == 0;
+}
+
+/* Takes the nodes as they come. */
+static void sweep(struct filling *filling)
+{
+    filling->walk.visit = put_while_walking;
+    uint32_t before;
+    do {
+        before = filling->left;
+        walk_nodes(filling, has_placed_all);
+    } while (filling->left && filling->left < before && (!packs(filling) || filling->walk.role->rules & RULES_ORDERED));
+}
+
+static bool has_found_best(const struct filling *filling)
+{
+    return filling->best_slots && filling->best_score >= filling->ceiling;
+}
+
+/* Scores are scaled so that, under spread, the members already on a node can break a tie. */
+enum { SCORE_SCALE = 1024 };
+
+static int64_t crowding(const struct filling *filling, uint32_t node)
+{
+    int64_t members = 0;
+    if (!packs(filling))
+        for (const struct move *move = sketch_latest_on(filling->attempt->sketch, node); move; move = move->earlier)
+            members += move->count;
+    return MIN(members, SCORE_SCALE - 1);
+}
+
+static bool keep_best(struct scope_walk *walk, uint32_t node, uint32_t slots)
+{
+    struct filling *filling = (struct filling *)walk;
+    struct sketch *sketch = filling->attempt->sketch;
+    int64_t score = preferences_score(sketch, walk->role, node) * SCORE_SCALE - crowding(filling, node);
+    if ((!filling->best_slots || score > filling->best_score) && !sketch_refusal(sketch, walk->role, node, RULES_ALL)) {
+        filling->best_score = score;
+        filling->best_node = node;
+        filling->best_slots = slots;
+    }
+    return has_found_best(filling);
+}
+
+static bool feeds_preference(const struct role *role, int sign)
+{
+    SLICE_FOR_EACH (tie, role->preferences)
+        if (tie->feeds && tie->weight * sign > 0)
+            return true;
+    return false;
+}
+
+/* Looks for the best node again after each move. Returns false if it ran out of steps before it ran out of nodes. */
+static bool pick(struct filling *filling)
+{
+    const struct role *role = filling->walk.role;
+    bool scores_may_rise = feeds_preference(role, +1);
+    int64_t ceiling = INT64_MAX;
+    filling->walk.visit = keep_best;
+    while (filling->left) {
+        if (!attempt_has_steps(filling->attempt))
+            return false;
+        filling->ceiling = MIN(ceiling, preferences_ceiling(role) * SCORE_SCALE);
+        filling->best_slots = 0;
+        walk_nodes(filling, has_found_best);
+        if (!filling->best_slots)
+            break;
+        put(filling, filling->best_node, feeds_preference(role, -1) ? 1 : filling->best_slots);
+        if (!scores_may_rise && !(role->rules & RULES_ORDERED))
+            ceiling = filling->best_score;
+    }
+    return true;
+}
+
+static void fill_scope(struct filling *filling, struct scope *scope)
+{
+    const struct role *role = filling->walk.role;
+    if (!scope || !filling->left)
+        return;
+    filling->scope = scope;
+    if (!(preferences_apply(role) || role->rules & RULE_BIT(RULE_SPREAD)) || !pick(filling))
+        sweep(filling);
+}
+
+uint32_t fill_role(struct attempt *attempt, struct scope *scope, struct role *role, uint32_t count)
+{
+    struct filling filling = {.walk.role = role, .attempt = attempt, .left = count};
+    filling.at_once = packs(&filling) ? UINT32_MAX : 1;
+    fill_scope(&filling, scope_favoured(attempt, scope));
+    fill_scope(&filling, scope);
+    return count - filling.left;
+}

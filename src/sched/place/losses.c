@@ -1,0 +1,126 @@
+#include "sched/place/losses.h"
+
+#include "base/hash.h"
+#include "sched/fit/taints.h"
+#include "sched/place/words.h"
+
+enum { ORDER_TOPOLOGY = EXCLUDED_BY_TAINT + 1, ORDER_TOO_SMALL, ORDER_NO_ROOM, ORDER_HELD, ORDER_RULES };
+
+/* Counts a node under the loss that `order` and `what` name. If that is new, returns it for the caller to word. */
+static struct funnel_step *count_under(struct losses *losses, uint32_t order, uint64_t what, const char *rule)
+{
+    struct arena *scratch = losses->attempt->sketch->arena;
+    int32_t *number = tally_at(&losses->numbers, scratch, hash_fold(what, order));
+    if (*number) {
+        losses->all.items[*number - 1].step.nodes++;
+        return NULL;
+    }
+    struct loss *loss = SLICE_APPEND(scratch, losses->all);
+    *loss = (struct loss){{.rule = rule, .nodes = 1}, order};
+    *number = losses->all.count;
+    return &loss->step;
+}
+
+void losses_add_ineligible(struct losses *losses, uint32_t index)
+{
+    static const struct funnel_step words[] = {
+        [EXCLUDED_UNREADABLE] = {"invalid-node", "cannot be read"},
+        [EXCLUDED_BY_POLICY] = {"scheduler-node-selector", "are outside the nodes that Muster is set to use"},
+        [EXCLUDED_BY_NODE_SELECTOR] = {"node-selector", "do not match its node selector"},
+        [EXCLUDED_BY_NODE_AFFINITY] = {"node-affinity", "do not match its node affinity"},
+        [EXCLUDED_BY_CORDON] = {"cordon", "are cordoned"},
+        [EXCLUDED_BY_TAINT] = {"taints"},
+    };
+    const struct sketch *sketch = losses->attempt->sketch;
+    const struct node *node = sketch_node(sketch, index);
+    enum exclusion exclusion = eligible_exclusion(sketch->fit->policy, losses->role->shape, node);
+    const struct taint *taint =
+        exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->role->shape, node->spec) : NULL;
+    uint64_t what = taint ? hash_fold(multimap_pair(taint->key, taint->value), taint->effect) : 0;
+    struct funnel_step *step = count_under(losses, exclusion, what, words[exclusion].rule);
+    if (step && !taint)
+        step->detail = words[exclusion].detail;
+    else if (step)
+        step->detail =
+            arena_printf(losses->arena, "have the taint %s%s%s:%s", symbol_text(taint->key), taint->value ? "=" : "",
+                         symbol_text(taint->value), taint->effect == TAINT_NO_EXECUTE ? "NoExecute" : "NoSchedule");
+}
+
+static bool add_outside_domains(struct losses *losses, uint32_t node, layout_list required)
+{
+    SLICE_FOR_EACH (layout, required)
+        if (layout_domain(*layout, node) == NO_DOMAIN) {
+            struct funnel_step *step = count_under(losses, ORDER_TOPOLOGY, (*layout)->serial, "topology");
+            if (step)
+                step->detail = arena_printf(losses->arena, "are in no %s", (*layout)->noun);
+            return true;
+        }
+    return false;
+}
+
+static bool is_short_of(const struct losses *losses, uint32_t node, symbol resource, bool when_empty)
+{
+    const struct cluster *cluster = losses->attempt->sketch->fit->cluster;
+    int column = cluster_column(cluster, resource);
+    if (column == NO_COLUMN)
+        return true;
+    const int64_t *values = when_empty ? cluster->columns[column].allocatable : cluster->columns[column].free;
+    return values[node] < amounts_get(losses->role->shape->requests, resource);
+}
+
+static bool add_shortage(struct losses *losses, uint32_t node, bool when_empty)
+{
+    amounts requests = losses->role->shape->requests;
+    symbol lacking = words_main_resource(losses->attempt->sketch, losses->role);
+    for (uint32_t i = 0; !lacking || !is_short_of(losses, node, lacking, when_empty); i++) {
+        if (i == requests.count)
+            return false;
+        lacking = requests.items[i].name;
+    }
+    struct funnel_step *step = count_under(losses, when_empty ? ORDER_TOO_SMALL : ORDER_NO_ROOM, lacking, "resources");
+    if (step && lacking == resource_pods())
+        step->detail = "take no more pods";
+    else if (step)
+        step->detail = arena_printf(losses->arena, "have less than %s %s",
+                                    words_amount(losses->arena, lacking, amounts_get(requests, lacking)),
+                                    when_empty ? "in all" : "free");
+    return true;
+}
+
+static bool add_fixed(struct losses *losses, uint32_t order, const char *rule, const char *detail)
+{
+    struct funnel_step *step = count_under(losses, order, 0, rule);
+    if (step)
+        step->detail = detail;
+    return true;
+}
+
+bool losses_add(struct losses *losses, uint32_t node, layout_list required)
+{
+    const struct attempt *attempt = losses->attempt;
+    if (!bitset_has(&losses->role->eligible->nodes, node)) {
+        losses_add_ineligible(losses, node);
+        return true;
+    }
+    if (add_outside_domains(losses, node, required) || add_shortage(losses, node, true) ||
+        add_shortage(losses, node, false))
+        return true;
+    if (attempt->request->avoided && bitset_has(attempt->request->avoided, node))
+        return add_fixed(losses, ORDER_HELD, "avoided", "are set aside");
+    enum rule rule = sketch_refusal(attempt->sketch, losses->role, node, RULES_ALL);
+    return rule && add_fixed(losses, ORDER_RULES + rule, rule_name(rule), rule_detail(rule));
+}
+
+static int compare_losses(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    const struct loss *first = a, *second = b;
+    if (first->order != second->order)
+        return first->order < second->order ? -1 : 1;
+    return (first->step.nodes < second->step.nodes) - (first->step.nodes > second->step.nodes);
+}
+
+void losses_sort(struct losses *losses)
+{
+    if (losses->all.count)
+        g_qsort_with_data(losses->all.items, losses->all.count, sizeof(struct loss), compare_losses, NULL);
+}

@@ -1,0 +1,35 @@
+/* The nodes that an attempt may use at one moment: the whole cluster, or those in one domain of another scope. */
+#pragma once
+
+#include "sched/place/attempt.h"
+
+struct scope {
+    struct scope *outer; /* NULL for the whole cluster, less the nodes that the request avoids. */
+    const struct layout *layout;
+    uint32_t domain;
+    const struct bitset *only; /* In place of a domain. */
+
+    bool listed;
+    node_list nodes;        /* In packing order, once they have been asked for. */
+    struct scope *favoured; /* Its nodes that the request prefers, likewise. */
+};
+
+static inline struct scope scope_of_domain(struct scope *outer, const struct layout *layout, uint32_t domain)
+{
+    return (struct scope){outer, layout, domain};
+}
+
+bool scope_has(const struct attempt *attempt, const struct scope *scope, uint32_t node);
+node_list scope_nodes(struct attempt *attempt, struct scope *scope); /* Not for the whole cluster. */
+struct scope *scope_favoured(struct attempt *attempt, struct scope *scope);
+
+struct scope_walk {
+    struct role *role;
+    bool sparing; /* Only nodes whose accelerators would not be stranded. */
+    /* `slots` is at least 1 and at most the role's members left. Returns true to stop. */
+    bool (*visit)(struct scope_walk *walk, uint32_t node, uint32_t slots);
+};
+/* Visits in packing order the eligible nodes that have room for the role. */
+void scope_walk(struct attempt *attempt, struct scope *scope, struct scope_walk *walk);
+/* The nodes that have room for some role: those that the request prefers first, and in packing order. */
+node_list scope_candidates(struct attempt *attempt, struct scope *scope);

@@ -1,0 +1,300 @@
+/* Chooses one pattern for each node so that together they reach the goal.
+ *
+ * Give each role any price. The nodes from some point on can hold no more than the sum of their dearest patterns, so a
+ * state whose missing members cost more than that is lost. A few dozen such price lists, or yardsticks, cut the search
+ * and steer it: it goes where the tightest of them leaves the most slack. */
+#include "base/hash.h"
+#include "sched/place/patterns.h"
+#include "sched/place/search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROLES_MAX = 32, TUNED_YARDSTICKS = 24, PRICE_SCALE = 1 << 20, SLACK_SCALE = 1 << 20 };
+enum { PRODUCTS_PER_STEP = 24 }; /* So many multiplications take about as long as checking a node. */
+
+struct option {
+    int64_t slack; /* Under the tightest yardstick. */
+    uint32_t pattern;
+};
+
+/* One node. */
+struct level {
+    uint32_t node;
+    const pattern_list *patterns;
+    uint32_t *placed;             /* By role, on the levels before this one. */
+    SLICE(struct option) options; /* Those not yet tried, the best last. */
+};
+
+struct yardstick {
+    struct prices prices;
+    int64_t *capacity; /* By level: what that node and all later ones can hold. */
+    int64_t whole;     /* The cost of the goal. */
+};
+
+struct packer {
+    struct arena *arena;
+    struct attempt *attempt;
+    uint32_t role_count, level_count;
+    uint32_t *members, *left; /* By role: all that it has, and scratch. */
+    bool needs_all;
+    struct level *levels; /* And one beyond the last node. */
+    SLICE(struct yardstick) yardsticks;
+    uint64_t *salts;   /* By role, and one more for the level. */
+    struct tally seen; /* States that have been entered. */
+};
+
+static int64_t price_of(const struct packer *packer, const struct prices *prices, const uint32_t *counts)
+{
+    int64_t price = 0;
+    for (uint32_t role = 0; role < packer->role_count; role++)
+        price += prices->of[role] * counts[role];
+    return price;
+}
+
+static void charge(struct packer *packer, uint64_t prices)
+{
+    packer->attempt->sketch->steps += 1 + prices * packer->role_count / PRODUCTS_PER_STEP;
+}
+
+/* Adds up the dearest patterns into `supply`. False if the nodes cannot hold the goal. */
+static bool add_yardstick(struct packer *packer, struct prices prices, uint64_t *supply)
+{
+    prices_sort(packer->attempt, &prices);
+    struct yardstick *yardstick = SLICE_APPEND(packer->arena, packer->yardsticks);
+    *yardstick = (struct yardstick){prices, ARENA_NEW(packer->arena, int64_t, packer->level_count + 1),
+                                    goal_cheapest(packer->attempt, &prices, packer->levels[0].placed, packer->members)};
+    const uint32_t *dearest = NULL;
+    int64_t most = 0;
+    memset(supply, 0, packer->role_count * sizeof *supply);
+    for (uint32_t i = packer->level_count; i-- > 0;) {
+        const pattern_list *patterns = packer->levels[i].patterns;
+        for (uint32_t at = 0; patterns != packer->levels[i + 1].patterns && at < patterns->count; at++) {
+            int64_t price = price_of(packer, &prices, patterns->items[at]);
+            if (at == 0 || price > most) {
+                dearest = patterns->items[at];
+                most = price;
+            }
+        }
+        charge(packer, patterns != packer->levels[i + 1].patterns ? patterns->count : 0);
+        yardstick->capacity[i] = yardstick->capacity[i + 1] + most;
+        for (uint32_t role = 0; dearest && role < packer->role_count; role++)
+            supply[role] += dearest[role];
+    }
+    return yardstick->whole != GOAL_UNREACHABLE && yardstick->whole <= yardstick->capacity[0];
+}
+
+static struct prices normalised(struct packer *packer, const int64_t *weights)
+{
+    struct prices prices = prices_create(packer->arena, packer->attempt);
+    int64_t largest = 1;
+    for (uint32_t role = 0; role < packer->role_count; role++)
+        largest = MAX(largest, weights[role]);
+    for (uint32_t role = 0; role < packer->role_count; role++)
+        prices.of[role] = (wide_int)weights[role] * PRICE_SCALE / largest;
+    return prices;
+}
+
+/* Raises the price of the roles that the dearest patterns leave short, and so closes in on the tightest yardstick. */
+static bool add_tuned_yardsticks(struct packer *packer, int64_t *weights, uint64_t *supply)
+{
+    const struct role_plan *plans = packer->attempt->plans;
+    for (uint32_t role = 0; role < packer->role_count; role++)
+        weights[role] = plans[role].size + 1;
+    for (int round = 0; round < TUNED_YARDSTICKS && attempt_has_steps(packer->attempt); round++) {
+        struct prices prices = normalised(packer, weights);
+        if (!add_yardstick(packer, prices, supply))
+            return false;
+        for (uint32_t role = 0; role < packer->role_count; role++) {
+            int64_t demand = plans[role].taken, supplied = supply[role],
+                    price = MAX(prices.of[role], PRICE_SCALE / 1024);
+            weights[role] = price + price * (demand - supplied) / (MAX(demand, supplied) + 1) * 2 / (round + 4);
+        }
+    }
+    return true;
+}
+
+static bool add_yardsticks(struct packer *packer)
+{
+    const struct sketch *sketch = packer->attempt->sketch;
+    int64_t *weights = ARENA_NEW(packer->arena, int64_t, packer->role_count);
+    uint64_t *supply = ARENA_NEW(packer->arena, uint64_t, packer->role_count);
+    for (uint32_t priced = 0; priced <= packer->role_count; priced++) { /* Each role alone, then all alike. */
+        for (uint32_t role = 0; role < packer->role_count; role++)
+            weights[role] = priced == role || priced == packer->role_count;
+        if (!add_yardstick(packer, normalised(packer, weights), supply))
+            return false;
+    }
+    for (uint32_t dimension = 0; dimension < sketch->columns.count; dimension++)
+        if (!add_yardstick(packer, normalised(packer, prices_of_resource(packer->arena, packer->attempt, dimension).of),
+                           supply))
+            return false;
+    return add_tuned_yardsticks(packer, weights, supply);
+}
+
+/* Sets the next level's members to this one's and the pattern's. Returns a digest of that state. */
+static uint64_t advance(struct packer *packer, uint32_t depth, uint32_t pattern)
+{
+    struct level *level = &packer->levels[depth];
+    uint64_t digest = packer->salts[packer->role_count] * depth;
+    for (uint32_t role = 0; role < packer->role_count; role++) {
+        level[1].placed[role] = MIN(level->placed[role] + level->patterns->items[pattern][role], packer->members[role]);
+        packer->left[role] = packer->members[role] - level[1].placed[role];
+        digest += packer->salts[role] * level[1].placed[role];
+    }
+    return digest;
+}
+
+static int64_t cost_of_rest(const struct packer *packer, const struct prices *prices, uint32_t depth)
+{
+    return packer->needs_all ? price_of(packer, prices, packer->left)
+                             : goal_cheapest(packer->attempt, prices, packer->levels[depth].placed, packer->left);
+}
+
+/* Negative if the state that `advance` has just set is lost. */
+static int64_t least_slack(struct packer *packer, uint32_t depth)
+{
+    int64_t least = INT64_MAX;
+    uint32_t used = 0;
+    for (; used < packer->yardsticks.count && least >= 0; used++) {
+        const struct yardstick *yardstick = &packer->yardsticks.items[used];
+        int64_t capacity = yardstick->capacity[depth],
+                slack = capacity - cost_of_rest(packer, &yardstick->prices, depth);
+        if (slack < 0)
+            least = -1;
+        else if ((wide_int)slack * SLACK_SCALE < (wide_int)least * (capacity + 1))
+            least = (wide_int)slack * SLACK_SCALE / (capacity + 1);
+    }
+    charge(packer, used * (packer->needs_all ? 1 : 4));
+    return least;
+}
+
+static int compare_options(const void *a, const void *b)
+{
+    const struct option *first = a, *second = b;
+    if (first->slack != second->slack)
+        return first->slack < second->slack ? -1 : 1;
+    return first->pattern < second->pattern ? -1 : 1;
+}
+
+static void list_options(struct packer *packer, uint32_t depth)
+{
+    struct level *level = &packer->levels[depth];
+    if (!level->options.items)
+        SLICE_RESERVE(packer->arena, level->options, level->patterns->count);
+    level->options.count = 0;
+    for (uint32_t pattern = 0; pattern < level->patterns->count; pattern++) {
+        int64_t slack = tally_get(&packer->seen, advance(packer, depth, pattern)) ? -1 : least_slack(packer, depth + 1);
+        if (slack >= 0)
+            *SLICE_PUSH(level->options) = (struct option){slack, pattern};
+    }
+    charge(packer, level->patterns->count + 32);
+    qsort(level->options.items, level->options.count, sizeof(struct option), compare_options);
+}
+
+/* Returns how many levels it takes to reach the goal, or 0. */
+static uint32_t descend(struct packer *packer)
+{
+    const struct prices *head_count = &packer->yardsticks.items[packer->role_count].prices;
+    uint32_t depth = 0;
+    list_options(packer, 0);
+    while (attempt_has_steps(packer->attempt)) {
+        struct level *level = &packer->levels[depth];
+        if (!level->options.count) {
+            if (depth-- == 0)
+                break;
+            continue;
+        }
+        uint64_t state = advance(packer, depth, level->options.items[--level->options.count].pattern);
+        if ((*tally_at(&packer->seen, packer->arena, state))++)
+            continue;
+        if (cost_of_rest(packer, head_count, ++depth) == 0)
+            return depth;
+        list_options(packer, depth); /* Not beyond the last node: there the head count would have found no slack. */
+    }
+    return 0;
+}
+
+/* A packing may hold more than the goal calls for. */
+static uint32_t count_useful(const struct attempt *attempt, const struct role *role)
+{
+    uint32_t useful = goal_lack(attempt) - goal_task_lack(attempt) + quota_lack(role->quota);
+    return role->subgroup ? MAX(useful, quota_lack(&role->subgroup->quota)) : useful;
+}
+
+/* Puts the members where the packing has them, under every rule, going round for as long as that opens nodes. */
+static bool realise(struct packer *packer, uint32_t depth)
+{
+    struct attempt *attempt = packer->attempt;
+    struct sketch *sketch = attempt->sketch;
+    for (uint32_t i = depth; i > 0; i--) /* From here on, a level's `placed` is what the node before it is to take. */
+        for (uint32_t role = 0; role < packer->role_count; role++)
+            packer->levels[i].placed[role] -= packer->levels[i - 1].placed[role];
+    for (uint32_t before = UINT32_MAX; before != sketch->placed;) {
+        before = sketch->placed;
+        for (uint32_t i = 0; i < depth; i++)
+            SLICE_FOR_EACH (role, attempt->by_hardness) {
+                uint32_t *due = &packer->levels[i + 1].placed[(*role)->index], useful = count_useful(attempt, *role);
+                *due -= sketch_put(sketch, *role, packer->levels[i].node, MIN(*due, useful), RULES_ALL);
+            }
+    }
+    if (goal_is_met(attempt))
+        return true;
+    sketch_undo(sketch, 0);
+    return false;
+}
+
+/* Nodes that can be filled in few ways go first, which leaves the versatile ones to make up the difference. */
+static int compare_choice(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
+{
+    uint32_t first = ((const struct level *)a)->patterns->count, second = ((const struct level *)b)->patterns->count;
+    return (first > second) - (first < second);
+}
+
+static bool lay_out_levels(struct packer *packer, const struct node_classes *division)
+{
+    struct level *level = packer->levels = ARENA_NEW(packer->arena, struct level, packer->level_count + 1);
+    SLICE_FOR_EACH (class, division->classes) {
+        pattern_list *patterns = ARENA_NEW(packer->arena, pattern_list, 1);
+        if (!patterns_list(packer->arena, packer->attempt, class->items[0], patterns))
+            return false;
+        SLICE_FOR_EACH (node, *class)
+            *level++ = (struct level){*node, patterns};
+    }
+    g_qsort_with_data(packer->levels, packer->level_count, sizeof *level, compare_choice, NULL);
+    for (uint32_t i = 0; i <= packer->level_count; i++)
+        packer->levels[i].placed = ARENA_NEW(packer->arena, uint32_t, packer->role_count);
+    return true;
+}
+
+enum place_verdict search_packings(struct attempt *attempt, const struct node_classes *division)
+{
+    role_list roles = attempt->sketch->roles;
+    if (roles.count > ROLES_MAX)
+        return PLACE_GAVE_UP;
+    g_autoptr(owned_arena) arena = arena_create();
+    struct packer packer = {
+        arena,
+        attempt,
+        roles.count,
+        division->nodes.count,
+        .members = ARENA_NEW(arena, uint32_t, roles.count),
+        .left = ARENA_NEW(arena, uint32_t, roles.count),
+        .salts = ARENA_NEW(arena, uint64_t, roles.count + 1),
+    };
+    uint32_t member_count = 0;
+    for (uint32_t role = 0; role < roles.count; role++)
+        member_count += packer.members[role] = role_left(roles.items[role]);
+    for (uint32_t i = 0; i <= roles.count; i++)
+        packer.salts[i] = hash_fold(1, i) | 1;
+    packer.needs_all = attempt->needed == member_count;
+
+    if (!lay_out_levels(&packer, division))
+        return PLACE_GAVE_UP;
+    if (!add_yardsticks(&packer))
+        return PLACE_IMPOSSIBLE;
+    uint32_t depth = descend(&packer);
+    if (!depth)
+        return attempt_has_steps(attempt) ? PLACE_IMPOSSIBLE : PLACE_GAVE_UP;
+    return realise(&packer, depth) ? PLACE_FOUND : PLACE_GAVE_UP;
+}
