@@ -152,6 +152,17 @@ static void add_job_pods(struct manifests *manifests, struct context context, st
         refuse(manifests, context.place, "Job: spec.parallelism is above %d", JOB_PODS_MAX);
 }
 
+static bool brings_pods(const struct manifests *manifests, struct context context, struct json value)
+{
+    if (g_strcmp0(context.kind, "Job") != 0 || g_strcmp0(context.api_version, "batch/v1") != 0)
+        return false;
+    if (manifests->job_pods != PODS_OF_NEW_JOBS)
+        return manifests->job_pods == PODS_OF_ALL_JOBS;
+    const char *scheduler = json_string_or(json_path(value, "spec.template.spec.schedulerName"), "default-scheduler");
+    return !json_present(json_path(value, "metadata.uid")) &&
+           g_strv_contains(manifests->loader->config->scheduler_names, scheduler);
+}
+
 static void add_value(struct manifests *manifests, struct context context, struct json value)
 {
     context.api_version = json_string_or(json_get(value, "apiVersion"), context.api_version);
@@ -173,8 +184,7 @@ static void add_value(struct manifests *manifests, struct context context, struc
         add_owner(manifests->loader, context.kind, value);
     else
         refuse_near_miss(manifests, context);
-    if (manifests->makes_job_pods && g_strcmp0(context.kind, "Job") == 0 &&
-        g_strcmp0(context.api_version, "batch/v1") == 0)
+    if (brings_pods(manifests, context, value))
         add_job_pods(manifests, context, value);
 }
 

@@ -26,7 +26,7 @@ static bool read_onto_cluster(struct manifest_input *input, const struct source_
         g_hash_table_add(stored, object);
     }
 
-    manifests->makes_job_pods = true;
+    manifests->job_pods = PODS_OF_ALL_JOBS;
     read_files(manifests, flags->files);
     bool has_news = false;
     g_autoptr(GHashTable) submitted = g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL);
@@ -52,6 +52,7 @@ bool manifest_input_read(struct manifest_input *input, const struct source_flags
                          GError **error)
 {
     struct manifests *manifests = input->manifests = manifests_create(config);
+    manifests->job_pods = PODS_OF_NEW_JOBS;
     if (!flags->live)
         read_files(manifests, flags->files);
     else if (!read_onto_cluster(input, flags, error))
