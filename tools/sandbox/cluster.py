@@ -170,10 +170,10 @@ class Sandbox:
         flags = [f"--controllers={','.join(controllers)}", "--secure-port=0", "--pvclaimbinder-sync-period=1s"]
         return self._start_component("kube-controller-manager", flags)
 
-    def start_kube_scheduler(self) -> tuple[Process, Client]:
+    def start_kube_scheduler(self, *more_flags: str) -> tuple[Process, Client]:
         """The stock scheduler, for pods of `default-scheduler`, and a client for its /metrics."""
         port = free_port()
-        flags = [*self._serving_flags(port), "--authorization-always-allow-paths=/metrics,/readyz"]
+        flags = [*self._serving_flags(port), "--authorization-always-allow-paths=/metrics,/readyz", *more_flags]
         return self._start_component("kube-scheduler", flags), Client(port, self.authority.root.certificate, "")
 
     def _start_component(self, name: str, flags: Sequence[str]) -> Process:

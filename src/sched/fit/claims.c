@@ -95,8 +95,7 @@ void claims_resolve(struct sketch *sketch, struct member *member)
     }
 }
 
-/* Nobody else knows of the claim, so that another like it would be placed just the same. */
-static bool is_anonymous(const struct sketch *sketch, const struct claim_use *use)
+bool claim_is_anonymous(const struct sketch *sketch, const struct claim_use *use)
 {
     const struct storage_index *storage = sketch->fit->storage;
     if (tally_get(&sketch->claim_users, use->name) > 1 || is_in_use(sketch, use))
@@ -125,7 +124,7 @@ uint64_t claims_digest(const struct sketch *sketch, const struct member *member)
 {
     uint64_t digest = 0;
     SLICE_FOR_EACH (use, member->claims) {
-        if (!is_anonymous(sketch, use))
+        if (!claim_is_anonymous(sketch, use))
             digest = hash_fold(digest, use->name);
         else
             digest = use->volume ? fold_volume(digest, use->volume) : fold_claim(digest, use->claim);

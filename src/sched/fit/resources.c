@@ -17,7 +17,7 @@ void resources_prepare(struct sketch *sketch, struct role *role)
     SLICE_FOR_EACH (request, role->shape->requests) {
         int column = cluster_column(sketch->fit->cluster, request->name);
         if (column == NO_COLUMN) {
-            role->unoffered = request->name;
+            role->unoffered = role->unoffered ? role->unoffered : request->name;
             continue;
         }
         *SLICE_PUSH(role->demands) = (struct room_demand){

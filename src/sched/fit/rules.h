@@ -35,6 +35,8 @@ bool spread_passes(struct sketch *sketch, const struct role *role, uint32_t node
 
 void claims_resolve(struct sketch *sketch, struct member *member); /* Fills in its claims, or its obstacle. */
 uint64_t claims_digest(const struct sketch *sketch, const struct member *member); /* Once all members are resolved. */
+/* Nobody else knows of the claim, so that another like it would be placed just the same. */
+bool claim_is_anonymous(const struct sketch *sketch, const struct claim_use *use);
 void claims_count(struct sketch *sketch, const struct member *member, int delta);
 bool sole_claims_pass(struct sketch *sketch, const struct role *role, uint32_t node);
 
@@ -42,6 +44,8 @@ bool volume_reaches(const struct volume_spec *volume, const struct node_spec *no
 /* Adds the choices for the member's unbound claims. If one cannot be had on the node, adds none and returns it. */
 const struct claim_use *volumes_choose(struct sketch *sketch, const struct member *member, uint32_t node);
 void volumes_unchoose(struct sketch *sketch, uint32_t choice_count);
+/* No more members of the role can be given volumes, wherever they go. */
+uint32_t volumes_supply(const struct sketch *sketch, const struct role *role);
 bool volumes_pass(struct sketch *sketch, const struct role *role, uint32_t node);
 
 struct attachable attachable_of(const struct cluster *cluster, const struct claim_spec *claim);

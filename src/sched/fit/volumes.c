@@ -71,15 +71,18 @@ static void keep_smallest(struct matching *matching, const struct volume_spec *v
         matching->best = volume;
 }
 
-static bool consider_volume(void *context, const void *item)
+static bool is_free_for(const struct sketch *sketch, const struct volume_spec *volume, const struct claim_spec *claim)
+{
+    return could_hold(volume, claim) && !(claim->access_modes & ~volume->access_modes) &&
+           (!claim->selector.present || selector_matches(&claim->selector, volume->labels)) &&
+           !tally_get(&sketch->storage_taken, (uintptr_t)volume) &&
+           !storage_index_is_spoken_for(sketch->fit->storage, volume);
+}
+
+static bool consider_volume(void *context, const void *volume)
 {
     struct matching *matching = context;
-    const struct volume_spec *volume = item;
-    const struct claim_spec *claim = matching->claim;
-    if (could_hold(volume, claim) && !(claim->access_modes & ~volume->access_modes) &&
-        (!claim->selector.present || selector_matches(&claim->selector, volume->labels)) &&
-        has_affinity_for(volume, matching->node) && !tally_get(&matching->sketch->storage_taken, (uintptr_t)volume) &&
-        !storage_index_is_spoken_for(matching->sketch->fit->storage, volume))
+    if (is_free_for(matching->sketch, volume, matching->claim) && has_affinity_for(volume, matching->node))
         keep_smallest(matching, volume);
     return false;
 }
@@ -106,11 +109,15 @@ static bool has_capacity(void *context, const void *item)
            selector_matches(&capacity->nodes, matching->node);
 }
 
+static bool has_provisioner(const struct storage_class_spec *class)
+{
+    return class->provisioner && strcmp(symbol_text(class->provisioner), "kubernetes.io/no-provisioner") != 0;
+}
+
 static bool can_provision(struct sketch *sketch, const struct claim_use *use, labels node)
 {
     const char *provisioner = symbol_text(use->class->provisioner);
-    if (!*provisioner || strcmp(provisioner, "kubernetes.io/no-provisioner") == 0 ||
-        !node_selector_matches(&use->class->allowed_topologies, SYMBOL_NONE, node))
+    if (!has_provisioner(use->class) || !node_selector_matches(&use->class->allowed_topologies, SYMBOL_NONE, node))
         return false;
     const struct csi_driver_spec *driver =
         cluster_find(sketch->fit->cluster, OBJECT_CSI_DRIVER, SYMBOL_NONE, provisioner);
@@ -179,4 +186,20 @@ bool volumes_pass(struct sketch *sketch, const struct role *role, uint32_t node)
     bool passes = !volumes_choose(sketch, role_next(role), node);
     volumes_unchoose(sketch, before);
     return passes;
+}
+
+uint32_t volumes_supply(const struct sketch *sketch, const struct role *role)
+{
+    const struct member *member = role_next(role);
+    uint32_t supply = role_left(role);
+    SLICE_FOR_EACH (use, member->claims) {
+        if (use->volume || has_provisioner(use->class) || !claim_is_anonymous(sketch, use))
+            continue;
+        pointers volumes = storage_index_unclaimed(sketch->fit->storage, use->claim->storage_class);
+        uint32_t count = 0;
+        for (uint32_t i = 0; i < volumes.count && count < supply; i++)
+            count += is_free_for(sketch, volumes.items[i], use->claim);
+        supply = count;
+    }
+    return supply;
 }

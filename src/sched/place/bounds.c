@@ -192,6 +192,7 @@ struct role_room bounds_role_room(struct bounds *bounds, const struct role *role
         lower(&room, room_under_spread(bounds, role, tie), RULE_SPREAD);
     if (role->rules & RULE_BIT(RULE_SUBGROUP))
         lower(&room, room_in_one_domain(bounds, role->subgroup->kind->layout), RULE_SUBGROUP);
+    lower(&room, volumes_supply(bounds->sketch, role), RULE_VOLUMES);
     if (shares_sole_claim(bounds->sketch, role))
         lower(&room, 1, RULE_SOLE_CLAIM);
     return room;

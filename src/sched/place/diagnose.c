@@ -72,8 +72,8 @@ static void tell_of_cluster(const struct attempt *attempt, const struct shortage
     if (shortage->hopeless)
         reason_set(reason, cause, "needs %s; %s", shortage->needs, shortage->has);
     else
-        reason_set(reason, cause, "needs %s; %sthe nodes have %s%s", shortage->needs, qualifier(attempt), shortage->has,
-                   shortage->aside);
+        reason_set(reason, cause, "needs %s; %sthe nodes have %s%s", shortage->needs,
+                   cause == CAUSE_VOLUME ? "" : qualifier(attempt), shortage->has, shortage->aside);
 }
 
 static void tell_of_domain(struct attempt *attempt, struct scope *everywhere, const struct layout *layout,

@@ -191,15 +191,17 @@ static const char *name_rule(const struct inquest *inquest, const struct kin *ki
     const struct member *member = role_next(kin->short_role);
     if (kin->rule != RULE_VOLUMES)
         return rule_phrase(kin->rule);
+    const struct claim_use *use = member->claims.items;
     FOR_EACH_IN_SCOPE (node, inquest, &kin->role->eligible->nodes) {
-        const struct claim_use *use = volumes_choose(inquest->sketch, member, node);
+        const struct claim_use *refused = volumes_choose(inquest->sketch, member, node);
         volumes_unchoose(inquest->sketch, 0);
-        if (use)
-            return arena_printf(inquest->arena,
-                                use->volume ? "the volume of the claim %s" : "a volume to be found for the claim %s",
-                                symbol_text(use->name));
+        if (refused) {
+            use = refused;
+            break;
+        }
     }
-    return rule_phrase(kin->rule);
+    return arena_printf(inquest->arena, "%s the claim %s", use->volume ? "the volume of" : "a volume to be found for",
+                        symbol_text(use->name));
 }
 
 static struct shortage judge_kin(const struct inquest *inquest, const struct kin *kin)

@@ -11,7 +11,7 @@ symbol words_main_resource(const struct sketch *sketch, const struct role *role)
 {
     const struct column *columns = sketch->fit->cluster->columns;
     const struct room_demand *main = NULL;
-    if (role->unoffered)
+    if (role->unoffered && role->unoffered != resource_pods())
         return role->unoffered;
     SLICE_FOR_EACH (demand, role->demands) {
         if (room_index_is_accelerator(sketch->fit->rooms, demand->column))
