@@ -13,3 +13,7 @@ foreach(source ${programs})
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "MUSTER_BENCH_QUICK=1;G_SLICE=always-malloc")
 endforeach()
+
+# It needs a trace that is not ours to ship, so it is run by hand.
+add_executable(openb openb.c)
+target_link_libraries(openb test_support)
