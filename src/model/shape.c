@@ -24,7 +24,7 @@ static uint64_t fold_node_term(uint64_t digest, const struct node_term *term)
     return requirements_fold(requirements_fold(digest, term->on_labels), term->on_name);
 }
 
-static uint64_t fold_affinity(uint64_t digest, affinity_terms terms)
+uint64_t affinity_terms_fold(uint64_t digest, affinity_terms terms)
 {
     SLICE_FOR_EACH (term, terms) {
         digest = fold_selector(fold_selector(digest, &term->selector), &term->namespace_selector);
@@ -57,8 +57,8 @@ static uint64_t fold_rest(uint64_t digest, const struct shape *shape)
                       spread->min_domains, spread->hard, spread->honors_node_affinity, spread->honors_taints);
     SLICE_FOR_EACH (disk, shape->disks)
         digest = FOLD(digest, disk->id, disk->driver, disk->can_share);
-    digest = fold_affinity(fold_affinity(digest, shape->affinity), shape->anti_affinity);
-    return fold_affinity(digest, shape->preferred_affinity);
+    digest = affinity_terms_fold(affinity_terms_fold(digest, shape->affinity), shape->anti_affinity);
+    return affinity_terms_fold(digest, shape->preferred_affinity);
 }
 
 static void normalise_requests(struct shape *shape)

@@ -35,6 +35,7 @@ struct affinity_term {
     int32_t weight; /* In preferred terms only; negative for anti-affinity. */
 };
 typedef SLICE(struct affinity_term) affinity_terms;
+uint64_t affinity_terms_fold(uint64_t digest, affinity_terms terms); /* See hash_fold. */
 
 struct spread_constraint {
     struct selector selector; /* matchLabelKeys folded in. */

@@ -28,13 +28,18 @@ bool affinity_passes(struct sketch *sketch G_GNUC_UNUSED, const struct role *rol
     return joins || (role->attractions.items[0].matches_self && has_nobody_to_join(role));
 }
 
+static bool have_same_terms(const struct role *a, const struct role *b)
+{
+    return b->attractions.count && a->attractions.items[0].census == b->attractions.items[0].census;
+}
+
 bool affinity_is_settled(const struct sketch *sketch, const struct role *role)
 {
     if (!role->attractions.count)
         return true;
     SLICE_FOR_EACH (other, sketch->roles)
         if (role_left(*other) && census_is_fed_by(role->attractions.items[0].census, *other) &&
-            ((*other)->shape != role->shape || has_nobody_to_join(role)))
+            (!have_same_terms(role, *other) || has_nobody_to_join(role)))
             return false;
     return true;
 }

@@ -51,7 +51,7 @@ static bool has_term(const struct shape *shape, const struct affinity_term *term
 static void enforce(struct sketch *sketch, const struct affinity_term *term)
 {
     bool is_new;
-    struct census *census = census_obtain(sketch, &term->topology_key, term->topology_key, &is_new);
+    struct census *census = census_obtain(sketch, (uintptr_t)term, term->topology_key, &is_new);
     if (!is_new)
         return;
     pointers holders = pod_index_holders(sketch->fit->pods, term);

@@ -1,10 +1,11 @@
 #include "sched/fit/census.h"
 
+#include "base/hash.h"
 #include "model/catalog.h"
 
-struct census *census_obtain(struct sketch *sketch, const void *key, symbol topology_key, bool *is_new)
+struct census *census_obtain(struct sketch *sketch, uint64_t key, symbol topology_key, bool *is_new)
 {
-    int32_t *number = tally_at(&sketch->census_numbers, sketch->arena, (uintptr_t)key);
+    int32_t *number = tally_at(&sketch->census_numbers, sketch->arena, key);
     *is_new = !*number;
     if (*is_new) {
         struct census *census = ARENA_NEW(sketch->arena, struct census, 1);
@@ -106,7 +107,9 @@ static void count_all(struct counting *counting)
 struct census *census_of_terms(struct sketch *sketch, affinity_terms terms, const struct affinity_term *term)
 {
     bool is_new;
-    struct census *census = census_obtain(sketch, term, term->topology_key, &is_new);
+    uint64_t digest =
+        hash_fold(affinity_terms_fold(0, terms), term->topology_key); /* Roles often repeat their terms. */
+    struct census *census = census_obtain(sketch, digest, term->topology_key, &is_new);
     if (is_new)
         count_all(&(struct counting){sketch, census, terms});
     return census;

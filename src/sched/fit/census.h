@@ -15,9 +15,9 @@ struct census {
     int32_t least;
 };
 
-/* The census that the sketch keeps under `key`, the address of a term or of a part of one. If it is new, the caller has
- * yet to count for it. */
-struct census *census_obtain(struct sketch *sketch, const void *key, symbol topology_key, bool *is_new);
+/* The census that the sketch keeps under `key`: an address or a digest. If it is new, the caller has yet to count for
+ * it. */
+struct census *census_obtain(struct sketch *sketch, uint64_t key, symbol topology_key, bool *is_new);
 /* The census of the pods that every one of `terms` selects, by the topology key of `term`. */
 struct census *census_of_terms(struct sketch *sketch, affinity_terms terms, const struct affinity_term *term);
 /* Counts the pods that the constraint selects in the role's namespace. */

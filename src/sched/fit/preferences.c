@@ -17,7 +17,7 @@ void preferences_prepare(struct sketch *sketch, struct role *role)
         if (constraint->hard)
             continue;
         bool is_new;
-        struct census *census = census_obtain(sketch, constraint, constraint->topology_key, &is_new);
+        struct census *census = census_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
         if (is_new)
             census_count_spread(sketch, census, constraint);
         struct tie *tie = census_tie(sketch, &role->preferences, census, role);

@@ -56,6 +56,8 @@ struct member {
 };
 typedef SLICE(struct member *) member_list;
 
+typedef SLICE(struct role *) role_list;
+
 struct quota {
     uint32_t needed, placed;
 };
@@ -70,7 +72,7 @@ struct subgroup_kind {
 struct subgroup {
     struct subgroup_kind *kind;
     member_list members;
-    SLICE(struct role *) roles;
+    role_list roles;    /* The placer may reorder them. */
     struct quota quota; /* It takes none of its members, or at least those needed. */
     uint32_t domain;    /* In kind->layout, while any member stands or is placed. */
     bool stands, torn;  /* Some members are on nodes already; and they are not in one domain. */
@@ -106,7 +108,6 @@ struct role {
     struct quota *quota; /* Its task's, if that has a minimum. */
     struct subgroup *subgroup;
 };
-typedef SLICE(struct role *) role_list;
 
 /* Some members of one role, put on one node. */
 struct move {

@@ -70,7 +70,7 @@ void spread_prepare(struct sketch *sketch, struct role *role)
         if (!constraint->hard)
             continue;
         bool is_new;
-        struct census *census = census_obtain(sketch, constraint, constraint->topology_key, &is_new);
+        struct census *census = census_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
         if (is_new) {
             const struct field *field = obtain_field(sketch->fit, role->shape, constraint, census->layout);
             census->nodes = &field->nodes;

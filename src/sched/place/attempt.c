@@ -44,6 +44,10 @@ static void rank_roles(struct attempt *attempt)
     }
     g_qsort_with_data(attempt->by_hardness.items, sketch->roles.count, sizeof(struct role *), compare_hardness,
                       attempt->plans);
+    SLICE_FOR_EACH (subgroup, sketch->subgroups)
+        if ((*subgroup)->roles.count > 1)
+            g_qsort_with_data((*subgroup)->roles.items, (*subgroup)->roles.count, sizeof(struct role *),
+                              compare_hardness, attempt->plans);
 }
 
 static void set_quotas(struct attempt *attempt)

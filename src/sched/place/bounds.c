@@ -2,7 +2,7 @@
 
 #include "sched/fit/census.h"
 
-enum { COMPARED_SHAPES_MAX = 8 };
+enum { COUNTED_ROLES_MAX = 256, COMPARED_SHAPES_MAX = 8, COMPARED_CENSUSES_MAX = 16 };
 
 struct bounds {
     struct arena *arena;
@@ -15,6 +15,7 @@ struct bounds {
     struct prices no_prices;
     SLICE(struct prices) resource_prices; /* By dimension. */
     SLICE(struct size_class) size_classes;
+    SLICE(struct rivalry) rivalries;
 };
 
 /* A member that asks for at least as much of everything as the role does takes up one of the role's slots. */
@@ -22,6 +23,31 @@ struct size_class {
     const struct role *role;
     struct prices prices;
 };
+
+/* Of the members that a census both counts and repels, each domain takes one. */
+struct rivalry {
+    const struct census *census;
+    struct prices prices;
+};
+
+static bool is_own_rival(const struct role *role, const struct census *census)
+{
+    SLICE_FOR_EACH (tie, role->repulsions)
+        if (tie->census == census && tie->feeds)
+            return true;
+    return false;
+}
+
+static void add_rivalry(struct bounds *bounds, const struct census *census)
+{
+    struct prices prices = prices_create(bounds->arena, bounds->attempt);
+    uint32_t count = 0;
+    SLICE_FOR_EACH (role, bounds->sketch->roles)
+        count += prices.of[(*role)->index] = is_own_rival(*role, census);
+    prices_sort(bounds->attempt, &prices);
+    if (count > 1)
+        *SLICE_APPEND(bounds->arena, bounds->rivalries) = (struct rivalry){census, prices};
+}
 
 static bool asks_at_least(const struct shape *larger, const struct shape *smaller)
 {
@@ -66,6 +92,8 @@ struct bounds *bounds_create(struct arena *arena, struct attempt *attempt, node_
     SLICE_FOR_EACH (role, attempt->by_hardness)
         if (bounds->size_classes.count < COMPARED_SHAPES_MAX && !(*role)->closed)
             add_size_class(bounds, *role);
+    for (uint32_t i = 0; i < MIN(sketch->censuses.count, COMPARED_CENSUSES_MAX); i++)
+        add_rivalry(bounds, sketch->censuses.items[i]);
     return bounds;
 }
 
@@ -258,9 +286,12 @@ static bool allow_counts(struct bounds *bounds)
 {
     const struct sketch *sketch = bounds->sketch;
     uint64_t stranded = 0, total = sketch->placed;
-    SLICE_FOR_EACH (role, sketch->roles) {
+    /* Of very many roles, the later ones are taken to have room. */
+    uint64_t last_step = sketch->steps + COUNTED_ROLES_MAX * ((uint64_t)bounds->nodes.count + 1);
+    SLICE_FOR_EACH (role, bounds->attempt->by_hardness) {
         bounds->placed[(*role)->index] = (*role)->placed;
-        bounds->room[(*role)->index] = role_left(*role) ? bounds_role_room(bounds, *role).members : 0;
+        bool counts = role_left(*role) && sketch->steps < last_step;
+        bounds->room[(*role)->index] = counts ? bounds_role_room(bounds, *role).members : role_left(*role);
     }
     SLICE_FOR_EACH (kind, sketch->subgroup_kinds)
         if (!allow_subgroups(bounds, kind, &stranded))
@@ -292,8 +323,22 @@ static bool allow_amounts(struct bounds *bounds)
     return true;
 }
 
+static bool allow_rivals(struct bounds *bounds, const struct rivalry *rivalry)
+{
+    for (uint32_t i = 0; i < bounds->nodes.count; i++)
+        bounds->slots[i] = census_at(rivalry->census, bounds->nodes.items[i]) ? 0 : INT32_MAX;
+    uint64_t outside = sum_by_domain(bounds, rivalry->census->layout, NULL);
+    return goal_cheapest(bounds->attempt, &rivalry->prices, bounds->placed, bounds->room) <=
+           (int64_t)(outside + bounds->domain_slots.count);
+}
+
 bool bounds_allow(struct bounds *bounds)
 {
     bounds->sketch->steps += bounds->sketch->roles.count;
-    return allow_counts(bounds) && allow_amounts(bounds);
+    if (!allow_counts(bounds))
+        return false;
+    SLICE_FOR_EACH (rivalry, bounds->rivalries)
+        if (!allow_rivals(bounds, rivalry))
+            return false;
+    return allow_amounts(bounds);
 }

@@ -38,7 +38,9 @@ struct node_classes classes_divide(struct arena *arena, struct attempt *attempt,
     struct node_classes division = {0};
     struct tally numbers = {0};
     SLICE_FOR_EACH (node, candidates) {
-        int32_t *number = tally_at(&numbers, arena, digest_node(sketch, whole_demand, *node));
+        /* A class of its own is always right, and costs nothing. */
+        int32_t *number =
+            tally_at(&numbers, arena, attempt_has_steps(attempt) ? digest_node(sketch, whole_demand, *node) : *node);
         if (!*number) {
             (void)SLICE_APPEND(arena, division.classes);
             *number = division.classes.count;

@@ -19,6 +19,7 @@ struct table {
 struct domain_rooms {
     GHashTable *tables;
     size_t cells;
+    GArray *adjusted; /* A table's slots less what tentative members take. */
 };
 
 static void table_free(gpointer data)
@@ -33,12 +34,14 @@ struct domain_rooms *domain_rooms_create(void)
 {
     struct domain_rooms *rooms = g_new0(struct domain_rooms, 1);
     rooms->tables = g_hash_table_new_full(g_int64_hash, g_int64_equal, table_free, NULL);
+    rooms->adjusted = g_array_new(false, false, sizeof(uint32_t));
     return rooms;
 }
 
 void domain_rooms_destroy(struct domain_rooms *rooms)
 {
     g_hash_table_unref(rooms->tables);
+    g_array_unref(rooms->adjusted);
     g_free(rooms);
 }
 
@@ -64,14 +67,31 @@ static struct table *obtain_table(struct attempt *attempt, const struct layout *
     return table;
 }
 
+static const struct sketch untouched;
+
 static uint32_t count_slots(const struct role *role, const struct domain *domain)
 {
-    static const struct sketch untouched;
     uint64_t slots = 0;
     SLICE_FOR_EACH (node, domain->nodes)
         if (bitset_has(&role->eligible->nodes, *node))
             slots += resources_slots(&untouched, role, *node, INT32_MAX);
     return MIN(slots, INT32_MAX);
+}
+
+static const uint32_t *adjust(struct attempt *attempt, const struct layout *layout, const struct role *role,
+                              const uint32_t *slots)
+{
+    const struct sketch *sketch = attempt->sketch;
+    GArray *adjusted =
+        g_array_append_vals(g_array_set_size(attempt->placer->domain_rooms->adjusted, 0), slots, layout->domains.count);
+    SLICE_FOR_EACH (move, sketch->moves) {
+        uint32_t domain = layout_domain(layout, move->node);
+        if (!move->earlier && domain != NO_DOMAIN && slots[domain] < INT32_MAX &&
+            bitset_has(&role->eligible->nodes, move->node))
+            g_array_index(adjusted, uint32_t, domain) -= resources_slots(&untouched, role, move->node, INT32_MAX) -
+                                                         resources_slots(sketch, role, move->node, INT32_MAX);
+    }
+    return (const uint32_t *)adjusted->data;
 }
 
 const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layout, const struct role *role)
@@ -83,7 +103,7 @@ const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layo
             table->slots[i] = count_slots(role, domain);
         table->versions[i] = domain->version;
     }
-    return table->slots;
+    return attempt->sketch->moves.count ? adjust(attempt, layout, role, table->slots) : table->slots;
 }
 
 static void mark_domains(struct attempt *attempt, struct scope *scope, const struct layout *layout,

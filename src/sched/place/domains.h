@@ -8,8 +8,7 @@ struct domain_rooms *domain_rooms_create(void);
 void domain_rooms_destroy(struct domain_rooms *rooms);
 void domain_rooms_clear(struct domain_rooms *rooms);
 
-/* By domain, the room for the role on eligible nodes, without regard to other rules or to tentative members. Borrowed
- * until the next call. */
+/* By domain, the room for the role on eligible nodes, without regard to other rules. Borrowed until the next call. */
 const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layout, const struct role *role);
 
 enum domain_order { TIGHTEST_FIRST, ROOMIEST_FIRST };

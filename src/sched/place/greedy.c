@@ -36,12 +36,12 @@ static bool choose(struct attempt *attempt, const struct subgroup *subgroup, uin
 }
 
 /* Returns how many were placed. A role that waits for another under an ordered rule gets another turn. */
-static uint32_t fill_targets(struct attempt *attempt, struct scope *scope)
+static uint32_t fill_targets(struct attempt *attempt, struct scope *scope, role_list roles)
 {
     uint32_t placed = 0, before;
     do {
         before = placed;
-        SLICE_FOR_EACH (role, attempt->by_hardness) {
+        SLICE_FOR_EACH (role, roles) {
             struct role_plan *plan = &attempt->plans[(*role)->index];
             if (!plan->target || (plan->stuck && !((*role)->rules & RULES_ORDERED)))
                 continue;
@@ -50,19 +50,21 @@ static uint32_t fill_targets(struct attempt *attempt, struct scope *scope)
             plan->target -= more;
             plan->stuck = plan->target > 0;
         }
-    } while (placed > before && attempt->sketch->rules & RULES_ORDERED && attempt->by_hardness.count > 1);
-    for (uint32_t role = 0; role < attempt->by_hardness.count; role++)
-        attempt->plans[role].target = 0;
+    } while (placed > before && attempt->sketch->rules & RULES_ORDERED && roles.count > 1 &&
+             attempt_has_steps(attempt));
+    SLICE_FOR_EACH (role, roles)
+        attempt->plans[(*role)->index].target = 0;
     return placed;
 }
 
 /* Places `count` members of the subgroup, or with NULL of those that wait for no subgroup. Returns whether it did. */
 static bool fill(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup, uint32_t count)
 {
-    for (uint32_t role = 0; role < attempt->by_hardness.count; role++)
-        attempt->plans[role].stuck = false;
+    role_list roles = subgroup ? subgroup->roles : attempt->by_hardness;
+    SLICE_FOR_EACH (role, roles)
+        attempt->plans[(*role)->index].stuck = false;
     while (count > 0 && choose(attempt, subgroup, count))
-        count -= fill_targets(attempt, scope);
+        count -= fill_targets(attempt, scope, roles);
     return count == 0;
 }
 
@@ -78,9 +80,9 @@ static bool fill_subgroup(struct attempt *attempt, struct scope *scope, const st
 static bool fill_subgroup_in_one(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup,
                                  const struct layout *layout)
 {
-    role_list roles = {subgroup->roles.items, subgroup->roles.count};
+
     struct domain_queue queue =
-        domains_rank(attempt, scope, layout, roles, quota_lack(&subgroup->quota), TIGHTEST_FIRST);
+        domains_rank(attempt, scope, layout, subgroup->roles, quota_lack(&subgroup->quota), TIGHTEST_FIRST);
     for (uint32_t domain; (domain = domains_next(&queue)) != NO_DOMAIN;) {
         struct scope inner = scope_of_domain(scope, layout, domain);
         if (fill_subgroup(attempt, &inner, subgroup))

@@ -23,10 +23,9 @@ static bool is_greedy_exact(const struct sketch *sketch)
 
 static enum place_verdict search(struct attempt *attempt, struct arena *arena, node_list candidates)
 {
-    const struct sketch *sketch = attempt->sketch;
     struct node_classes division = classes_divide(arena, attempt, candidates);
-    bool has_rules_between_nodes = sketch->rules || sketch->subgroups.count;
-    uint64_t limit = attempt_ration(attempt, has_rules_between_nodes ? 2 : 1);
+
+    uint64_t limit = attempt_ration(attempt, 2);
     enum place_verdict verdict = search_packings(attempt, &division);
     attempt->step_limit = limit;
     return verdict == PLACE_GAVE_UP && attempt_has_steps(attempt) ? search_sequences(attempt, &division) : verdict;
