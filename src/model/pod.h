@@ -61,20 +61,26 @@ enum binding {
     BINDING_CONFIRMED,
 };
 
+/* Whether the group is known to have been current after the pod was made. Only then may the pod go beyond the quorum,
+ * since a raised quorum can arrive later than the pods that came with it. */
+enum vetting { VETTING_NONE, VETTING_ASKED, VETTING_DONE };
+
 /* Owned by the cluster. */
 struct pod {
     const struct pod_spec *spec;
     struct gang *gang; /* NULL for other schedulers' pods. */
     struct node *node; /* Where it takes room, bound or assumed. NULL while it waits and once it has finished. */
     struct link node_link, gang_link;
-    GSequenceIter *ending; /* Its place in cluster.endings, if it takes room and has declared a run time. */
+    GSequenceIter *ending; /* Its place in cluster.endings, if it takes room and has an end. */
     int64_t placed_ms;     /* When it began to take room. */
-    int64_t ends_ms;       /* When its declared run time is over, or NEVER. */
+    int64_t ends_ms;       /* When its declared run time or its grace period is over, or NEVER. */
     bool lifted;           /* Taken off its node for the length of a what-if question. */
 
     /* Kept by the scheduler. */
     uint8_t binding; /* enum binding */
+    uint8_t vetting; /* enum vetting */
     bool once_in_doubt;
+    bool in_start;            /* It was placed in the start that its gang is making. */
     int64_t evicted_ms;       /* When we asked for its removal, or 0. */
     uint64_t reported_digest; /* reason_digest of the condition last sent. */
 };

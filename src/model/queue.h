@@ -38,3 +38,11 @@ struct queue_status {
     amounts allocated;
     uint32_t groups_in_phase[PHASE_COUNT];
 };
+
+/* A queue is within itself. */
+static inline bool queue_is_within(const struct queue *queue, const struct queue *ancestor)
+{
+    while (queue && queue != ancestor)
+        queue = queue->parent;
+    return queue;
+}

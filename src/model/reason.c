@@ -72,3 +72,8 @@ uint64_t reason_digest(const char *reason, const char *message)
             g_string_append_c(words, *at);
     return hash_bytes(words->str, words->len) | 1;
 }
+
+bool reasons_say_the_same(const struct reason *a, const struct reason *b)
+{
+    return a->cause == b->cause && reason_digest("", a->message) == reason_digest("", b->message);
+}

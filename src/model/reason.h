@@ -43,3 +43,4 @@ const char *cause_pod_reason(enum cause cause); /* For PodScheduled=False: "Unsc
 
 /* Equal for conditions that differ only in their figures, which are not worth a write to each pod. Never 0. */
 uint64_t reason_digest(const char *reason, const char *message);
+bool reasons_say_the_same(const struct reason *a, const struct reason *b); /* Their figures aside. */

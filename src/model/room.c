@@ -70,9 +70,18 @@ static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused G_G
     return object_compare_names(&first->spec->meta, &second->spec->meta);
 }
 
+static int64_t expected_end_ms(const struct pod *pod)
+{
+    if (pod->spec->meta.terminating && pod->spec->deletion_ms)
+        return pod->spec->deletion_ms;
+    if (pod->evicted_ms)
+        return pod->evicted_ms + pod->spec->grace_seconds * SECOND_MS;
+    return saturating_add(pod->placed_ms, pod_runtime_ms(pod));
+}
+
 void room_update_ending(struct cluster *cluster, struct pod *pod)
 {
-    int64_t ends_ms = pod->node ? saturating_add(pod->placed_ms, pod_runtime_ms(pod)) : NEVER;
+    int64_t ends_ms = pod->node ? expected_end_ms(pod) : NEVER;
     if (ends_ms == pod->ends_ms)
         return;
     g_clear_pointer(&pod->ending, g_sequence_remove);
@@ -113,6 +122,12 @@ void room_forget(struct cluster *cluster, struct pod *pod)
     nodes_collect(cluster, node);
 }
 
+void room_set_evicted(struct cluster *cluster, struct pod *pod, bool evicted)
+{
+    pod->evicted_ms = evicted ? cluster->now_ms : 0;
+    room_update_ending(cluster, pod);
+}
+
 uint32_t room_slots(const struct cluster *cluster, uint32_t node, const struct shape *shape, bool empty)
 {
     int64_t slots = INT32_MAX;
@@ -135,6 +150,27 @@ void totals_add(struct totals *totals, const struct cluster *cluster, amounts li
         if (column != NO_COLUMN)
             totals->of[column] += (wide_int)amount->value * times;
     }
+}
+
+amounts amounts_in(struct amount buffer[static RESOURCE_COLUMNS_MAX], const struct cluster *cluster,
+                   const struct totals *totals)
+{
+    amounts list = {buffer};
+    for (int column = 0; column < cluster->column_count; column++)
+        if (totals->of[column] > 0)
+            *SLICE_PUSH(list) = (struct amount){cluster->columns[column].name, saturate(totals->of[column])};
+    return list;
+}
+
+amounts amounts_from_totals(const struct cluster *cluster, const struct totals *totals)
+{
+    struct amount buffer[RESOURCE_COLUMNS_MAX];
+    return amounts_copy(amounts_in(buffer, cluster, totals));
+}
+
+amounts amounts_copy(amounts list)
+{
+    return (amounts){g_memdup2(list.items, list.count * sizeof *list.items), list.count};
 }
 
 void totals_clear(struct totals *totals, const struct cluster *cluster)

@@ -57,13 +57,6 @@ void gang_demand(const struct cluster *cluster, const struct gang *gang, struct 
         demand->of[i] = MAX(demand->of[i], amounts_get(gang->spec->min_resources, cluster->columns[i].name));
 }
 
-bool queue_is_within(const struct queue *queue, const struct queue *ancestor)
-{
-    while (queue && queue != ancestor)
-        queue = queue->parent;
-    return queue;
-}
-
 static void note(struct search *search, struct obstacle obstacle, wide_int amount)
 {
     if (search->counts[obstacle.kind]++ >= LISTED_PER_KIND) {

@@ -30,4 +30,3 @@ struct obstacles obstacles_find(const struct survey *survey, const struct gang *
 
 /* The requests of the waiting members that the gang's quorum lacks, or its minResources where those are more. */
 void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand);
-bool queue_is_within(const struct queue *queue, const struct queue *ancestor); /* Or is that queue. */

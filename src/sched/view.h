@@ -19,7 +19,8 @@ struct gang_view core_view_gang(const struct core *core, const struct gang *gang
  */
 GPtrArray *core_list_waiting(struct core *core);
 
-/* The request that the core puts to the placer for this gang; false if the gang does not get that far. */
+/* The request that the core puts to the placer for this gang; false if the gang does not get that far.
+ * Its arrays are borrowed until the next call. */
 struct place_request;
 bool core_view_request(const struct core *core, const struct gang *gang, struct place_request *request);
 
@@ -40,6 +41,7 @@ struct hold_claim {
     symbol node;
     const struct shape *shape;
     uint32_t count;
+    uint32_t node_index;
 };
 
 struct hold_view {

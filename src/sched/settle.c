@@ -1,0 +1,43 @@
+/* core_settle: plays the API server's part, for commands that only ask what would happen. */
+#include "sched/state.h"
+
+struct answer {
+    enum event_kind kind;
+    const struct object *object; /* Retained, since one answer may free what the next is about. */
+};
+
+static void note_answer(GArray *answers, const struct effect *effect)
+{
+    struct answer answer;
+    if (effect->kind == EFFECT_BIND)
+        answer = (struct answer){EVENT_BIND_ANSWERED, &effect->pod->meta};
+    else if (effect->kind == EFFECT_EVICT)
+        answer = (struct answer){EVENT_DELETE, &effect->pod->meta};
+    else if (effect->kind == EFFECT_REREAD_GROUP)
+        answer = (struct answer){EVENT_GROUP_REREAD, &effect->gang->spec->meta};
+    else
+        return;
+    object_retain(answer.object);
+    g_array_append_val(answers, answer);
+}
+
+void core_settle(struct core *core, int64_t now_ms, void (*visit)(const struct effect *, void *), void *context)
+{
+    g_autoptr(GArray) answers = g_array_new(false, false, sizeof(struct answer));
+    core->settling = true;
+    for (int64_t due_ms = now_ms; due_ms <= now_ms; g_array_set_size(answers, 0)) {
+        const struct effects *effects = core_step(core, &(struct event){.kind = EVENT_PASS, .now_ms = now_ms});
+        due_ms = effects->wake_at_ms;
+        for (size_t i = 0; i < effects->count; i++) {
+            if (visit)
+                visit(&effects->items[i], context);
+            note_answer(answers, &effects->items[i]);
+        }
+        GARRAY_FOR_EACH(struct answer, answer, answers)
+        {
+            due_ms = core_step(core, &(struct event){answer->kind, now_ms, answer->object, BIND_DONE})->wake_at_ms;
+            object_release(answer->object);
+        }
+    }
+    core->settling = false;
+}

@@ -1,0 +1,148 @@
+/* What the core's stages share. Not for use outside src/sched.
+ *
+ * Events change the cluster and mark gangs as dirty, and do no more. A pass then reviews each dirty gang from its
+ * members, so nothing about a gang is kept by increments. A gang that wants room joins the cohort of those that want
+ * the same. Cohorts that are awake are tried in order, and one that fails is parked until a change can help it. */
+#pragma once
+
+#include "model/room.h"
+#include "sched/census.h"
+#include "sched/place/place.h"
+#include "sched/view.h"
+
+/* What has happened since parked cohorts were last looked at. */
+enum change {
+    CHANGE_ROOM = 1,       /* A pod has left a node. */
+    CHANGE_LIMITS = 2,     /* A queue uses less, or less is set aside. */
+    CHANGE_HOLDS = 4,      /* A hold has ended or moved. */
+    CHANGE_ARRIVAL = 8,    /* A pod has come to a node, which affinity may wait for. */
+    CHANGE_LOOKUPS = 16,   /* Volumes, namespaces or HyperNodes. */
+    CHANGE_VICTIMS = 32,   /* What may be evicted. */
+    CHANGE_EVERYTHING = 64 /* Nodes, queues or the policy. */
+};
+
+/* Waits that double with each setback. */
+struct backoff {
+    int64_t until_ms;
+    uint8_t setbacks;
+};
+
+/* What the scheduler keeps about a gang. All of it can be rebuilt from the API server, or safely forgotten. */
+struct progress {
+    struct gang *gang;
+    struct queue *queue; /* Where `set_aside` and `waiting` are counted. */
+    uint64_t serial;
+    struct link dirty_link, report_link;
+    int64_t due_ms, next_due_ms; /* Its key in core.timers, and the same as a review works it out. */
+
+    struct census census;
+    struct group_status status;
+    struct reason parked;  /* Why PreEnqueue has refused it. */
+    struct reason setback; /* What last went wrong after it was placed. */
+    int32_t priority;
+    uint32_t quorum;
+
+    struct cohort *cohort;
+    int64_t waiting_since_ms;
+    amounts set_aside, waiting;
+    int64_t set_aside_until_ms; /* For a group that is admitted and has not started. */
+    struct backoff backoff;
+
+    uint8_t undos;
+    struct bind_trouble *trouble;
+    struct permit *permit;
+    struct start *start;    /* Non-NULL while a start of ours is not known to have reached its quorum for good. */
+    int64_t short_since_ms; /* Since when it has had some members, but too few; or 0. */
+    GArray *vacated;        /* struct hold_claim: where members were lost since the last review. */
+    struct hold *hold;
+    struct lapse *lapse;
+    int64_t spared_until_ms; /* An eviction was refused, and is not tried again before this. */
+    int32_t victim_priority; /* Its key among its queue's possible victims. */
+
+    bool ours;
+    bool restored; /* What the group's stored status tells has been taken over. */
+    bool admitted, has_run, was_whole;
+    bool outgrown; /* It is short because its quorum was raised. */
+    bool blocked;  /* Its waiting members have been found not to fit, so nothing is set aside for them. */
+    bool rereading, possible_victim, phase_counted;
+    bool status_changed, group_edited; /* Since it was last reported on. */
+};
+
+/* What the scheduler keeps about a queue. */
+struct queue_share {
+    struct totals set_aside, waiting, deserved; /* With the queues below it. */
+    GTree *awake;                               /* Its own cohorts, in order. */
+    uint32_t awake_count;                       /* With the queues below it. */
+    GTree *victims;                             /* Its running gangs, lowest priority first; only with preemption. */
+    uint32_t waiting_gangs;
+    int64_t children_weight;
+    struct queue_status status;
+    bool status_changed;
+};
+
+struct core {
+    struct cluster *cluster;
+    struct placer *placer;
+    struct policy policy;
+    struct core_counters counters;
+    bool silent, settling;
+    bool deciding; /* In a pass, where room changes for what-if questions too. */
+    uint64_t last_serial;
+    uint64_t work; /* Done in this pass, in members visited and search steps. */
+
+    struct effects effects;
+    GArray *outbox; /* struct effect */
+    GStringChunk *texts;
+    struct petition *viewed; /* What core_view_request has last lent. */
+
+    struct list dirty, unreported; /* struct progress */
+    bool all_dirty;
+    int known_columns;
+    GTree *timers;       /* struct progress, by due_ms */
+    struct list permits; /* struct permit */
+    int64_t queues_report_ms, queues_reported_ms;
+
+    GHashTable *cohorts_by_signature;
+    struct list cohorts;
+    GTree *urgent;          /* Awake cohorts that go before every queue's. */
+    struct list watchful;   /* Parked cohorts that are looked at after each change they name. */
+    struct list resting;    /* Parked cohorts that have been woken, and must not be tried again just yet. */
+    struct list preemptors; /* Parked cohorts that may evict. */
+    int64_t next_sweep_ms;  /* When those are next looked at, at the earliest. */
+    uint64_t enqueued_pods; /* In all cohorts. */
+    unsigned changes;       /* enum change */
+    bool sweep_wanted;
+    struct slot_book *slots;
+
+    struct list holds;
+    GHashTable *lanes_by_key;
+    struct list lanes;
+    bool hold_vacant;      /* The cohorts that are next in line for a hold should be tried. */
+    uint64_t departures;   /* Pods that have left a node. */
+    uint64_t room_version; /* Changes with free room and with holds. */
+    GArray *withheld;
+
+    GPtrArray *guaranteed; /* Queues that have a guarantee. */
+    bool deserved_is_current;
+    GPtrArray *budgets; /* The disruption budgets; NULL until they are next needed. */
+    int64_t evictions_paid_ms;
+};
+
+static inline int64_t core_now(const struct core *core)
+{
+    return core->cluster->now_ms;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline void *tree_first(GTree *tree)
+{
+    GTreeNode *first = g_tree_node_first(tree);
+    return first ? g_tree_node_key(first) : NULL;
+}
+
+/* The tree must not change meanwhile. */
+#define TREE_FOR_EACH(at, tree) for (GTreeNode *at = g_tree_node_first(tree); at; at = g_tree_node_next(at))
+#define GARRAY_FOR_EACH(type, item, array)                                                                             \
+    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len;      \
+         item++)
