@@ -131,6 +131,8 @@ static void note_gang(void *context, struct gang *gang)
         review_withdraw(core, progress);
         status_note_queue(core, progress->queue);
         progress->queue = gang->queue;
+        core->changes |= CHANGE_LIMITS;
+        core->deserved_is_current = false;
     }
     if (progress->restored && !gang->spec)
         forget_group(progress);

@@ -1,0 +1,202 @@
+/* Finish or undo: what becomes of a gang that has some members, but too few. */
+#include "support/rig.h"
+
+#define GRACE_MS MINUTE_MS
+
+/* Three nodes, and a gang of three whose last binding gets this answer. */
+static struct rig *start_with_trouble(enum bind_outcome outcome, bool bare)
+{
+    struct rig *rig = rig_create(policy_defaults());
+    rig->troubled_pod = "g-2";
+    rig->outcome = outcome;
+    rig_nodes(rig, 3, 1);
+    SUBMIT(rig, "g", 3, .bare = bare);
+    return rig;
+}
+
+static void reject(struct rig *rig, const char *name)
+{
+    struct pod_spec *pod = rig_edit(rig, OBJECT_POD, name);
+    pod->phase = POD_FAILED;
+    pod->rejected = true;
+    rig_put(rig, pod);
+}
+
+TEST(an_unknown_outcome_keeps_its_room_and_is_asked_again)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_UNKNOWN, false);
+    SUBMIT(rig, "next", 1, .priority = 9);
+    rig_wait(rig, 10 * GRACE_MS);
+    assert_bound(rig, "next", 0);
+    assert_evicted(rig, "");
+    assert_in_range(rig->effects[EFFECT_BIND], 10, 100);
+    rig->troubled_pod = NULL;
+    rig_wait(rig, GRACE_MS);
+    assert_phase(rig, "g", "Running");
+}
+
+TEST(a_refused_member_is_placed_anew_before_all_others)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_REFUSED, false);
+    SUBMIT(rig, "next", 1, .priority = 9);
+    assert_waits(rig, "g", CAUSE_BACKING_OFF,
+                 "only 2 of 3 members are bound: the binding of pod g-2 was refused: denied");
+    assert_bound(rig, "next", 0);
+    rig_node(rig, "spare", 1, "");
+    rig->troubled_pod = NULL;
+    rig_wait(rig, 10 * SECOND_MS);
+    assert_phase(rig, "g", "Running");
+    assert_evicted(rig, "");
+}
+
+TEST(a_start_that_cannot_finish_is_undone_and_backs_off)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_REFUSED, false);
+    rig_wait(rig, GRACE_MS - 2 * SECOND_MS);
+    assert_evicted(rig, "");
+    rig_wait(rig, SECOND_MS);
+    assert_evicted(rig, "g-0 g-1 ");
+    rig->troubled_pod = NULL;
+    ADD_PODS(rig, "g", 2);
+    assert_waits(rig, "g", CAUSE_BACKING_OFF, "undone");
+    rig_wait(rig, GRACE_MS);
+    assert_bound(rig, "g", 3);
+}
+
+TEST(pods_without_a_controller_are_deleted_only_on_request)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_REFUSED, true);
+    rig_wait(rig, 10 * GRACE_MS);
+    assert_evicted(rig, "");
+    assert_phase(rig, "g", "Unknown");
+    assert_waits(rig, "g", CAUSE_BROKEN, "no controller");
+    rig->policy.undo_bare_pods = true;
+    rig_restart(rig);
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 g-1 ");
+}
+
+TEST(a_successor_finishes_a_half_bound_gang_first)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_UNKNOWN, false);
+    SUBMIT(rig, "next", 1, .priority = 9);
+    rig->troubled_pod = NULL;
+    rig_restart(rig);
+    assert_bound(rig, "g", 3);
+}
+
+TEST(a_successor_undoes_only_what_it_knows_was_never_whole)
+{
+    for (int was_whole = 0; was_whole < 2; was_whole++) {
+        g_autoptr(owned_rig) rig = start_with_trouble(BIND_UNKNOWN, false);
+        rig->paused = true;
+        rig_delete(rig, OBJECT_NODE, "n2");
+        if (was_whole) { /* For all that anyone can tell, this pod was bound and ran. */
+            rig_delete(rig, OBJECT_POD, "g-2");
+            ADD_PODS(rig, "g", 1, .first = 2);
+        }
+        rig_restart(rig);
+        rig_wait(rig, 2 * GRACE_MS);
+        assert_evicted(rig, was_whole ? "" : "g-0 g-1 ");
+    }
+}
+
+TEST(a_kubelets_rejection_is_a_start_that_failed)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    SUBMIT(rig, "g", 2);
+    g_autofree char *node = g_strdup(rig_node_of(rig, "g-1"));
+    reject(rig, "g-1");
+    ADD_PODS(rig, "g", 1, .first = 2);
+    assert_string_not_equal(rig_node_of(rig, "g-2"), node);
+    assert_phase(rig, "g", "Running");
+    reject(rig, "g-2");
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+}
+
+TEST(a_gang_that_was_whole_adopted_or_resized_is_never_undone)
+{
+    enum { WHOLE, WHOLE_UNSEEN, ADOPTED, RESIZED, KIND_COUNT };
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        RIG(rig, policy_defaults());
+        rig_nodes(rig, 1, 2);
+        SUBMIT(rig, "g", 2, .min = kind == ADOPTED ? 3 : 2, .node = kind == ADOPTED ? "n0" : NULL);
+        rig->paused = kind == WHOLE_UNSEEN;
+        if (kind == RESIZED) {
+            struct group_spec *group = rig_edit(rig, OBJECT_GROUP, "g");
+            group->min_member = 3;
+            rig_put(rig, group);
+        } else if (kind != ADOPTED) {
+            rig_delete(rig, OBJECT_POD, "g-1");
+        }
+        for (int restarts = 0; restarts < 2; restarts++) {
+            if (restarts || kind == WHOLE_UNSEEN)
+                rig_restart(rig);
+            rig_wait(rig, HOUR_MS);
+        }
+        assert_phase(rig, "g", "Unknown");
+        assert_evicted(rig, "");
+    }
+}
+
+TEST(a_lost_members_room_is_kept_for_the_grace)
+{
+    for (int in_time = 0; in_time < 2; in_time++) {
+        RIG(rig, policy_defaults());
+        rig_nodes(rig, 2, 1);
+        SUBMIT(rig, "g", 2);
+        SUBMIT(rig, "next", 1, .priority = 9);
+        rig_set_phase(rig, "g-1", POD_FAILED);
+        assert_waits(rig, "next", CAUSE_BEHIND_HOLD, "replacing lost members");
+        rig_wait(rig, GRACE_MS - in_time);
+        ADD_PODS(rig, "g", 1, .first = 2);
+        assert_bound(rig, "next", !in_time);
+        assert_phase(rig, "g", in_time ? "Running" : "Unknown");
+    }
+}
+
+TEST(no_room_is_kept_for_a_member_that_succeeded_or_was_spare)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 1, 3);
+    SUBMIT(rig, "g", 3, .min = 2);
+    SUBMIT(rig, "next", 2, .lone = true);
+    rig_delete(rig, OBJECT_POD, "g-2");
+    rig_set_phase(rig, "g-1", POD_SUCCEEDED);
+    assert_bound(rig, "next", 2);
+}
+
+TEST(survivors_are_released_if_their_group_asks)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    struct job job = {"g", 2};
+    struct group_spec *group = job_group(&job);
+    group->wishes.release_survivors = true;
+    rig_put(rig, group);
+    rig_add_pods(rig, job);
+    rig_wait(rig, HOUR_MS);
+    rig_delete(rig, OBJECT_POD, "g-1");
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_unknown_outcome_keeps_its_room_and_is_asked_again),
+        cmocka_unit_test(a_refused_member_is_placed_anew_before_all_others),
+        cmocka_unit_test(a_start_that_cannot_finish_is_undone_and_backs_off),
+        cmocka_unit_test(pods_without_a_controller_are_deleted_only_on_request),
+        cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
+        cmocka_unit_test(a_successor_undoes_only_what_it_knows_was_never_whole),
+        cmocka_unit_test(a_kubelets_rejection_is_a_start_that_failed),
+        cmocka_unit_test(a_gang_that_was_whole_adopted_or_resized_is_never_undone),
+        cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),
+        cmocka_unit_test(no_room_is_kept_for_a_member_that_succeeded_or_was_spare),
+        cmocka_unit_test(survivors_are_released_if_their_group_asks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
