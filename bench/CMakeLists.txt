@@ -8,6 +8,8 @@ foreach(source ${programs})
     add_executable(${name} ${source} ${support})
     target_include_directories(${name} PRIVATE .)
     target_link_libraries(${name} test_support)
+    target_compile_definitions(${name} PRIVATE MUSTER_PROGRAM="$<TARGET_FILE:muster>")
+    add_dependencies(${name} muster)
     add_dependencies(benchmarks ${name})
     # At tiny sizes, to show that it still runs.
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

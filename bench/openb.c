@@ -87,7 +87,8 @@ struct allocation {
     int64_t at_capacity, when_full; /* GPUs in use once the pods have asked for 100%, and for FULL_PERCENT. */
 };
 
-static void replay(const struct contender *contender, size_list nodes, size_list pods, uint32_t seed, struct allocation *sum)
+static void replay(const struct contender *contender, size_list nodes, size_list pods, uint32_t seed,
+                   struct allocation *sum)
 {
     g_autoptr(owned_scene) scene = scene_create();
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
@@ -127,7 +128,8 @@ int main(int argc, char **argv)
         struct allocation sum = {0};
         for (uint32_t seed = 0; seed < SEEDS; seed++)
             replay(&contenders[i], nodes, pods, seed, &sum);
-        printf("| %s | %.2f%% | %.2f%% |\n", contenders[i].name, (double)sum.at_capacity / one_percent, (double)sum.when_full / one_percent);
+        printf("| %s | %.2f%% | %.2f%% |\n", contenders[i].name, (double)sum.at_capacity / one_percent,
+               (double)sum.when_full / one_percent);
     }
     return 0;
 }
