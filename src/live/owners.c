@@ -191,7 +191,7 @@ void owners_put(struct owners *owners, const struct object *object)
         put_dependent(owners, (const struct pod_spec *)object);
         return;
     }
-    if (g_hash_table_size(owners->dependents))
+    if (object->kind == OBJECT_POD)
         g_hash_table_remove(owners->dependents, object);
     tell(owners, EVENT_PUT, object);
 }
@@ -199,7 +199,7 @@ void owners_put(struct owners *owners, const struct object *object)
 void owners_delete(struct owners *owners, const struct object *header)
 {
     const struct dependent *dependent = g_hash_table_lookup(owners->dependents, header);
-    if (dependent && g_str_equal(dependent->pod->meta.uid, header->uid))
+    if (header->kind == OBJECT_POD && dependent && g_str_equal(dependent->pod->meta.uid, header->uid))
         g_hash_table_remove(owners->dependents, header);
     tell(owners, EVENT_DELETE, header);
 }
