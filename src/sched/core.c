@@ -75,7 +75,7 @@ static void set_policy(struct core *core, const struct policy *policy)
     arena_destroy(core->policy.arena);
     core->policy = *policy;
     placer_policy_changed(core->placer);
-    slots_note_nodes(core);
+    slots_note_policy(core);
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
         hold->outdated = true;
     core->all_dirty = true;

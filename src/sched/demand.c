@@ -166,9 +166,9 @@ static uint64_t fold_group(uint64_t digest, const struct progress *progress, con
 static uint64_t sign(const struct progress *progress, const struct demand *demand, uint64_t pods_digest)
 {
     bool alone = demand->alone;
-    const bool flags[] = {demand->urgent,      demand->growing,    demand->sets_aside, demand->covered,
-                          demand->particular,  demand->seasoned,   demand->ripe,       demand->may_hold,
-                          demand->may_preempt, demand->preemptible};
+    const bool flags[] = {progress->hold,   demand->urgent,      demand->growing,    demand->sets_aside,
+                          demand->covered,  demand->particular,  demand->seasoned,   demand->ripe,
+                          demand->may_hold, demand->may_preempt, demand->preemptible};
     const uint64_t fields[] = {
         pods_digest,
         demand->queue->name,

@@ -43,7 +43,7 @@ static void note_node(void *context, const struct node *node, const struct node_
     core->deserved_is_current = false;
     core->all_dirty |= core->cluster->column_count != core->known_columns;
     core->known_columns = core->cluster->column_count;
-    slots_note_nodes(core);
+    slots_note_node(core, node);
     holds_note_node(core, node);
 }
 

@@ -65,6 +65,7 @@ void reserve(struct core *core, struct progress *progress, const struct placemen
         LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link)
             pod->vetting = VETTING_DONE;
     progress->admitted = true;
+    progress->blocked = false;
     holds_forget(core, progress);
     agenda_review(core, progress);
     if (has_claims)

@@ -1,11 +1,13 @@
 #include "sched/slots.h"
 
+#include <string.h>
+
 struct slot_book {
     GHashTable *by_digest;
     struct list all;
     GArray *changed; /* Node indexes, each once. */
     struct bitset is_changed;
-    bool nodes_changed;
+    struct bitset altered; /* Of those, the ones that have changed in more than their free room. */
 };
 
 struct slot_book *slots_create(void)
@@ -21,6 +23,7 @@ void slots_destroy(struct slot_book *book)
     g_hash_table_unref(book->by_digest);
     g_array_unref(book->changed);
     bitset_free(&book->is_changed);
+    bitset_free(&book->altered);
     g_free(book);
 }
 
@@ -34,10 +37,17 @@ void slots_note_room(struct core *core, const struct node *node)
     g_array_append_val(book->changed, node->index);
 }
 
-void slots_note_nodes(struct core *core)
+void slots_note_node(struct core *core, const struct node *node)
 {
-    core->slots->nodes_changed = true;
-    core->room_version++;
+    slots_note_room(core, node);
+    if (core->slots->all.first)
+        bitset_put(&core->slots->altered, node->index, true);
+}
+
+void slots_note_policy(struct core *core)
+{
+    BITSET_FOR_EACH (index, &core->cluster->live_nodes)
+        slots_note_node(core, cluster_node(core->cluster, index));
 }
 
 /* A count too large to store stands for more than any quorum. */
@@ -46,50 +56,54 @@ static uint64_t weight_of(uint16_t stored)
     return stored == UINT16_MAX ? INT32_MAX : stored;
 }
 
-static void count_node(const struct cluster *cluster, struct slots *slots, uint32_t node)
+static void store(uint16_t *stored, uint64_t *sum, uint32_t count)
 {
-    uint16_t count = MIN(room_slots(cluster, node, slots->shape, false), UINT16_MAX);
-    slots->free += weight_of(count) - weight_of(slots->by_node[node]);
-    slots->by_node[node] = count;
+    *sum += weight_of(MIN(count, UINT16_MAX)) - weight_of(*stored);
+    *stored = MIN(count, UINT16_MAX);
 }
 
-static void count_all(struct core *core, struct slots *slots)
+static uint16_t *grow(uint16_t *counts, uint32_t from, uint32_t to)
+{
+    counts = g_renew(uint16_t, counts, to);
+    memset(counts + from, 0, (to - from) * sizeof *counts);
+    return counts;
+}
+
+/* With NULL, all the nodes that the shape may use. */
+static void recount_nodes(struct core *core, struct slots *slots, const struct bitset *nodes)
 {
     const struct cluster *cluster = core->cluster;
-    g_free(slots->by_node);
-    slots->by_node = g_new0(uint16_t, cluster->node_capacity);
-    slots->free = slots->ever = 0;
-    const struct bitset *eligible = placer_eligible(core->placer, slots->shape);
-    bitset_copy(&slots->usable, eligible);
-    BITSET_FOR_EACH (node, eligible) {
-        uint32_t ever = room_slots(cluster, node, slots->shape, true);
-        slots->ever += ever;
-        if (ever)
-            count_node(cluster, slots, node);
-        else
-            bitset_put(&slots->usable, node, false);
+    if (slots->node_capacity < cluster->node_capacity) {
+        slots->by_node = grow(slots->by_node, slots->node_capacity, cluster->node_capacity);
+        slots->ever_by_node = grow(slots->ever_by_node, slots->node_capacity, cluster->node_capacity);
+        slots->node_capacity = cluster->node_capacity;
     }
-    core->work += cluster->nodes->len / 8;
+    const struct bitset *eligible = placer_eligible(core->placer, slots->shape);
+    BITSET_FOR_EACH (node, nodes ? nodes : eligible) {
+        uint32_t ever = bitset_has(eligible, node) ? room_slots(cluster, node, slots->shape, true) : 0;
+        store(&slots->ever_by_node[node], &slots->ever, ever);
+        store(&slots->by_node[node], &slots->free, ever ? room_slots(cluster, node, slots->shape, false) : 0);
+        bitset_put(&slots->usable, node, ever);
+    }
+    core->work += nodes ? 0 : cluster->nodes->len / 8;
 }
 
 void slots_catch_up(struct core *core)
 {
     struct slot_book *book = core->slots;
-    if (!book->nodes_changed && !book->changed->len)
+    if (!book->changed->len)
         return;
     LIST_FOR_EACH (struct slots, slots, &book->all, link) {
-        if (book->nodes_changed) {
-            count_all(core, slots);
-            continue;
-        }
+        if (book->altered.word_count || slots->node_capacity < core->cluster->node_capacity)
+            recount_nodes(core, slots, &book->altered);
         GARRAY_FOR_EACH(uint32_t, node, book->changed)
         if (bitset_has(&slots->usable, *node))
-            count_node(core->cluster, slots, *node);
+            store(&slots->by_node[*node], &slots->free, room_slots(core->cluster, *node, slots->shape, false));
     }
     GARRAY_FOR_EACH(uint32_t, node, book->changed)
     bitset_put(&book->is_changed, *node, false);
     g_array_set_size(book->changed, 0);
-    book->nodes_changed = false;
+    bitset_free(&book->altered);
 }
 
 static int compare_sleepers(gconstpointer a, gconstpointer b)
@@ -111,7 +125,7 @@ static struct slots *obtain(struct core *core, const struct shape *shape)
         return slots;
     slots = g_new(struct slots, 1);
     *slots = (struct slots){.shape = shape_retain(shape), .sleepers = g_tree_new(compare_sleepers)};
-    count_all(core, slots);
+    recount_nodes(core, slots, NULL);
     g_hash_table_insert(core->slots->by_digest, (gpointer)&shape->room_digest, slots);
     list_append(&core->slots->all, &slots->link);
     return slots;
@@ -144,6 +158,7 @@ void slots_release(struct core *core, struct cohort *cohort)
         g_tree_destroy(slots->sleepers);
         bitset_free(&slots->usable);
         g_free(slots->by_node);
+        g_free(slots->ever_by_node);
         g_free(slots);
     }
 }
@@ -222,8 +237,12 @@ const char *slots_audit(struct core *core)
 {
     slots_catch_up(core);
     LIST_FOR_EACH (struct slots, slots, &core->slots->all, link) {
-        uint64_t free = slots->free, ever = slots->ever;
-        count_all(core, slots);
+        uint64_t free = 0, ever = 0;
+        const struct bitset *eligible = placer_eligible(core->placer, slots->shape);
+        BITSET_FOR_EACH (node, eligible) {
+            free += weight_of(MIN(room_slots(core->cluster, node, slots->shape, false), UINT16_MAX));
+            ever += weight_of(MIN(room_slots(core->cluster, node, slots->shape, true), UINT16_MAX));
+        }
         if (free != slots->free || ever != slots->ever)
             return "the slots of a waiting shape";
         const struct cohort *first = tree_first(slots->sleepers);

@@ -8,7 +8,8 @@ struct slots {
     const struct shape *shape;
     uint32_t users;
     struct link link;
-    uint16_t *by_node;
+    uint16_t *by_node, *ever_by_node;
+    uint32_t node_capacity;
     uint64_t free, ever;  /* Now, and on empty nodes. */
     struct bitset usable; /* Nodes that would take one if they were empty. */
     GTree *sleepers;      /* struct cohort, by slots_needed. */
@@ -21,7 +22,8 @@ struct slot_book *slots_create(void);
 void slots_destroy(struct slot_book *book); /* After every cohort has released its slots. */
 
 void slots_note_room(struct core *core, const struct node *node);
-void slots_note_nodes(struct core *core); /* Which nodes a shape may use, or their size, may have changed. */
+void slots_note_node(struct core *core, const struct node *node); /* Its size, or who may use it, has changed. */
+void slots_note_policy(struct core *core);
 void slots_catch_up(struct core *core);
 
 /* Has the cohort's roles counted. Without `create`, only if others have all of them counted already. */

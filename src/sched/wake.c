@@ -7,7 +7,7 @@
 #include "sched/share/victims.h"
 #include "sched/slots.h"
 
-enum { FREE_WORK = 20000, WORK_PER_REST_MS = 1000, SWEPT_PER_MS = 8 };
+enum { FREE_WORK = 20000, WORK_PER_REST_MS = 1000, SWEPT_PER_MS = 8, VAIN_WORK_PER_MS = 200 };
 
 int64_t wake_rest_ms(uint64_t work)
 {
@@ -122,6 +122,11 @@ static void sweep_preemptors(struct core *core)
     }
     core->sweep_wanted = false;
     core->next_sweep_ms = core_now(core) + count / SWEPT_PER_MS;
+}
+
+void wake_delay_sweep(struct core *core, uint64_t work)
+{
+    core->next_sweep_ms = MAX(core->next_sweep_ms, core_now(core)) + (int64_t)(work / VAIN_WORK_PER_MS);
 }
 
 void wake_apply_changes(struct core *core)

@@ -12,6 +12,7 @@ void wake_forget(struct core *core, struct cohort *cohort); /* Takes it out of e
 
 void wake_apply_changes(struct core *core); /* Acts on core.changes. */
 void wake_rested(struct core *core);
+void wake_delay_sweep(struct core *core, uint64_t work); /* Preemption was tried in vain, at this cost. */
 int64_t wake_next_ms(const struct core *core);
 
 /* How long to leave alone what has just cost so much work. Nothing, unless it was a great deal. */

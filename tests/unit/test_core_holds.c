@@ -126,6 +126,21 @@ TEST(a_higher_priority_passes_a_hold_and_takes_it_over)
     assert_contains(rig_status(rig, "low")->reason.message, "room is held for it");
 }
 
+TEST(a_gang_with_rules_of_its_own_gets_its_hold_back)
+{
+    RIG(rig, holding());
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "runs", 1);
+    struct job low = {"low", 2};
+    struct group_spec *group = job_group(&low);
+    SLICE_APPEND(group->meta.arena, group->subgroups)->size = 1;
+    rig_put(rig, group);
+    rig_add_pods(rig, low);
+    SUBMIT(rig, "high", 2, .priority = 1);
+    rig_end(rig, "high");
+    assert_contains(rig_status(rig, "low")->reason.message, "room is held for it");
+}
+
 TEST(a_queue_that_has_its_share_cannot_hold_against_one_that_has_not)
 {
     RIG(rig, holding());
@@ -237,6 +252,7 @@ int main(void)
         cmocka_unit_test(room_that_the_holder_will_not_need_is_free_to_all),
         cmocka_unit_test(work_for_other_nodes_is_not_blocked_and_each_pool_has_its_hold),
         cmocka_unit_test(a_higher_priority_passes_a_hold_and_takes_it_over),
+        cmocka_unit_test(a_gang_with_rules_of_its_own_gets_its_hold_back),
         cmocka_unit_test(a_queue_that_has_its_share_cannot_hold_against_one_that_has_not),
         cmocka_unit_test(a_hold_comes_after_the_wait_and_survives_a_restart),
         cmocka_unit_test(the_first_in_line_has_a_forecast_before_it_has_a_hold),

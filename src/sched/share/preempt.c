@@ -110,6 +110,7 @@ static enum preemption search(struct core *core, struct cohort *cohort, int64_t 
     whatif_end(&whatif);
     cohort->next_preemption_ms = core_now(core) + wake_rest_ms(whatif.work + list.victims->len);
     if (!sentences || (!sentences->len && !is_any_leaving(&whatif))) {
+        wake_delay_sweep(core, whatif.work + list.victims->len);
         *retry_ms = list.older_ms;
         return PREEMPTION_NONE;
     }
