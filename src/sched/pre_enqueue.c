@@ -116,7 +116,7 @@ void pre_enqueue_note_reread(struct core *core, const struct object *key)
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (pod->vetting == VETTING_ASKED)
             pod->vetting = VETTING_DONE;
-    gang->progress->rereading = false;
+    gang->progress->rereading = gang->progress->may_be_replaced = false;
     agenda_review(core, gang->progress);
 }
 
@@ -128,6 +128,18 @@ static GPtrArray *ask_to_grow(struct core *core, struct progress *progress)
         return g_steal_pointer(&candidates);
     find_faulty_member(progress->gang, &progress->parked);
     return NULL;
+}
+
+/* The watch of groups may lag behind that of pods, and a job that is submitted again may ask for a larger quorum. */
+static bool is_group_current(struct core *core, struct progress *progress)
+{
+    const struct gang *gang = progress->gang;
+    if (!progress->may_be_replaced || gang->lone || gang->whole)
+        return true;
+    if (!progress->rereading)
+        outbox_send(core, (struct effect){.kind = EFFECT_REREAD_GROUP, .gang = gang});
+    progress->rereading = true;
+    return false;
 }
 
 static bool check_backoff(struct core *core, struct progress *progress)
@@ -155,5 +167,7 @@ GPtrArray *pre_enqueue(struct core *core, struct progress *progress)
         return NULL;
     if (!check_quorum(progress, reason))
         return !progress->admitted && group->admitted_without_pods ? g_ptr_array_new() : NULL;
+    if (!is_group_current(core, progress))
+        return NULL;
     return census->needed ? demand_candidates(progress) : ask_to_grow(core, progress);
 }

@@ -104,6 +104,7 @@ static void take_census(const struct core *core, struct progress *progress)
         progress->set_aside_until_ms = 0;
     if (progress->census.standing || had_members)
         progress->admitted = progress->census.standing;
+    progress->may_be_replaced |= had_members && !progress->census.standing && progress->has_run;
     progress->has_run |= progress->census.bound > 0;
 }
 

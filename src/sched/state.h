@@ -62,8 +62,9 @@ struct progress {
     bool ours;
     bool restored; /* What the group's stored status tells has been taken over. */
     bool admitted, has_run, was_whole;
-    bool outgrown; /* It is short because its quorum was raised. */
-    bool blocked;  /* Its waiting members have been found not to fit, so nothing is set aside for them. */
+    bool may_be_replaced; /* Its run is over, so new pods may be those of a new group of its name. */
+    bool outgrown;        /* It is short because its quorum was raised. */
+    bool blocked;         /* Its waiting members have been found not to fit, so nothing is set aside for them. */
     bool rereading, possible_victim, phase_counted;
     bool status_changed, group_edited; /* Since it was last reported on. */
 };

@@ -179,6 +179,23 @@ TEST(a_group_is_read_again_before_it_grows)
     assert_bound(rig, "g", 7);
 }
 
+TEST(a_group_is_read_again_before_it_runs_a_second_time)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 1, 4);
+    SUBMIT(rig, "g", 1);
+    rig->silent_on_rereads = true;
+    rig_delete(rig, OBJECT_POD, "g-0");
+    ADD_PODS(rig, "g", 6);
+    assert_int_equal(rig->effects[EFFECT_REREAD_GROUP], 1);
+    set_quorum(rig, "g", 6);
+    rig_tell(rig, EVENT_GROUP_REREAD, rig_find(rig, OBJECT_GROUP, "g"));
+    rig_wait(rig, HOUR_MS);
+    assert_bound(rig, "g", 0);
+    set_quorum(rig, "g", 4);
+    assert_bound(rig, "g", 4);
+}
+
 TEST(phases_and_counts_follow_the_pods)
 {
     RIG(rig, policy_defaults());
@@ -292,6 +309,7 @@ int main(void)
         cmocka_unit_test(bindings_in_flight_take_their_room),
         cmocka_unit_test(order_is_priority_then_quorums_then_age),
         cmocka_unit_test(a_group_is_read_again_before_it_grows),
+        cmocka_unit_test(a_group_is_read_again_before_it_runs_a_second_time),
         cmocka_unit_test(phases_and_counts_follow_the_pods),
         cmocka_unit_test(a_deleted_group_leaves_its_bound_pods_and_parks_the_rest),
         cmocka_unit_test(another_schedulers_empty_group_is_left_alone),
