@@ -12,14 +12,23 @@ static const struct effects *send_event(struct world *world, struct event event)
     return effects;
 }
 
+/* A group that was read directly may be ahead of its watch. */
+static bool is_older(const struct object *object, const struct object *known)
+{
+    return object->kind == OBJECT_GROUP &&
+           ((const struct group_spec *)object)->generation < ((const struct group_spec *)known)->generation;
+}
+
 static void tell(struct world *world, int slot, const struct object *object, bool is_deletion)
 {
     world_note(world, "  told: %s %s", slot_name(slot), is_deletion ? "is gone" : "changed");
     send_event(world, (struct event){.kind = is_deletion ? EVENT_DELETE : EVENT_PUT, .object = object});
     bool is_same = object_is_same(world->told[slot], object);
-    if (is_deletion && !is_same)
+    if (is_deletion ? !is_same : is_same && is_older(object, world->told[slot]))
         return;
     if (is_deletion || !is_same) {
+        if (world->told[slot] && is_member(slot))
+            world->mishaps[job_of(slot)].lost_any_pod = true;
         world->promises[slot] = (struct promise){0};
         world->evicting[slot] = false;
     }
@@ -38,6 +47,8 @@ static void tell_current(struct world *world, int slot)
 static void relist(struct world *world, int watch)
 {
     g_queue_clear_full(&world->watches[watch], watch_event_free);
+    for (int job = 0; job < JOBS; job++)
+        world->mishaps[job].gap |= watch == OBJECT_POD;
     int first = draw(world, SLOTS);
     for (int i = 0; i < SLOTS; i++) {
         int slot = (first + i) % SLOTS;
@@ -88,8 +99,10 @@ void driver_start(struct world *world)
 void driver_stop(struct world *world)
 {
     g_clear_pointer(&world->core, core_destroy);
-    for (int slot = 0; slot < SLOTS; slot++)
+    for (int slot = 0; slot < SLOTS; slot++) {
         object_assign(&world->told[slot], NULL);
+        world->promises[slot] = (struct promise){0};
+    }
 }
 
 /* A request that was on its way is lost, arrives before the successor lists, or arrives after it. */
@@ -130,9 +143,13 @@ static void answer_binding(struct world *world, const struct request *request, e
     if (!object_is_same(world->told[request->slot], request->object))
         return;
     struct promise *promise = &world->promises[request->slot];
-    promise->was_in_doubt |= outcome == BIND_UNKNOWN;
-    if (outcome == BIND_POD_GONE || (outcome == BIND_REFUSED && !promise->was_in_doubt))
-        promise->is_made = false;
+    if (outcome == BIND_UNKNOWN) {
+        promise->doubted_ms = world->now_ms;
+        world->mishaps[job_of(request->slot)].gap = true;
+    }
+    promise->is_refused = outcome == BIND_REFUSED && world->now_ms - promise->doubted_ms > LAG_MAX_MS;
+    world->evicting[request->slot] |=
+        outcome == BIND_POD_GONE && !((const struct pod_spec *)world->told[request->slot])->node;
 }
 
 /* Returns whether the request is over. */

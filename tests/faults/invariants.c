@@ -103,11 +103,12 @@ static bool record_binding(struct world *world, const struct effect *effect)
     const struct pod_spec *pod = told_pod(world, slot);
     if (pod != effect->pod || pod->node || !pod->ours)
         world_fail(world, "wrong pod: %s is not waiting to be bound by us", slot_name(slot));
+    promise->is_refused = false;
     if (promise->is_made && promise->node == node)
         return false;
     if (promise->is_made && world->told[promise->node])
         world_fail(world, "bound twice: %s may be on %s already", slot_name(slot), slot_name(promise->node));
-    *promise = (struct promise){.is_made = true, .was_in_doubt = promise->was_in_doubt, .node = node};
+    *promise = (struct promise){.is_made = true, .node = node};
     world->tally->bindings++;
     return true;
 }
@@ -119,6 +120,13 @@ static void check_undo(const struct world *world, int slot)
         world_fail(world, "wrong undo: %s has no controller", slot_name(slot));
     if (world->ran_whole[slot] && object_is_same(world->stored[slot], &pod->meta) && !world->jobs[job_of(slot)].resized)
         world_fail(world, "wrong undo: %s has run in a whole gang", slot_name(slot));
+}
+
+static void check_release(const struct world *world, int slot)
+{
+    const struct group_spec *group = told_group(world, slot);
+    if (!group || !group->wishes.release_survivors || !told_pod(world, slot)->has_controller)
+        world_fail(world, "wrong release: %s has not asked for it, or has no controller", slot_name(slot));
 }
 
 static void check_victim(const struct world *world, const struct effect *effect, int slot)
@@ -135,8 +143,32 @@ static void check_victim(const struct world *world, const struct effect *effect,
         world_fail(world, "wrong victim: %s is not below %s", slot_name(slot), effect->gang->key.name);
 }
 
+static void note_start(struct world *world, int slot)
+{
+    const struct group_spec *group = told_group(world, slot);
+    const struct group_spec *stored = (const void *)world->stored[FIRST_GROUP + job_of(slot)];
+    bool is_current =
+        object_is_same((const void *)group, (const void *)stored) && group->generation == stored->generation;
+    world->mishaps[job_of(slot)] = (struct mishaps){.stale_group = !is_current};
+}
+
+/* The core may take back a pod's room only when no binding can put the pod there any more. */
+static void check_promises_kept(struct world *world)
+{
+    for (int slot = FIRST_POD; slot < FIRST_STRANGER; slot++) {
+        struct promise *promise = &world->promises[slot];
+        const struct pod_spec *pod = told_pod(world, slot);
+        if (!promise->is_made || pod->node || cluster_find_pod(core_cluster(world->core), &pod->meta)->node)
+            continue;
+        if (!promise->is_refused && !pod->meta.terminating && world->told[promise->node])
+            world_fail(world, "room given up: %s may yet be bound to %s", slot_name(slot), slot_name(promise->node));
+        *promise = (struct promise){0};
+    }
+}
+
 void check_effects(struct world *world, const struct effects *effects)
 {
+    check_promises_kept(world);
     bool is_new[SLOTS] = {false}, was_started[JOBS];
     for (int job = 0; job < JOBS; job++)
         was_started[job] = count_standing(world, job) > 0;
@@ -151,8 +183,10 @@ void check_effects(struct world *world, const struct effects *effects)
         check_node(world, slot, world->promises[slot].node);
         if (told_pod(world, slot)->membership.group)
             check_gang(world, slot, world->promises[slot].node);
-        if (!was_started[job_of(slot)])
+        if (!was_started[job_of(slot)]) {
             check_quota(world, slot);
+            note_start(world, slot);
+        }
     }
 
     for (const struct effect *effect = effects->items; effect < end; effect++)
@@ -164,6 +198,8 @@ void check_effects(struct world *world, const struct effects *effects)
         world->tally->evictions[effect->why]++;
         if (effect->why == EVICTION_UNDO)
             check_undo(world, slot_of(&effect->pod->meta));
+        else if (effect->why == EVICTION_RELEASE)
+            check_release(world, slot_of(&effect->pod->meta));
         else
             check_victim(world, effect, slot_of(&effect->pod->meta));
     }
@@ -176,7 +212,7 @@ static int64_t node_free_gpus(const struct cluster *cluster, const struct node *
     return node && column != NO_COLUMN ? cluster->columns[column].free[node->index] : 0;
 }
 
-/* A pod as a new core must see it to count what the old one has promised. */
+/* A pod as a new cluster must see it to count what the core has promised. */
 static const struct object *as_promised(const struct world *world, int slot)
 {
     struct pod_spec *pod = object_edit(world->told[slot]);
@@ -184,9 +220,10 @@ static const struct object *as_promised(const struct world *world, int slot)
     return &pod->meta;
 }
 
-static struct core *rebuild(const struct world *world)
+static struct cluster *rebuild(const struct world *world)
 {
-    struct core *core = core_create(&world->policy);
+    struct cluster *cluster = cluster_create();
+    cluster->now_ms = world->now_ms;
     for (int slot = 0; slot < SLOTS; slot++) {
         const struct object *object = world->told[slot];
         if (!object)
@@ -194,12 +231,12 @@ static struct core *rebuild(const struct world *world)
         bool is_promised = slot >= FIRST_POD && !told_pod(world, slot)->node && told_node(world, slot) != NO_SLOT;
         if (is_promised)
             object = as_promised(world, slot);
-        core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = world->now_ms, .object = object});
+        cluster_put(cluster, object);
         if (is_promised)
             object_release(object);
     }
     world->tally->rebuilds++;
-    return core;
+    return cluster;
 }
 
 static uint32_t list_length(const struct list *list)
@@ -210,6 +247,18 @@ static uint32_t list_length(const struct list *list)
     return length;
 }
 
+/* Members stay charged to the queue of a group that has been deleted, which a rebuild cannot know. They are left out.
+ */
+static int64_t charged_gpus(const struct cluster *cluster, const struct queue *queue, int column)
+{
+    int64_t gpus = (int64_t)queue->used.of[column];
+    LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
+        if (!gang->spec && (gang->queue == queue || gang->queue->parent == queue))
+            LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+                gpus -= pod->node ? gpus_in(pod->spec->shape->requests) : 0;
+    return gpus;
+}
+
 /* One number for what a cluster has made of the object in this slot. */
 static int64_t describe(const struct world *world, const struct cluster *cluster, int slot, int column)
 {
@@ -217,8 +266,9 @@ static int64_t describe(const struct world *world, const struct cluster *cluster
     if (slot < FIRST_QUEUE)
         return node_free_gpus(cluster, cluster_find_node(cluster, symbol_find(object->name)), column);
     if (slot < FIRST_GROUP)
-        return column == NO_COLUMN ? 0
-                                   : (int64_t)cluster_find_queue(cluster, symbol_find(object->name))->used.of[column];
+        return column == NO_COLUMN
+                   ? 0
+                   : charged_gpus(cluster, cluster_find_queue(cluster, symbol_find(object->name)), column);
     if (slot < FIRST_POD) {
         const struct gang *gang = cluster_find_group(cluster, object);
         return list_length(&gang->members) * 100 + gang_quorum(gang);
@@ -232,12 +282,12 @@ void check_state(struct world *world)
     if (!world->core_stepped)
         return;
     world->core_stepped = false;
+    check_promises_kept(world);
     char *difference = core_audit(world->core);
     if (difference)
         world_fail(world, "audit: %s", difference);
 
-    g_autoptr(owned_core) fresh = rebuild(world);
-    const struct cluster *kept = core_cluster(world->core), *rebuilt = core_cluster(fresh);
+    struct cluster *kept = core_cluster(world->core), *rebuilt = rebuild(world);
     int kept_column = cluster_column(kept, symbol_find(GPU)),
         rebuilt_column = cluster_column(rebuilt, symbol_find(GPU));
     for (int slot = SLOTS - 1; slot >= 0; slot--) {
@@ -250,6 +300,7 @@ void check_state(struct world *world)
         if (object->kind == OBJECT_QUEUE && is != queue_gpus(world, (const void *)object))
             world_fail(world, "quota: %s is charged %d GPUs, which a recount does not give", object->name, (int)is);
     }
-    if (list_length(&kept->gangs) != list_length(&rebuilt->gangs) || kept->queues->len != rebuilt->queues->len)
-        world_fail(world, "rebuilt: the gangs or queues differ in number");
+    if (list_length(&kept->gangs) != list_length(&rebuilt->gangs))
+        world_fail(world, "rebuilt: the gangs differ in number");
+    cluster_destroy(rebuilt);
 }

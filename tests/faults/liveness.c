@@ -10,9 +10,19 @@ struct census {
     bool has_run; /* A standing member has been in a whole gang. */
 };
 
+static void count_waiting(struct census *census, uint32_t member, bool waits)
+{
+    census->leader_waits |= waits && !member;
+    census->waiting_workers += waits && member;
+}
+
 static struct census take_census(const struct world *world, int job)
 {
     struct census census = {0};
+    const struct job *wanted = &world->jobs[job];
+    if (wanted->awaits_admission && (wanted->has_controller || !wanted->made)) /* The pods that it would make count. */
+        for (uint32_t member = 0; member < wanted->replicas; member++)
+            count_waiting(&census, member, !world->stored[FIRST_POD + job * MEMBERS + (int)member]);
     FOR_EACH_MEMBER(slot, job)
     {
         const struct pod_spec *pod = (const void *)world->stored[slot];
@@ -20,10 +30,7 @@ static struct census take_census(const struct world *world, int job)
             continue;
         census.standing += pod->node != SYMBOL_NONE;
         census.has_run |= world->ran_whole[slot];
-        if (!pod->node && slot == FIRST_POD + job * MEMBERS)
-            census.leader_waits = true;
-        else if (!pod->node)
-            census.waiting_workers++;
+        count_waiting(&census, (slot - FIRST_POD) % MEMBERS, !pod->node);
     }
     return census;
 }
@@ -71,15 +78,29 @@ static void check_no_half_gang(const struct world *world)
     for (int index = 0; index < JOBS; index++) {
         const struct job *job = &world->jobs[index];
         struct census census = take_census(world, index);
-        bool may_be_undone = job->exists && job->has_controller && !job->resized && !census.has_run;
+        struct mishaps mishaps = world->mishaps[index];
+        bool is_unknowable = mishaps.stale_group || mishaps.lost_bound_pod || (mishaps.lost_any_pod && mishaps.gap);
+        bool may_be_undone = job->exists && job->has_controller && !job->resized && !census.has_run && !is_unknowable;
         if (may_be_undone && census.standing && census.standing < job->min_member)
             world_fail(world, "half a gang: g%d is left with %u of %u", index, census.standing, job->min_member);
     }
 }
 
-static void check_all_that_fit_run(const struct world *world)
+/* What a running gang lacks of its minResources is kept from the others. */
+static bool is_room_set_aside(const struct world *world)
 {
     for (int index = 0; index < JOBS; index++) {
+        const struct job *job = &world->jobs[index];
+        uint32_t standing = take_census(world, index).standing;
+        if (job->has_min_resources && standing && standing < job->min_member)
+            return true;
+    }
+    return false;
+}
+
+static void check_all_that_fit_run(const struct world *world)
+{
+    for (int index = 0; index < JOBS && !is_room_set_aside(world); index++) {
         const struct job *job = &world->jobs[index];
         struct census census = take_census(world, index);
         if (job->exists && !census.standing && fits(world, job, census))

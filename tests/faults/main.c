@@ -67,13 +67,14 @@ static bool print_count(const char *name, uint64_t count)
 static bool print_tally(const struct tally *tally)
 {
     bool all = print_count("steps", tally->steps);
-    all &= print_count("comparisons with a rebuilt core", tally->rebuilds);
+    all &= print_count("comparisons with a rebuilt cluster", tally->rebuilds);
     all &= print_count("bindings", tally->bindings);
     all &= print_count("jobs finished", tally->jobs_finished);
     all &= print_count("passes with a hold", tally->passes_with_holds);
     all &= print_count("pods preempted", tally->evictions[EVICTION_PREEMPT]);
     all &= print_count("pods reclaimed", tally->evictions[EVICTION_RECLAIM]);
     all &= print_count("pods undone", tally->evictions[EVICTION_UNDO]);
+    all &= print_count("pods released", tally->evictions[EVICTION_RELEASE]);
     for (int fault = 0; fault < FAULT_COUNT; fault++)
         all &= print_count(fault_names[fault], tally->faults[fault]);
     return all;
@@ -82,9 +83,15 @@ static bool print_tally(const struct tally *tally)
 static void run_seed(uint32_t seed, bool verbose, struct tally *tally)
 {
     g_snprintf(last_words, sizeof last_words, "FAILED at seed %u: the program died\n", seed);
+    size_t symbols_before = symbol_count();
     uint64_t history = world_run(seed, verbose, tally);
-    if (seed % REPLAY_EVERY == 0 && world_run(seed, false, &(struct tally){0}) != history)
+    size_t symbols_after = symbol_count(); /* The process keeps a few for good, once it has first needed them. */
+    if (seed % REPLAY_EVERY != 0 && symbols_after == symbols_before)
+        return;
+    if (world_run(seed, false, &(struct tally){0}) != history)
         world_fail(&(struct world){.seed = seed}, "not deterministic: a second run has other effects");
+    if (symbol_count() != symbols_after)
+        world_fail(&(struct world){.seed = seed}, "leak: symbols outlive the core");
 }
 
 int main(int argc, char **argv)

@@ -12,6 +12,11 @@ static const size_t spec_bytes[WATCHES] = {
     [OBJECT_QUEUE] = sizeof(struct queue_spec),
 };
 
+bool is_member(int slot)
+{
+    return slot >= FIRST_POD && slot < FIRST_STRANGER;
+}
+
 int job_of(int pod_slot)
 {
     return (pod_slot - FIRST_POD) / MEMBERS;

@@ -60,6 +60,9 @@ void people_submit(struct world *world, int index)
     job->max_runtime_ms = chance(world, 50) ? (1 + draw(world, 10)) * MINUTE_MS : 0;
     job->priority = 100 * draw(world, 3);
     job->in_one_rack = !job->lone && chance(world, 15);
+    job->releases_survivors = chance(world, 15);
+    job->has_min_resources = !job->lone && chance(world, 30);
+    job->awaits_admission = job->has_min_resources && chance(world, 50);
     if (!job->lone && chance(world, 60))
         job->queue = FIRST_QUEUE + 1 + draw(world, QUEUES - 1);
     world_note(world, "user: g%d needs %u of %u pods, GPUs %d then %d each, priority %d, queue %s, %d min%s%s%s%s",
@@ -122,19 +125,29 @@ static void create_member(struct world *world, int index, uint32_t member)
     server_put(world, pod);
 }
 
+static void set_minimum(const struct job *job, struct group_spec *group)
+{
+    int64_t first_gpus = job->min_member == job->replicas ? job->leader_gpus : MIN(job->leader_gpus, job->worker_gpus);
+    group->min_member = job->min_member;
+    if (job->has_min_resources)
+        group->min_resources = gpu_amounts(group->meta.arena, first_gpus + (job->min_member - 1) * job->worker_gpus);
+}
+
 static void create_group(struct world *world, int index)
 {
     struct job *job = &world->jobs[index];
     struct group_spec *group = object_make(world, FIRST_GROUP + index);
     group->generation = 1;
-    group->min_member = job->min_member;
+    set_minimum(job, group);
+    group->admitted_without_pods = true;
+    group->wishes.release_survivors = job->releases_survivors;
     group->wishes.max_runtime_ms = job->max_runtime_ms;
     if (job->in_one_rack)
         group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
     if (job->queue != NO_SLOT)
         group->queue = arena_symbol(group->meta.arena, slot_name(job->queue));
     job->has_group_yet = true;
-    world_note(world, "controller: g%d is made", index);
+    world_note(world, "controller: g%d is made, with minResources %d", index, (int)gpus_in(group->min_resources));
     server_put(world, group);
 }
 
@@ -183,7 +196,9 @@ bool controller_step(struct world *world, int index)
     if (job->finishing)
         return finish_one_member(world, index);
     bool lacks_group = !job->lone && !job->has_group_yet;
-    if (!(lacks_group && chance(world, 50)) && mend_one_member(world, index))
+    const struct group_spec *group = (const void *)world->stored[FIRST_GROUP + index];
+    bool is_held_back = job->awaits_admission && (!group || group->stored_phase == PHASE_PENDING);
+    if (!is_held_back && !(lacks_group && chance(world, 50)) && mend_one_member(world, index))
         return true;
     if (lacks_group)
         create_group(world, index);
@@ -200,6 +215,8 @@ bool kubelet_step(struct world *world, int slot)
     if (old->meta.terminating || !world->stored[node]) {
         if (slot % 2 && strikes(world, FAULT_HANGING_POD, 100))
             return false;
+        if (is_member(slot) && !old->meta.terminating)
+            world->mishaps[job_of(slot)].lost_bound_pod = true;
         server_remove(world, slot);
         return true;
     }
@@ -224,7 +241,7 @@ static void resize(struct world *world, int index)
     job->resized = true;
     struct group_spec *group = object_edit(world->stored[FIRST_GROUP + index]);
     group->generation += group->min_member != job->min_member;
-    group->min_member = job->min_member;
+    set_minimum(job, group);
     world_note(world, "user: g%d now needs %u of %u pods", index, job->min_member, job->replicas);
     server_put(world, group);
 }
@@ -275,6 +292,7 @@ void people_disturb(struct world *world)
     const struct pod_spec *pod = (const void *)world->stored[slot];
     disturb_node(world, node);
     if (pod && strikes(world, FAULT_POD_LOST, 40)) {
+        world->mishaps[job].lost_bound_pod |= pod->node != SYMBOL_NONE;
         if (pod->phase == POD_RUNNING && chance(world, 50))
             fail_pod(world, slot);
         else

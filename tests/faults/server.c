@@ -45,7 +45,7 @@ void server_put(struct world *world, void *spec)
     object_release(world->stored[slot]);
     world->stored[slot] = object;
     publish(world, slot, false);
-    if (slot >= FIRST_POD && slot < FIRST_STRANGER)
+    if (is_member(slot))
         note_whole_run(world, job_of(slot));
 }
 
@@ -54,6 +54,8 @@ void server_remove(struct world *world, int slot)
     if (!world->stored[slot])
         return;
     world_note(world, "server: %s is gone", slot_name(slot));
+    if (is_member(slot))
+        world->mishaps[job_of(slot)].lost_any_pod = true;
     publish(world, slot, true);
     object_assign(&world->stored[slot], NULL);
     world->ran_whole[slot] = false;

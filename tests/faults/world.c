@@ -152,8 +152,6 @@ uint64_t world_run(uint32_t seed, bool verbose, struct tally *tally)
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func(request_free);
     struct world world = {seed, random, verbose, tally, g_rand_int(random), START_MS, .requests = requests};
-    resource_pods();
-    size_t symbols_before = symbol_count();
 
     people_build_cluster(&world);
     driver_draw_policy(&world);
@@ -166,7 +164,5 @@ uint64_t world_run(uint32_t seed, bool verbose, struct tally *tally)
     driver_stop(&world);
     for (int slot = 0; slot < SLOTS; slot++)
         object_release(world.stored[slot]);
-    if (symbol_count() != symbols_before)
-        world_fail(&world, "leak: %zu symbols outlive the core", symbol_count() - symbols_before);
     return world.history;
 }

@@ -51,7 +51,8 @@ enum { FAULT_COUNT = FAULT_SECOND_SCHEDULER + 1 };
 /* What a user asked for. Its controller makes pods from it. */
 struct job {
     bool exists, finishing, resized;
-    bool lone, has_controller, has_group_yet, never_victim, in_one_rack;
+    bool lone, has_controller, has_group_yet, never_victim, in_one_rack, releases_survivors;
+    bool has_min_resources, awaits_admission; /* The latter makes no pods while its group is Pending. */
     uint32_t replicas, min_member;
     uint32_t made; /* A bit for each member that has been made once. */
     int64_t leader_gpus, worker_gpus;
@@ -81,8 +82,18 @@ struct request {
 
 /* A binding that the core has sent and must assume may hold, for the pod that it was last told of in this slot. */
 struct promise {
-    bool is_made, was_in_doubt;
+    bool is_made;
+    bool is_refused; /* The last request was, and no earlier one can still be applied. */
     int node;
+    int64_t doubted_ms; /* When an answer was last unknown, or 0. */
+};
+
+/* What has befallen a job since its latest start. After some of it, nobody can know that it never had its quorum. */
+struct mishaps {
+    bool stale_group;    /* The start was planned for a group that had been replaced or resized. */
+    bool lost_bound_pod; /* Which may have been the last that the quorum needed. */
+    bool lost_any_pod;
+    bool gap; /* A crash, a relist or an unknown answer. */
 };
 
 /* What happened, over all seeds. A run in which one of these never happens has not tested it. */
@@ -105,6 +116,7 @@ struct world {
     GQueue watches[WATCHES]; /* struct watch_event */
     GPtrArray *requests;
     struct job jobs[JOBS];
+    struct mishaps mishaps[JOBS];
     bool ran_whole[SLOTS]; /* The stored pod has run as part of a quorum. */
     bool raced;            /* Something that the core could not know of may have taken a node's room. */
 
@@ -129,6 +141,7 @@ void world_calm(struct world *world, int64_t duration_ms);        /* Lets that t
 /* objects.c */
 int slot_of(const struct object *object);
 int slot_of_node(symbol name);
+bool is_member(int slot); /* A pod of one of the jobs. */
 int job_of(int pod_slot);
 const char *slot_name(int slot);
 void *object_make(struct world *world, int slot); /* A zeroed spec with a new uid. */
