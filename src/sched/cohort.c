@@ -18,7 +18,7 @@ static bool can_wait(const struct demand *demand)
     return demand->growing && !demand->ripe;
 }
 
-int cohort_compare_gangs(const struct progress *a, const struct progress *b)
+int cohort_compare_rights(const struct progress *a, const struct progress *b)
 {
     const struct demand *first = &a->cohort->demand, *second = &b->cohort->demand;
     if (first->urgent != second->urgent)
@@ -31,7 +31,13 @@ int cohort_compare_gangs(const struct progress *a, const struct progress *b)
         return first->seasoned ? -1 : 1;
     if (!first->seasoned && first->runtime_ms != second->runtime_ms)
         return COMPARE(first->runtime_ms, second->runtime_ms);
-    return compare_ages(a, b);
+    return COMPARE(a->waiting_since_ms, b->waiting_since_ms);
+}
+
+int cohort_compare_gangs(const struct progress *a, const struct progress *b)
+{
+    int order = cohort_compare_rights(a, b);
+    return order ? order : compare_ages(a, b);
 }
 
 int cohort_compare(gconstpointer a, gconstpointer b)

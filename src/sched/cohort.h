@@ -57,3 +57,5 @@ void cohort_leave(struct core *core, struct progress *progress);
 /* For ordered trees of cohorts and gangs. */
 int cohort_compare(gconstpointer a, gconstpointer b);
 int cohort_compare_gangs(const struct progress *a, const struct progress *b);
+/* The same, but 0 where only their names would decide. Ages are whole seconds, so a later gang may well tie. */
+int cohort_compare_rights(const struct progress *a, const struct progress *b);

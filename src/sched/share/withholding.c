@@ -25,7 +25,7 @@ bool withholding_outranks(struct core *core, const struct cohort *cohort, const 
     if (!holder->cohort || demand->urgent != holder->cohort->demand.urgent)
         return demand->urgent;
     if (!fairness_find_rivals(&queue, &rival))
-        return cohort_compare_gangs(cohort->head, holder) < 0;
+        return cohort_compare_rights(cohort->head, holder) < 0;
     if (queue_priority(queue) != queue_priority(rival))
         return queue_priority(queue) > queue_priority(rival);
     amounts rivals_want = holder->cohort->demand.want;
