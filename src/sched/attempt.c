@@ -167,3 +167,39 @@ void attempt(struct core *core, struct cohort *cohort)
     else if (!gives_up_set_aside(core, cohort))
         fail(core, cohort, obstacle, verdict);
 }
+
+static void restore_hold(struct core *core, struct cohort *cohort)
+{
+    slots_acquire(core, cohort, true);
+    struct obstacle obstacle = obstacle_find(core, cohort);
+    if (!obstacle.kind && cohort->demand.candidates) {
+        g_auto(owned_petition) petition;
+        petition_draft(&petition, cohort->head);
+        petition.request.wanted = petition.request.needed;
+        if (place(core, cohort, &petition.request).verdict != PLACE_FOUND)
+            obstacle.kind = OBSTACLE_PLACEMENT;
+    }
+    if (!obstacle.kind)
+        return;
+    cohort->obstacle = obstacle;
+    update_hopeless(core, cohort);
+    holds_consider(core, cohort);
+}
+
+static int compare_by_age(gconstpointer a, gconstpointer b)
+{
+    const struct progress *first = (*(struct cohort *const *)a)->head, *second = (*(struct cohort *const *)b)->head;
+    int order = COMPARE(first->waiting_since_ms, second->waiting_since_ms);
+    return order ? order : cohort_compare_gangs(first, second);
+}
+
+void attempt_restore_holds(struct core *core)
+{
+    g_autoptr(GPtrArray) ripe = g_ptr_array_new();
+    LIST_FOR_EACH (struct cohort, cohort, &core->cohorts, link)
+        if (cohort->demand.ripe && cohort->demand.may_hold)
+            g_ptr_array_add(ripe, cohort);
+    g_ptr_array_sort(ripe, compare_by_age);
+    ARRAY_FOR_EACH (struct cohort, cohort, ripe)
+        restore_hold(core, cohort);
+}

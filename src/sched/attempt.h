@@ -5,3 +5,7 @@
 #include "sched/cohort.h"
 
 void attempt(struct core *core, struct cohort *cohort);
+
+/* For a new core, before any attempt: gives the gangs that have waited long and cannot start the holds that an earlier
+ * core had given them. Otherwise a queue with a smaller share would be tried first, and take the held room. */
+void attempt_restore_holds(struct core *core);

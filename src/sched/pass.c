@@ -36,6 +36,13 @@ static bool review_dirty(struct core *core)
 
 static void try_awake(struct core *core)
 {
+    if (!core->holds_restored) {
+        if (!review_dirty(core))
+            return;
+        attempt_restore_holds(core);
+        core->holds_restored = true;
+        core->work = 0;
+    }
     while (review_dirty(core) && core->work < PASS_WORK) {
         holds_wake_outdated(core);
         wake_apply_changes(core);

@@ -86,7 +86,7 @@ struct core {
     struct placer *placer;
     struct policy policy;
     struct core_counters counters;
-    bool silent, settling;
+    bool silent, settling, holds_restored;
     bool deciding; /* In a pass, where room changes for what-if questions too. */
     uint64_t last_serial;
     uint64_t work; /* Done in this pass, in members visited and search steps. */
