@@ -96,10 +96,9 @@ static void find_holds(struct search *search, GHashTable *holders)
                 amount += (wide_int)claim->count * amounts_get(claim->shape->requests, search->resource);
             }
         }
-        if (amount > 0 && hold->gang != search->gang) {
-            g_hash_table_add(holders, (gpointer)hold->gang);
+        g_hash_table_add(holders, (gpointer)hold->gang);
+        if (amount > 0 && hold->gang != search->gang)
             note(search, obstacle, amount);
-        }
     }
 }
 
@@ -112,7 +111,8 @@ static void find_ahead(struct search *search, GHashTable *holders)
     for (guint i = 0; i < place; i++) {
         const struct gang *other = survey->line->pdata[i];
         const struct group_status *status = core_view_gang(survey->core, other).status;
-        if (g_hash_table_contains(holders, other) || status->reason.cause == CAUSE_NEVER_FITS)
+        enum cause cause = status->reason.cause;
+        if (g_hash_table_contains(holders, other) || cause == CAUSE_NEVER_FITS || cause == CAUSE_QUEUE_LIMIT)
             continue;
         struct bitset theirs = {0};
         struct totals demand;
@@ -311,7 +311,8 @@ struct obstacles obstacles_find(const struct survey *survey, const struct gang *
         g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
         find_eligible(survey, gang, &search.eligible);
         find_holds(&search, holders);
-        find_ahead(&search, holders);
+        if (!g_hash_table_contains(holders, gang))
+            find_ahead(&search, holders);
         find_running(&search);
         bitset_free(&search.eligible);
     }

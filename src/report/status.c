@@ -109,7 +109,7 @@ static GPtrArray *list_held_nodes(const struct hold_view *hold)
 static void write_holds(struct page page, const struct survey *survey, const GArray *holds, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(owned_table) table = table_create("HOLD FOR", "QUEUE", "KIND", "NODES", "AGE", "START", NULL);
+    g_autoptr(owned_table) table = table_create("HOLD FOR", "QUEUE", "KIND", "NODES", "START", NULL);
     for (guint i = 0; i < holds->len; i++) {
         const struct hold_view *hold = &g_array_index(holds, struct hold_view, i);
         if (!gang_is_in(hold->gang, namespace))
@@ -119,7 +119,6 @@ static void write_holds(struct page page, const struct survey *survey, const GAr
         table_add(table, symbol_text(hold->gang->queue->name));
         table_add(table, hold_kind_name(hold->kind));
         table_printf(table, "%u", nodes->len);
-        table_add(table, format_span(arena, survey->now_ms - hold->since_ms));
         table_add(table, format_until(arena, hold->expected_start_ms, survey->now_ms));
     }
     if (table_row_count(table)) {
@@ -168,7 +167,6 @@ static void write_hold_json(struct json_writer *writer, const struct hold_view *
     json_write_string(writer, "namespace", symbol_text(hold->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, hold->gang));
     json_write_string(writer, "kind", hold_kind_name(hold->kind));
-    json_write_string(writer, "since", format_instant(arena, hold->since_ms));
     json_write_string(writer, "expectedStart", format_instant(arena, hold->expected_start_ms));
     json_begin_array(writer, "nodes");
     ARRAY_FOR_EACH (const char, name, nodes)
