@@ -64,6 +64,7 @@ bool trial_starts(const struct trial *trial)
     if (has_pods)
         core_silence(core);
     core_put_all(core, survey->objects, survey->now_ms);
+    core_settle(core, survey->now_ms, NULL, NULL); /* The changes must find the holds that are in force now. */
     core_put_all(core, trial->changes, survey->now_ms);
     core_settle(core, survey->now_ms, NULL, NULL);
     if (has_pods)

@@ -34,6 +34,8 @@ const fullName = (gang) => `${gang.namespace}/${gang.name}`;
 const idOf = (gang) => `${gang.kind}/${fullName(gang)}`;
 const nameOfId = (id) => id.slice(id.indexOf("/") + 1);
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+// The expected start is shown apart, as a time from now.
+const sentence = (gang) => gang.message.replace(/[;,] expected start \S+$/, "");
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 function amount(value) {
@@ -44,8 +46,8 @@ function amount(value) {
 function span(from, to) {
     const seconds = Math.max(0, (Date.parse(to) - Date.parse(from)) / 1000);
     const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
-    if (days) return `${days}d ${hours}h`;
-    if (hours) return `${hours}h ${minutes}m`;
+    if (days) return `${days}d${hours}h`;
+    if (hours) return `${hours}h${minutes}m`;
     return minutes ? `${minutes}m` : `${seconds}s`;
 }
 
@@ -113,7 +115,7 @@ function showGangs() {
     const rows = gangs.slice(0, GANGS_SHOWN_MAX).map((gang) => {
         const row = element("button", "gang",
             element("span", "row", element("span", "name", fullName(gang)), element("span", "end", badge(gang))),
-            gang.message && element("span", "message", gang.message),
+            gang.message && element("span", "message", sentence(gang)),
             element("span", "muted small", facts(gang)));
         row.dataset.gang = idOf(gang);
         row.ariaPressed = idOf(gang) === view.gang;
@@ -168,7 +170,7 @@ function showDetail(gang) {
     byId("detail").replaceChildren(
         element("div", "row", element("h2", "name", fullName(gang)), badge(gang),
             element("span", "end muted small", joined(facts(gang), line, `priority ${gang.priority}`))),
-        element("p", "sentence", gang.message || (nodes.size > 0 && `${gang.bound ? "runs" : "would run"} on ${count(nodes.size, "node")}`)),
+        element("p", "sentence", sentence(gang) || (nodes.size > 0 && `${gang.bound ? "runs" : "would run"} on ${count(nodes.size, "node")}`)),
         element("div", "panels",
             gang.roles.length > 0 && funnelPanel(gang.roles),
             gang.inTheWay.length > 0 && obstaclePanel(gang),

@@ -1,10 +1,9 @@
 // The map of nodes by rack. It is one canvas, since thousands of elements would be slow to lay out.
 
-const LABEL_HEIGHT = 18;
-const RACK_GAP = 14;
+const LABELLED = { labelHeight: 18, labelWidth: 40, beside: 14, below: 7 };
+const DENSE = { labelHeight: 0, labelWidth: 0, beside: 4, below: 4 };
 const PITCH_MAX = 34;
-const PITCH_MIN = 6;
-const LABEL_WIDTH_MIN = 44;
+const PITCH_MIN = 5;
 
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -18,27 +17,31 @@ function groupByRack(nodes) {
 }
 
 // Racks flow like words, all with the same number of rows if the width allows. Returns the height.
-function arrange(racks, width, pitch, rows) {
+function arrange(racks, width, pitch, rows, spacing) {
     let x = 0, y = 0, lineHeight = 0;
     for (const rack of racks) {
         rack.columns = Math.max(1, Math.min(Math.ceil(rack.nodes.length / rows), Math.floor(width / pitch)));
-        rack.width = Math.max(rack.columns * pitch, LABEL_WIDTH_MIN);
-        if (x > 0 && x + rack.width > width) [x, y, lineHeight] = [0, y + lineHeight + RACK_GAP / 2, 0];
-        [rack.x, rack.y] = [x, y];
-        x += rack.width + RACK_GAP;
-        lineHeight = Math.max(lineHeight, LABEL_HEIGHT + Math.ceil(rack.nodes.length / rack.columns) * pitch);
+        rack.width = Math.max(rack.columns * pitch, spacing.labelWidth);
+        if (x > 0 && x + rack.width > width) [x, y, lineHeight] = [0, y + lineHeight + spacing.below, 0];
+        [rack.x, rack.y] = [x, y + spacing.labelHeight];
+        x += rack.width + spacing.beside;
+        lineHeight = Math.max(lineHeight, spacing.labelHeight + Math.ceil(rack.nodes.length / rack.columns) * pitch);
     }
     return y + lineHeight;
 }
 
-// The largest cells at which all racks fit, or else the smallest that can be told apart.
-function fit(racks, width, height) {
+// The largest cells at which all racks fit: with their names if possible, or else the smallest that can be told apart.
+function fit(racks, width, room) {
     const usual = racks.map((rack) => rack.nodes.length).sort((a, b) => a - b)[racks.length >> 1] ?? 1;
-    const squarish = 2 ** Math.floor(Math.log2(Math.sqrt(usual)));
-    const rows = racks.length === 1 ? 1 : squarish;
-    let pitch = PITCH_MAX;
-    while (arrange(racks, width, pitch, rows) > height && pitch > PITCH_MIN) pitch--;
-    return { pitch, height: arrange(racks, width, pitch, rows) };
+    const rows = racks.length === 1 ? 1 : 2 ** Math.floor(Math.log2(Math.sqrt(usual)));
+    let layout;
+    for (const spacing of [LABELLED, DENSE]) {
+        for (let pitch = PITCH_MAX; pitch >= PITCH_MIN; pitch--) {
+            layout = { pitch, labelled: spacing === LABELLED, height: arrange(racks, width, pitch, rows, spacing) };
+            if (layout.height <= room) return layout;
+        }
+    }
+    return layout;
 }
 
 export class NodeMap {
@@ -66,7 +69,7 @@ export class NodeMap {
     nodeAt(x, y) {
         for (const rack of this.#racks) {
             const column = Math.floor((x - rack.x) / this.#pitch);
-            const row = Math.floor((y - rack.y - LABEL_HEIGHT) / this.#pitch);
+            const row = Math.floor((y - rack.y) / this.#pitch);
             const node = column >= 0 && column < rack.columns && rack.nodes[row * rack.columns + column];
             if (node) return node;
         }
@@ -75,7 +78,7 @@ export class NodeMap {
 
     draw() {
         const width = this.frame.clientWidth;
-        const { pitch, height } = fit(this.#racks, width, this.frame.clientHeight);
+        const { pitch, labelled, height } = fit(this.#racks, width, this.frame.clientHeight);
         this.#pitch = pitch;
         Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
         Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
@@ -87,10 +90,10 @@ export class NodeMap {
         pen.scale(devicePixelRatio, devicePixelRatio);
         pen.font = `500 11px ${style.fontFamily}`;
         for (const rack of this.#racks) {
-            this.#drawLabel(pen, colours, rack);
+            if (labelled) this.#drawLabel(pen, colours, rack);
             rack.nodes.forEach((node, index) => {
                 const x = rack.x + (index % rack.columns) * pitch;
-                const y = rack.y + LABEL_HEIGHT + Math.floor(index / rack.columns) * pitch;
+                const y = rack.y + Math.floor(index / rack.columns) * pitch;
                 this.#drawNode(pen, colours, node, x, y);
             });
         }
@@ -101,7 +104,7 @@ export class NodeMap {
         // The end of a name is what tells racks apart.
         while (label.length > 2 && pen.measureText(label).width > rack.width) label = `…${label.slice(2)}`;
         pen.fillStyle = colours.muted;
-        pen.fillText(label, rack.x, rack.y + LABEL_HEIGHT - 5);
+        pen.fillText(label, rack.x, rack.y - 5);
     }
 
     #drawNode(pen, colours, node, x, y) {
