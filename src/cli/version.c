@@ -8,4 +8,9 @@ static enum exit_status run(int argc, char **argv)
     return command_print(text);
 }
 
-const struct command command_version = {.name = "version", .summary = "Print Muster's version", .run = run};
+const struct command command_version = {
+    .name = "version",
+    .summary = "Print Muster's version",
+    .examples = "muster version",
+    .run = run,
+};

@@ -3,6 +3,7 @@
 #include "report/figures.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { ROLES_SHOWN_MAX = 8 };
 
@@ -18,6 +19,15 @@ static void find_place(struct explanation *explanation, const struct survey *sur
     }
 }
 
+/* The placer words each step for several nodes. */
+static void agree_with_one_node(struct funnel_step *step, struct arena *arena)
+{
+    static const char *const verbs[][2] = {{"are ", "is "}, {"have ", "has "}, {"do ", "does "}, {"take ", "takes "}};
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs) && step->nodes == 1; i++)
+        if (g_str_has_prefix(step->detail, verbs[i][0]))
+            step->detail = arena_printf(arena, "%s%s", verbs[i][1], step->detail + strlen(verbs[i][0]));
+}
+
 struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
                            struct arena *arena)
 {
@@ -25,12 +35,16 @@ struct explanation explain(const struct survey *survey, const struct gang *gang,
     struct place_request request;
     if (*explanation.summary.reason && core_view_request(survey->core, gang, &request))
         explanation.funnel = placer_funnel(core_placer(survey->core), &request, arena);
+    SLICE_FOR_EACH (role, explanation.funnel.roles)
+        SLICE_FOR_EACH (step, role->steps)
+            agree_with_one_node(step, arena);
     if (explanation.summary.state != GANG_WAITING)
         return explanation;
 
     find_place(&explanation, survey, gang);
     explanation.obstacles = obstacles_find(survey, gang, arena);
-    if (with_remedies) {
+    bool is_clients_turn = !gang->members.first && explanation.summary.view.status->phase == PHASE_INQUEUE;
+    if (with_remedies && !is_clients_turn) {
         g_auto(owned_trial) unchanged = trial_begin(survey, gang);
         explanation.starts_unaided = trial_starts(&unchanged);
         explanation.sought_remedies = !explanation.starts_unaided;
@@ -69,6 +83,8 @@ static void write_facts(struct page page, const struct explanation *explanation)
     const struct group_status *status = summary->view.status;
     if (*summary->reason)
         page_line(page, STYLE_PLAIN, "Reason:           %s", summary->reason);
+    if (!summary->gang->lone)
+        page_line(page, STYLE_PLAIN, "Phase:            %s", group_phase_name(status->phase));
     if (explanation->recorded)
         page_line(page, STYLE_PLAIN, "Last recorded:    %s", explanation->recorded);
     page_line(page, STYLE_PLAIN, "Pods:             %u created, %u bound, %u needed", status->members, status->bound,

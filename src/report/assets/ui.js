@@ -156,7 +156,7 @@ function obstaclePanel(gang) {
 }
 
 function changePanel() {
-    const none = changes.list ? "None of the changes that were tried would." : "It starts when what is under way has finished.";
+    const none = changes.list ? "None of the changes that were tried would." : "It needs no change, only what is under way.";
     const items = changes.list?.map((change) => element("p", "change", change.message)) ?? [];
     return element("section", "", element("h3", "", "Would start it now"),
         items.length ? items : element("p", "muted", changes.found ? none : "Trying changes…"));

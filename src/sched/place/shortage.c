@@ -165,6 +165,14 @@ static const char *room_for(const struct inquest *inquest, uint64_t members)
     return members ? arena_printf(inquest->arena, "room for %" G_GUINT64_FORMAT, members) : "no room";
 }
 
+static bool has_standing_member(const struct gang *gang)
+{
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (pod_is_standing(pod))
+            return true;
+    return false;
+}
+
 static struct shortage lack_resource(const struct inquest *inquest, const struct kin *kin, const struct supply *supply)
 {
     struct arena *arena = inquest->arena;
@@ -176,7 +184,8 @@ static struct shortage lack_resource(const struct inquest *inquest, const struct
         /* The domain is named, and what matters is how many it holds. */
     } else if (inquest->sketch->view == ROOM_VACANT && supply->largest < value) {
         shortage.has =
-            arena_printf(arena, "%s: the largest has %s", room, words_amount(arena, resource, supply->largest));
+            arena_printf(arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->largest),
+                         has_standing_member(inquest->sketch->gang) ? " beside the gang's own members" : "");
     } else if (missing > 0) {
         shortage.has = arena_printf(arena, "%s: %s free, %s short", room, free, words_amount(arena, resource, missing));
     } else {
