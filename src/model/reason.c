@@ -70,6 +70,7 @@ uint64_t reason_digest(const char *reason, const char *message)
     for (const char *at = message; at && *at; at++)
         if (!g_ascii_isdigit(*at))
             g_string_append_c(words, *at);
+    g_string_replace(words, "no room", "room for ", 0); /* That too is a number. */
     return hash_bytes(words->str, words->len) | 1;
 }
 

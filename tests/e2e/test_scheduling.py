@@ -266,3 +266,16 @@ def test_nothing_is_written_while_nothing_changes(cluster):
     cluster.api.patch("Pod", "waits-0", {"metadata": {"annotations": {"touched": "yes"}}})
     cluster.settle()
     assert [write for write in cluster.writes(mark) if write.resource != "events"] == []
+
+
+def test_a_node_that_helps_nobody_causes_no_write(cluster):
+    cluster.create(nodes(2, gpus=2), gang("runs", 4, gpus=1))
+    cluster.wait_status("runs", phase="Running")
+    cluster.create(gang("waits", 4, gpus=1))
+    for index in range(4):
+        cluster.wait_unscheduled(f"waits-{index}", GPU)
+    cluster.wait_reason("waits", "NotEnoughResources")
+    mark = cluster.mark()
+    cluster.create(node("added", gpus=1), gang("later", 2, gpus=1))
+    cluster.wait_unscheduled("later-1", "room for 1")  # Behind any write about the earlier gang.
+    assert [write.name for write in cluster.writes(mark, "pods/status") if write.name.startswith("waits")] == []
