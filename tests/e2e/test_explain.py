@@ -107,7 +107,10 @@ def test_a_hold_is_in_force_before_a_queue_with_a_smaller_share_is_tried():
     """As in the scheduler that is running, where the hold came first."""
     in_ml = {"queue": "ml"}
     others = [queue("ml"), running("most", ["gpu-0", "gpu-1"], gpus=8), running("some", ["gpu-2"], gpus=8, spec=in_ml)]
-    assert explain([gpu_nodes(6), others, aged(50, gang("big", 4, gpus=8)), train(1, spec=in_ml)])["reason"] == "BehindHold"
+    assert (
+        explain([gpu_nodes(6), others, aged(50, gang("big", 4, gpus=8)), train(1, spec=in_ml)])["reason"]
+        == "BehindHold"
+    )
 
 
 def test_who_uses_the_quota_is_in_the_way():
@@ -171,6 +174,36 @@ def test_a_change_starts_the_gang(kind):
     assert starts(scene(True))
 
 
+def test_a_topology_is_widened_by_one_level():
+    nodes = gpu_nodes(8)
+    for made in nodes:
+        made["metadata"]["labels"]["row"] = "a"
+    answer = explain([nodes, train(5, spec=IN_ONE_RACK)], "train", f"--set=topologyLevels={RACK},row")
+    assert {"kind": "topology", "message": f"widen required-topology from {RACK} to row"} in answer["changes"]
+
+
+def test_a_tier_is_raised():
+    def hypernode(name, tier, kind, names):
+        selected = [{"type": kind, "selector": {"exactMatch": {"name": member}}} for member in names]
+        header = {"apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode", "metadata": {"name": name}}
+        return {**header, "spec": {"tier": tier, "members": selected}}
+
+    tree = [hypernode(f"leaf-{index}", 1, "Node", [f"gpu-{index}"]) for index in range(2)]
+    tree.append(hypernode("spine", 2, "HyperNode", ["leaf-0", "leaf-1"]))
+    scene = [gpu_nodes(2), tree, train(2, spec={"networkTopology": {"mode": "hard", "highestTierAllowed": 1}})]
+    assert changes(scene)["topology"] == "raise networkTopology.highestTierAllowed from 1 to 2"
+
+
+def test_min_resources_shrink_with_the_quorum():
+    scene = [gpu_nodes(2), train(4, spec={"minResources": {GPU: "32"}})]
+    assert changes(scene)["minMember"] == "lower minMember from 4 to 2, and minResources in proportion"
+
+
+def test_a_closed_queue_is_to_be_opened():
+    closed = {**queue("ml"), "status": {"state": "Closed"}}
+    assert changes([gpu_nodes(1), closed, train(1, spec={"queue": "ml"})]) == {"queue": "open the queue ml"}
+
+
 def test_new_nodes_go_first_to_the_gangs_ahead():
     def scene(count):
         return [busy(), gpu_nodes(4 + count)[4:], aged(2, gang("first", 2, gpus=8)), aged(1, train(3))]
@@ -202,7 +235,9 @@ def test_a_gang_is_found_by_any_of_its_names(name):
 
 def test_a_group_without_pods_is_told_what_would_admit_it():
     assert changes([gpu_nodes(1), pod_group("train", 2, minResources={GPU: "16"})])["nodes"].startswith("add 1 node")
-    assert "change" not in run("explain", "train", "-f", "-", stdin=snapshot(gpu_nodes(1), pod_group("train", 2))).stdout
+    assert (
+        "change" not in run("explain", "train", "-f", "-", stdin=snapshot(gpu_nodes(1), pod_group("train", 2))).stdout
+    )
 
 
 def test_a_half_gang_is_told_that_its_own_members_fill_the_nodes():
