@@ -105,6 +105,9 @@ static void add_owner(struct manifests_loader *loader, const char *kind, struct 
 /* A kind of Muster's under a version that it cannot read would change the result without a word. */
 static void refuse_near_miss(struct manifests *manifests, struct context context)
 {
+    if (context.kind[strspn(context.kind, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-")] ||
+        g_ascii_strcasecmp(context.kind, "List") == 0)
+        refuse(manifests, context.place, "\"%s\" is not the name of a kind", context.kind);
     const char *slash = strchr(context.api_version, '/');
     g_autofree char *group = g_strndup(context.api_version, slash ? slash - context.api_version : 0);
     for (const struct api_kind *kind = api_kinds; kind < api_kinds + API_KIND_COUNT; kind++) {

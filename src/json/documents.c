@@ -69,7 +69,13 @@ GBytes *documents_decode_text(const char *bytes, size_t length, GError **error)
         return NULL;
     const char *data = g_bytes_get_data(text, &length);
     size_t mark = length && begins_with(data, data + length, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    return g_bytes_new_from_bytes(text, mark, length - mark);
+    if (!length || memchr(data, '\n', length) || !memchr(data, '\r', length))
+        return g_bytes_new_from_bytes(text, mark, length - mark);
+    char *lines = g_memdup2(data + mark, length - mark); /* They end in a bare CR. */
+    for (size_t i = 0; i < length - mark; i++)
+        if (lines[i] == '\r')
+            lines[i] = '\n';
+    return g_bytes_new_take(lines, length - mark);
 }
 
 struct documents *documents_open(const char *bytes, size_t length)

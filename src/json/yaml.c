@@ -18,6 +18,7 @@ struct converter {
     yaml_parser_t parser;
     yaml_event_t event; /* The one being looked at. */
     const char *text;
+    size_t length;
     uint32_t first_line;
     GString *out;
     GHashTable *anchors; /* Name to JSON text. */
@@ -40,6 +41,24 @@ static bool fail(struct converter *converter, const char *cause)
     return fail_at(converter, converter->event.start_mark, cause);
 }
 
+/* What text picks up when it is pasted, and cannot be seen or does not look wrong. NULL if there is none near. */
+static const char *find_stray_character(const struct converter *converter, size_t line)
+{
+    g_autofree char *text = g_strndup(converter->text, converter->length);
+    const char *before = text, *at = text;
+    for (const char *newline; line > 0 && (newline = strchr(at, '\n')); line--) {
+        before = at;
+        at = newline + 1;
+    }
+    if (at[strspn(at, " ")] == '\t')
+        return "a tab indents this line, and YAML takes only spaces";
+    if (g_str_has_prefix(at, "```"))
+        return "a Markdown code fence, which is not YAML";
+    if (g_strstr_len(before, at - before + (gssize)strcspn(at, "\n"), "\xc2\xa0"))
+        return "a no-break space (U+00A0) on this line or the one before, where YAML needs a plain one";
+    return NULL;
+}
+
 static bool fail_with_syntax(struct converter *converter)
 {
     const yaml_parser_t *parser = &converter->parser;
@@ -51,6 +70,9 @@ static bool fail_with_syntax(struct converter *converter)
             mark.column = converter->text[i] == '\n' ? 0 : mark.column + 1;
         }
     }
+    const char *stray = find_stray_character(converter, mark.line);
+    if (stray)
+        return fail_at(converter, mark, stray);
     if (!parser->context)
         return fail_at(converter, mark, parser->problem ? parser->problem : "not valid YAML");
     g_autofree char *cause = g_strdup_printf("%s %s that begins on line %zu", parser->problem, parser->context,
@@ -288,6 +310,7 @@ bool yaml_to_json(const char *text, size_t length, uint32_t first_line, GString 
     g_autoptr(GArray) members = g_array_new(false, false, sizeof(struct member));
     struct converter converter = {
         .text = text,
+        .length = length,
         .first_line = first_line,
         .out = out,
         .anchors = anchors,

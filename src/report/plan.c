@@ -18,6 +18,7 @@ struct plan {
     GPtrArray *bindings, *evictions; /* struct move, in the order decided. */
     GPtrArray *gangs;                /* Those that are Muster's, by name. */
     GHashTable *focus;               /* Borrowed while the plan is made. */
+    uint32_t foreign_pods;           /* Pending, and left to other schedulers. */
 };
 
 static bool is_in_focus(const struct plan *plan, const struct gang *gang)
@@ -65,6 +66,11 @@ struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct
                           g_ptr_array_new(),   g_ptr_array_new(), focus};
     ARRAY_FOR_EACH (const struct object, object, objects)
         core_step(plan->core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
+    ARRAY_FOR_EACH (const struct object, object, objects) {
+        const struct pod_spec *pod = (const struct pod_spec *)object;
+        plan->foreign_pods += object->kind == OBJECT_POD && !pod->ours && !pod->node && pod->phase == POD_PENDING &&
+                              (!focus || g_hash_table_contains(focus, object));
+    }
     core_settle(plan->core, now_ms, note_effect, plan);
     LIST_FOR_EACH (struct gang, gang, &core_cluster(plan->core)->gangs, link)
         if (core_view_gang(plan->core, gang).status && is_in_focus(plan, gang))
@@ -158,8 +164,8 @@ static uint32_t count_waiting(const struct plan *plan)
 
 void plan_append_table(GString *out, const struct plan *plan, const char *const *scheduler_names)
 {
+    g_autofree char *names = g_strjoinv(" or ", (char **)scheduler_names);
     if (!plan->gangs->len && !plan->evictions->len) {
-        g_autofree char *names = g_strjoinv(" or ", (char **)scheduler_names);
         g_string_append_printf(out, "Nothing to plan: no Pod has the schedulerName %s.\n", names);
         return;
     }
@@ -167,6 +173,9 @@ void plan_append_table(GString *out, const struct plan *plan, const char *const 
     append_moves(out, plan->bindings, "POD", "GROUP");
     append_groups(out, plan);
     append_reasons(out, plan);
+    if (plan->foreign_pods)
+        g_string_append_printf(out, "Pending pods left out, since their schedulerName is not %s: %u.\n", names,
+                               plan->foreign_pods);
     g_string_append_printf(out, "Pods: %u to bind, %u to evict, %u waiting.\n", plan->bindings->len,
                            plan->evictions->len, count_waiting(plan));
 }

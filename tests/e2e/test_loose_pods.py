@@ -4,7 +4,18 @@ import itertools
 
 import yaml
 
-from sandbox.objects import condition, members, namespace, node, nodes, pod, pod_group, priority_class, queue
+from sandbox.objects import (
+    GROUP_NAME,
+    condition,
+    members,
+    namespace,
+    node,
+    nodes,
+    pod,
+    pod_group,
+    priority_class,
+    queue,
+)
 from support.faults import delay, refuse
 from support.program import example
 
@@ -125,6 +136,31 @@ def test_groups_are_made_after_a_restart_and_not_with_the_controller_off(cluster
     assert cluster.api.find("PodGroup", "g") is None
     cluster.start_muster()
     cluster.wait_bound("g", 1)
+
+
+def test_beside_volcanos_controller_a_pod_waits_for_the_group_that_it_makes(cluster):
+    cluster.start_muster("--group-controller=false")
+    _, owner = cluster.create(node("n"), workload("ReplicaSet", "r", 2, {MIN_MEMBER: "2"}))
+    cluster.create(owned_pod("r-0", owner), owned_pod("r-1", owner))
+    assert cluster.wait_unscheduled("r-1")["reason"] == "PodGroupNotFound"
+    name = f"podgroup-{owner['metadata']['uid']}"
+    cluster.api.patch("Pod", "r-0", {"metadata": {"annotations": {GROUP_NAME: name}}})
+    cluster.create(pod_group(name, 2))
+    cluster.wait_status(name, phase="Running")
+    assert cluster.writes(resource="pods") == []
+
+
+def test_a_group_named_like_a_pod_does_not_disturb_it(cluster, proxy):
+    cluster.start_muster(kubeconfig=proxy.kubeconfig)
+    fault = proxy.inject(r"GET .*/replicasets/", delay)
+    _, owner = cluster.create(node("n"), workload("ReplicaSet", "r", 1))
+    cluster.create(owned_pod("same", owner))
+    cluster.wait_for(lambda: fault.struck)
+    cluster.create(pod_group("same"))
+    cluster.settle()
+    assert cluster.bound() == {}
+    fault.end()
+    cluster.wait_node("same")
 
 
 def test_a_pod_waits_for_its_owner_to_be_read_and_others_do_not(cluster, proxy):

@@ -1,4 +1,4 @@
-"""`muster plan` and the command line. No cluster is needed."""
+"""`muster plan` and the command line. Only the test of a dump needs a cluster."""
 
 import itertools
 import json
@@ -42,10 +42,15 @@ def test_the_table_tells_the_same():
 def test_input_with_no_pod_of_ours_says_so():
     output, _ = run("plan", "-f", "examples/demo", "--scheduler-name", "x", "--scheduler-name=y")
     assert "no Pod has the schedulerName x or y" in output
+    output, _ = run(
+        "plan", "-f", "examples/demo", "-f", "-", stdin=json.dumps(pod("p", schedulerName="mustr")).encode()
+    )
+    assert "left out, since their schedulerName is not muster or volcano: 1." in output
 
 
 SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "bare cr": f"# A comment\n{CLEAN}".replace("\n", "\r").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 json": json.dumps(AS_LIST).encode("utf-16-be"),
@@ -90,6 +95,10 @@ BAD = {
     "apiVersion is missing": {"kind": "Pod", "metadata": {"name": "p"}},
     "did you mean PodGroup of scheduling.volcano.sh/v1beta1": {**pod_group("g"), "kind": "Podgroup"},
     "is not a Kubernetes object": "some words",
+    '"Pod." is not the name of a kind': {**pod("p"), "kind": "Pod."},
+    "line 2, column 1: a tab indents": "a:\n\tb: 1",
+    "a Markdown code fence": "```yaml",
+    "a no-break space": "a:\u00a01\nb: 2",
     "column": "a: [1\nb: 2",
     "nested": "a: " + "[" * 300 + "]" * 300,
     "alias": BOMB,
@@ -157,6 +166,13 @@ def test_a_new_job_brings_its_pods_and_a_stored_one_does_not():
     assert plan(nodes(2, cpu=1), job)["bindings"] == []
     job["metadata"]["uid"] = "stored"
     assert plan(nodes(3, cpu=1), job)["groups"] == []
+
+
+def test_a_job_is_planned_on_top_of_a_dump(cluster):
+    cluster.create(nodes(4, cpu=1), pod("theirs", schedulerName="default-scheduler", nodeName="node-0"))
+    dump = cluster.kubectl("get", "nodes,pods,priorityclasses,podgroups,queues", "-A", "-o", "yaml")
+    output, _ = run("plan", "-f", "-", "-f", "examples/clients/indexed-job.yaml", "-o", "json", stdin=dump.encode())
+    assert sorted(bound_by(json.loads(output)).values()) == ["node-1", "node-2", "node-3"]
 
 
 def test_every_example_starts_whole_on_the_demo_nodes():
