@@ -236,7 +236,8 @@ static const char *policy_name(struct arena *arena, char **paths, uint32_t index
 }
 
 static bool compare_policies(const struct flags *flags, const struct trace *trace, const struct machine *machine,
-                             const GPtrArray *configs, struct replay_options options, bool as_json, GError **error)
+                             const GPtrArray *configs, struct replay_options options, bool as_json, GString *result,
+                             GError **error)
 {
     g_autoptr(owned_arena) arena = arena_create();
     g_autofree char *trace_name =
@@ -250,16 +251,16 @@ static bool compare_policies(const struct flags *flags, const struct trace *trac
         *SLICE_PUSH(simulation.runs) = (struct simulation_run){name, outcome};
     }
 
-    g_autoptr(GString) text = g_string_new(NULL);
-    (as_json ? simulation_append_json : simulation_append_table)(text, &simulation);
-    fputs(text->str, stdout);
+    (as_json ? simulation_append_json : simulation_append_table)(result, &simulation);
     if (!flags->report)
         return true;
-    simulation_append_page(g_string_truncate(text, 0), &simulation);
-    return write_file(flags->report, text, error);
+    g_autoptr(GString) page = g_string_new(NULL);
+    simulation_append_page(page, &simulation);
+    return write_file(flags->report, page, error);
 }
 
-static bool simulate(const struct flags *flags, struct replay_options options, bool as_json, GError **error)
+static bool simulate(const struct flags *flags, struct replay_options options, bool as_json, GString *result,
+                     GError **error)
 {
     g_autoptr(GPtrArray) configs = load_configs(&flags->policy, error);
     g_autoptr(owned_trace) trace = NULL;
@@ -278,7 +279,7 @@ static bool simulate(const struct flags *flags, struct replay_options options, b
         if (!write_file(flags->save_trace, text, error))
             return false;
     }
-    return compare_policies(flags, trace, machine, configs, options, as_json, error);
+    return compare_policies(flags, trace, machine, configs, options, as_json, result, error);
 }
 
 static enum exit_status run(int argc, char **argv)
@@ -296,7 +297,10 @@ static enum exit_status run(int argc, char **argv)
     if (!check_flags(&flags, &error))
         return command_misused(&command_simulate, "%s", error->message);
     struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue};
-    return simulate(&flags, options, output == 1, &error) ? EXIT_DONE : command_failed("%s", error->message);
+    g_autoptr(GString) result = g_string_new(NULL);
+    bool is_done = simulate(&flags, options, output == 1, result, &error);
+    enum exit_status status = command_print(result); /* A report that cannot be written does not lose the figures. */
+    return is_done ? status : command_failed("%s", error->message);
 }
 
 const struct command command_simulate = {

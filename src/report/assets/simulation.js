@@ -106,7 +106,7 @@ function drawUse() {
     const layers = present.map((size, index) => ({
         part: USED + sizes.indexOf(size),
         name: `${size} ${size == "1" ? UNIT.replace(/(?<=PU)s$/, "") : UNIT}`,
-        colour: index ? `color-mix(in srgb, var(--blue) ${100 - 78 * (index - 1) / Math.max(present.length - 2, 1)}%, var(--card))`
+        colour: index ? `color-mix(in srgb, var(--blue) ${100 - 70 * (index - 1) / Math.max(present.length - 2, 1)}%, var(--card))`
             : "color-mix(in srgb, var(--blue) 55%, var(--ink))",
     }));
     layers.push({ part: HELD, name: "held idle", colour: "var(--amber)" });
@@ -178,7 +178,7 @@ function showRuns() {
         { name: "Evictions", key: "evictions", format: count },
     ];
     const figure = (run, { name, key, format, isRanked }) => {
-        const isBest = isRanked && runs.every(other => run[key] <= other[key]) && runs.some(other => run[key] < other[key]);
+        const isBest = isRanked && runs.every(other => run[key] <= other[key]) && runs.some(other => format(run[key]) != format(other[key]));
         return html("div", {}, html("dt", {}, name), html("dd", isBest ? { class: "best" } : {}, format(run[key])));
     };
     select("#runs").append(...runs.map((run, index) => html("div", { class: "card", style: `--run:${runColour(index)}` },
@@ -193,13 +193,14 @@ function showWaits(card, list, key, names) {
     const longest = Math.max(1, ...runs.flatMap(run => run[list].map(row => row.max_wait_seconds)));
     const mark = (kind, property, seconds) => html("i", { class: kind, style: `${property}:${100 * seconds / longest}%` });
     const number = (text, tag = "td") => html(tag, { class: "number" }, text);
-    const table = html("table", {}, html("tr", {}, html("th", {}, key), number("Jobs", "th"), html("th"),
+    const table = html("table", {}, html("tr", {}, html("th", {}, key), number("Jobs", "th"), html("th", { colspan: 2 }),
         ...["Mean", "P95", "Max"].map(text => number(text, "th"))));
     for (const name of names) {
         const rows = runs.map((run, index) => [run[list].find(row => row[key] == name), index]).filter(([row]) => row);
         table.append(...rows.map(([row, index], place) => html("tr",
             { class: `${place ? "" : "first"} ${place == rows.length - 1 ? "last" : ""}`, style: `--run:${runColour(index)}`, title: runs[index].policy },
             html("td", { class: "name" }, place ? "" : name), number(place ? "" : count(row.jobs)),
+            html("td", { class: "policy" }, runs.length > 1 ? runs[index].policy : ""),
             html("td", { class: "range" }, html("div", {}, mark("mean", "width", row.mean_wait_seconds),
                 mark("p95", "width", row.p95_wait_seconds), mark("max", "left", row.max_wait_seconds))),
             ...[row.mean_wait_seconds, row.p95_wait_seconds, row.max_wait_seconds].map(seconds => number(duration(seconds))))));
