@@ -12,16 +12,17 @@ enum {
     NAME_BYTES_MAX = 253,
     /* Arenas are sized so that a usual object is one allocation with little to spare. */
     SPARE_BYTES = 144,
-    BYTES_PER_LABEL = sizeof(struct label) + 2 * sizeof(symbol),
+
 };
 
 static const struct {
     size_t size;
     spec_reader *read;
+    size_t usual_bytes; /* Of its lists and texts, beyond SPARE_BYTES. */
 } specs[OBJECT_KIND_COUNT] = {
-    [OBJECT_NODE] = {sizeof(struct node_spec), read_node},
+    [OBJECT_NODE] = {sizeof(struct node_spec), read_node, 128},
     [OBJECT_POD] = {sizeof(struct decoded_pod), read_pod},
-    [OBJECT_GROUP] = {sizeof(struct group_spec), read_group},
+    [OBJECT_GROUP] = {sizeof(struct group_spec), read_group, 208},
     [OBJECT_QUEUE] = {sizeof(struct queue_spec), read_queue},
     [OBJECT_PRIORITY_CLASS] = {sizeof(struct priority_class_spec), read_priority_class},
     [OBJECT_NAMESPACE] = {sizeof(struct namespace_spec), read_namespace},
@@ -56,7 +57,8 @@ static struct object *read_header(struct reader *reader, const struct api_kind *
     reader->annotations = read_typed(reader, reader->annotations, JSON_OBJECT);
     reader->owners = read_typed(reader, reader->owners, JSON_ARRAY);
 
-    reader->arena = arena_create_sized(size + name_bytes + SPARE_BYTES + json_count(reader->labels) * BYTES_PER_LABEL);
+    reader->arena = arena_create_sized(size + name_bytes + SPARE_BYTES + specs[kind->object_kind].usual_bytes +
+                                       json_count(reader->labels) * sizeof(struct label));
     struct object *object = arena_alloc(reader->arena, size);
     *object = (struct object){.arena = reader->arena, .kind = kind->object_kind, .dialect = kind->dialect};
     object->name = arena_string(reader->arena, text);

@@ -123,13 +123,17 @@ const char *arena_printf(struct arena *arena, const char *format, ...)
     return arena_string(arena, text);
 }
 
+symbol *arena_symbol_slots(struct arena *arena, uint32_t count)
+{
+    struct block *block = block_with_room(arena, count * sizeof(symbol));
+    block->symbol_count += count;
+    return block_symbols(block);
+}
+
 static symbol adopt(struct arena *arena, symbol name)
 {
-    if (name) {
-        struct block *block = block_with_room(arena, sizeof name);
-        block->symbol_count++;
-        *block_symbols(block) = name;
-    }
+    if (name)
+        *arena_symbol_slots(arena, 1) = name;
     return name;
 }
 

@@ -21,6 +21,9 @@ const char *arena_printf(struct arena *arena, const char *format, ...) G_GNUC_PR
 symbol arena_symbol(struct arena *arena, const char *text); /* Interned until the arena goes. */
 symbol arena_hold(struct arena *arena, symbol name);        /* The same, for a symbol at hand. */
 
+/* Empty slots whose references the arena will release. Saves holding each symbol a second time. */
+symbol *arena_symbol_slots(struct arena *arena, uint32_t count);
+
 /* Calls release(data) when the arena goes. */
 void arena_defer(struct arena *arena, GDestroyNotify release, void *data);
 

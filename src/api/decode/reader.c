@@ -254,15 +254,16 @@ amounts read_amounts(struct reader *reader, struct json map, bool (*keeps)(const
 
 labels read_labels(struct reader *reader, struct json map)
 {
-    labels result;
     map = read_map(reader, map);
-    SLICE_RESERVE(reader->arena, result, json_count(map));
+    labels result = {(struct label *)arena_symbol_slots(reader->arena, 2 * json_count(map))};
     JSON_FOR_EACH_MEMBER (member, map) {
-        struct label label = {.key = arena_symbol(reader->arena, json_key(member))};
-        label.value = read_symbol(reader, member);
+        const char *value = read_text(reader, member);
+        symbol key = symbol_intern(json_key(member));
         /* Only JSON written by hand can repeat a key. */
-        if (!reader->decoder->fills_defaults || !labels_find(result, label.key))
-            *SLICE_PUSH(result) = label;
+        if (reader->decoder->fills_defaults && labels_find(result, key))
+            symbol_release(key);
+        else
+            *SLICE_PUSH(result) = (struct label){key, symbol_intern(value)};
     }
     return result;
 }
