@@ -180,6 +180,24 @@ TEST(the_first_in_line_has_a_forecast_before_it_has_a_hold)
     assert_int_equal(rig_holds(rig), 0);
 }
 
+TEST(the_forecast_is_exact_where_only_the_placer_can_tell)
+{
+    enum { RACKS = 40 };
+    RIG(rig, holding());
+    for (int i = 0; i < 2 * RACKS; i++) {
+        g_autofree char *name = g_strdup_printf("n%d", i);
+        g_autofree char *rack = g_strdup_printf("rack=r%d", i % RACKS);
+        rig_node(rig, name, 1, rack);
+        ADD_PODS(rig, name, 1, .node = name, .lone = true, .runtime_ms = (i + 1) * HOUR_MS);
+    }
+    struct job job = {"big", 2};
+    struct group_spec *group = job_group(&job);
+    group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+    rig_put(rig, group);
+    rig_add_pods(rig, job);
+    assert_int_equal(rig_status(rig, "big")->expected_start_ms, RIG_EPOCH_MS + (RACKS + 1) * HOUR_MS);
+}
+
 TEST(a_hold_on_nodes_that_never_drain_lapses_and_returns)
 {
     RIG(rig, holding());
@@ -256,6 +274,7 @@ int main(void)
         cmocka_unit_test(a_queue_that_has_its_share_cannot_hold_against_one_that_has_not),
         cmocka_unit_test(a_hold_comes_after_the_wait_and_survives_a_restart),
         cmocka_unit_test(the_first_in_line_has_a_forecast_before_it_has_a_hold),
+        cmocka_unit_test(the_forecast_is_exact_where_only_the_placer_can_tell),
         cmocka_unit_test(a_hold_on_nodes_that_never_drain_lapses_and_returns),
         cmocka_unit_test(a_hold_moves_from_a_node_that_does_not_drain),
         cmocka_unit_test(an_overrun_keeps_the_hold_and_is_evicted_only_on_request),

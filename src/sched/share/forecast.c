@@ -2,13 +2,34 @@
 
 enum { PODS_RANKED_MAX = 127, RANK_STUCK = 2 * PODS_RANKED_MAX + 2, RANK_COUNT = 2 * RANK_STUCK };
 
+static int64_t end_of(const GPtrArray *pods, guint index)
+{
+    return ((const struct pod *)pods->pdata[index])->ends_ms;
+}
+
+/* The gang fits with all the pods lifted, and does not with only the first `too_few`. Finds the instant in between. */
+static int64_t find_earliest_ms(struct whatif *whatif, guint too_few)
+{
+    g_autoptr(GPtrArray) pods = g_ptr_array_copy(whatif->lifted, NULL, NULL);
+    guint enough = pods->len, lifted = pods->len;
+    while (too_few + 1 < enough && end_of(pods, too_few) < end_of(pods, enough - 1)) {
+        guint middle = (too_few + enough) / 2;
+        for (; lifted > middle; lifted--)
+            whatif_lift(whatif, pods->pdata[lifted - 1], false);
+        for (; lifted < middle; lifted++)
+            whatif_lift(whatif, pods->pdata[lifted], true);
+        *(whatif_fits(whatif) ? &enough : &too_few) = middle;
+    }
+    return enough ? MAX(end_of(pods, enough - 1), core_now(whatif->core)) : core_now(whatif->core);
+}
+
 /* The nodes that must be waited for anyway are filled first, which leaves most of those that are free to others. */
 int64_t forecast_by_endings(struct whatif *whatif)
 {
     struct core *core = whatif->core;
     struct bitset busy = {0};
     whatif->petition.request.preferred = &busy;
-    uint32_t next_try = 0;
+    uint32_t next_try = 0, too_few = 0;
     int64_t last_ms = core_now(core);
     bool fits = false;
     for (GSequenceIter *at = g_sequence_get_begin_iter(core->cluster->endings); !g_sequence_iter_is_end(at);
@@ -16,18 +37,21 @@ int64_t forecast_by_endings(struct whatif *whatif)
         struct pod *pod = g_sequence_get(at);
         if (hold_expected_end_ms(core, pod) == NEVER || !whatif_is_helped_on(whatif, pod->node->index))
             continue;
-        if (pod->ends_ms > last_ms && whatif_fits_by_now(whatif, &next_try)) {
-            fits = true;
-            break;
+        if (pod->ends_ms > last_ms && whatif->lifted->len >= next_try) {
+            fits = whatif_fits_by_now(whatif, &next_try);
+            if (fits)
+                break;
+            too_few = whatif->lifted->len;
         }
         last_ms = MAX(last_ms, pod->ends_ms);
         whatif_lift(whatif, pod, true);
         bitset_put(&busy, pod->node->index, true);
     }
     fits = fits || (whatif->lifted->len && whatif_fits(whatif));
+    int64_t start_ms = fits ? find_earliest_ms(whatif, too_few) : NEVER;
     whatif->petition.request.preferred = NULL;
     bitset_free(&busy);
-    return fits ? last_ms : NEVER;
+    return start_ms;
 }
 
 static uint32_t rank_of(const struct cluster *cluster, uint32_t node, const struct bitset *held,
