@@ -104,8 +104,8 @@ static void update_hopeless(struct core *core, struct cohort *cohort)
     if (hopeless == cohort->hopeless)
         return;
     cohort->hopeless = hopeless;
-    TREE_FOR_EACH(at, cohort->gangs)
-    agenda_review(core, g_tree_node_key(at));
+    TREE_FOR_EACH (at, cohort->gangs)
+        agenda_review(core, g_tree_node_key(at));
 }
 
 /* A gang that cannot start holds nothing, and nothing is set aside for members that fit on no node. */

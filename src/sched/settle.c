@@ -33,8 +33,7 @@ void core_settle(struct core *core, int64_t now_ms, void (*visit)(const struct e
                 visit(&effects->items[i], context);
             note_answer(answers, &effects->items[i]);
         }
-        GARRAY_FOR_EACH(struct answer, answer, answers)
-        {
+        GARRAY_FOR_EACH (struct answer, answer, answers) {
             due_ms = core_step(core, &(struct event){answer->kind, now_ms, answer->object, BIND_DONE})->wake_at_ms;
             object_release(answer->object);
         }

@@ -96,12 +96,12 @@ void slots_catch_up(struct core *core)
     LIST_FOR_EACH (struct slots, slots, &book->all, link) {
         if (book->altered.word_count || slots->node_capacity < core->cluster->node_capacity)
             recount_nodes(core, slots, &book->altered);
-        GARRAY_FOR_EACH(uint32_t, node, book->changed)
-        if (bitset_has(&slots->usable, *node))
-            store(&slots->by_node[*node], &slots->free, room_slots(core->cluster, *node, slots->shape, false));
+        GARRAY_FOR_EACH (uint32_t, node, book->changed)
+            if (bitset_has(&slots->usable, *node))
+                store(&slots->by_node[*node], &slots->free, room_slots(core->cluster, *node, slots->shape, false));
     }
-    GARRAY_FOR_EACH(uint32_t, node, book->changed)
-    bitset_put(&book->is_changed, *node, false);
+    GARRAY_FOR_EACH (uint32_t, node, book->changed)
+        bitset_put(&book->is_changed, *node, false);
     g_array_set_size(book->changed, 0);
     bitset_free(&book->altered);
 }

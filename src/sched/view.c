@@ -51,9 +51,9 @@ GPtrArray *core_list_waiting(struct core *core)
 {
     GPtrArray *gangs = g_ptr_array_new();
     LIST_FOR_EACH (struct cohort, cohort, &core->cohorts, link)
-        TREE_FOR_EACH(at, cohort->gangs)
-    if (waits_for_quorum(g_tree_node_key(at)))
-        g_ptr_array_add(gangs, ((struct progress *)g_tree_node_key(at))->gang);
+        TREE_FOR_EACH (at, cohort->gangs)
+            if (waits_for_quorum(g_tree_node_key(at)))
+                g_ptr_array_add(gangs, ((struct progress *)g_tree_node_key(at))->gang);
     g_ptr_array_sort_with_data(gangs, compare_waiting, core);
     return gangs;
 }

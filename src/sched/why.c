@@ -84,9 +84,9 @@ int64_t why_update(struct core *core, struct cohort *cohort, enum place_verdict 
     cohort->explained = cohort->obstacle;
     bool is_new = !reasons_say_the_same(&old, &cohort->reason);
     cohort->explained_ms = is_new && !old.cause ? 0 : core_now(core);
-    TREE_FOR_EACH(at, cohort->gangs)
-    if (is_new || cohort->demand.alone)
-        agenda_report(core, g_tree_node_key(at));
+    TREE_FOR_EACH (at, cohort->gangs)
+        if (is_new || cohort->demand.alone)
+            agenda_report(core, g_tree_node_key(at));
     reason_clear(&old);
     return NEVER;
 }

@@ -97,8 +97,7 @@ static bool take_whole(struct choice *choice, struct victim *victim)
 static bool take_until_fit(struct choice *choice, const struct victim_list *list)
 {
     uint32_t next_try = 0, step_number = 0;
-    GARRAY_FOR_EACH(struct victim_step, step, list->steps)
-    {
+    GARRAY_FOR_EACH (struct victim_step, step, list->steps) {
         if (whatif_fits_by_now(choice->whatif, &next_try))
             return true;
         if (!(step->whole ? take_whole(choice, step->victim) : take_surplus(choice, step->victim)))
@@ -151,8 +150,8 @@ static bool is_on_any(const struct victim *victim, const struct bitset *nodes)
 static void spare_bystanders(struct choice *choice)
 {
     struct bitset nodes = {0};
-    GARRAY_FOR_EACH(struct assignment, assignment, choice->whatif->assignments)
-    bitset_put(&nodes, assignment->node->index, true);
+    GARRAY_FOR_EACH (struct assignment, assignment, choice->whatif->assignments)
+        bitset_put(&nodes, assignment->node->index, true);
     g_autoptr(GPtrArray) bystanders = g_ptr_array_new();
     g_autoptr(GPtrArray) their_pods = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     ARRAY_FOR_EACH (struct victim, victim, choice->taken) {

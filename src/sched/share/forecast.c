@@ -95,8 +95,7 @@ bool forecast_by_draining(struct whatif *whatif, const struct bitset *held, cons
     whatif->work += nodes->len / 8;
     whatif->petition.request.preferred = held;
     uint32_t next_try = 0;
-    GARRAY_FOR_EACH(uint32_t, node, nodes)
-    {
+    GARRAY_FOR_EACH (uint32_t, node, nodes) {
         if (whatif_fits_by_now(whatif, &next_try))
             return true;
         LIST_FOR_EACH (struct pod, pod, &cluster_node(whatif->core->cluster, *node)->pods, node_link)

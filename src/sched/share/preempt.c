@@ -70,8 +70,7 @@ static void carry_out(struct core *core, const struct cohort *cohort, const stru
     ARRAY_FOR_EACH (struct pod, pod, whatif->lifted)
         if (pod_is_leaving(pod) && (counts_all || bitset_has(&hold->nodes, pod->node->index)))
             await(core, hold, pod);
-    GARRAY_FOR_EACH(struct sentence, sentence, sentences)
-    {
+    GARRAY_FOR_EACH (struct sentence, sentence, sentences) {
         outbox_evict(core, sentence->pod, sentence->why, gang,
                      sentence->why == EVICTION_PREEMPT ? preempted : reclaimed);
         await(core, hold, sentence->pod);

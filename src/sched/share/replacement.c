@@ -24,10 +24,9 @@ void replacement_note_loss(struct progress *progress, const struct pod *pod)
 static void claim_losses(struct core *core, struct hold *hold, const GArray *losses)
 {
     uint32_t claimed = 0;
-    GARRAY_FOR_EACH(struct hold_claim, claim, hold->claims)
-    claimed += claim->count;
-    GARRAY_FOR_EACH(struct hold_claim, loss, losses)
-    {
+    GARRAY_FOR_EACH (struct hold_claim, claim, hold->claims)
+        claimed += claim->count;
+    GARRAY_FOR_EACH (struct hold_claim, loss, losses) {
         const struct node *node = cluster_find_node(core->cluster, loss->node);
         if (node && node->spec && claimed++ < hold->holder->census.missing)
             hold_add_claim(hold, node, loss->shape);
@@ -35,8 +34,8 @@ static void claim_losses(struct core *core, struct hold *hold, const GArray *los
     struct totals total;
     struct amount buffer[RESOURCE_COLUMNS_MAX];
     totals_clear(&total, core->cluster);
-    GARRAY_FOR_EACH(struct hold_claim, claim, hold->claims)
-    totals_add(&total, core->cluster, claim->shape->requests, claim->count);
+    GARRAY_FOR_EACH (struct hold_claim, claim, hold->claims)
+        totals_add(&total, core->cluster, claim->shape->requests, claim->count);
     hold_seal(core, hold, amounts_in(buffer, core->cluster, &total));
 }
 

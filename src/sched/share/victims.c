@@ -154,8 +154,7 @@ void victims_list(struct core *core, const struct cohort *cohort, struct victim_
         bool is_own = queue == cohort->demand.queue;
         if (!has_victims_in(core, cohort, queue))
             continue;
-        TREE_FOR_EACH(at, queue->share->victims)
-        {
+        TREE_FOR_EACH (at, queue->share->victims) {
             struct progress *progress = g_tree_node_key(at);
             if (is_own && progress->victim_priority >= cohort->demand.priority)
                 break;

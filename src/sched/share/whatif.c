@@ -114,8 +114,8 @@ bool whatif_fits_by_now(struct whatif *whatif, uint32_t *next_try)
 void whatif_claim(const struct whatif *whatif, struct hold *hold)
 {
     hold_clear_claims(whatif->core, hold);
-    GARRAY_FOR_EACH(struct assignment, assignment, whatif->assignments)
-    if (!hold->for_quota)
-        hold_add_claim(hold, assignment->node, assignment->pod->spec->shape);
+    GARRAY_FOR_EACH (struct assignment, assignment, whatif->assignments)
+        if (!hold->for_quota)
+            hold_add_claim(hold, assignment->node, assignment->pod->spec->shape);
     hold_seal(whatif->core, hold, whatif->cohort->demand.want);
 }

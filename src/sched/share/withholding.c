@@ -139,8 +139,8 @@ const struct hold *withholding_begin(struct core *core, const struct cohort *coh
 
 void withholding_end(struct core *core)
 {
-    GARRAY_FOR_EACH(struct withheld, entry, core->withheld)
-    room_withhold(core->cluster, entry->node, entry->column, -entry->value);
+    GARRAY_FOR_EACH (struct withheld, entry, core->withheld)
+        room_withhold(core->cluster, entry->node, entry->column, -entry->value);
     g_array_set_size(core->withheld, 0);
 }
 
