@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from sandbox.cluster import REPOSITORY
 from sandbox.muster import PROGRAM
 from sandbox.objects import GPU, gang, gpu_node, members, node, pod, pod_group, queue
 from support.asking import IN_ONE_RACK, RACK, aged, ask, gpu_nodes, instant, run, running, snapshot
@@ -244,6 +245,15 @@ def test_a_half_gang_is_told_that_its_own_members_fill_the_nodes():
     scene = [gpu_nodes(1), running("train", ["gpu-0"], gpus=8), pod_group("train", 2), members("train", 1, 1, gpus=8)]
     assert explain(scene)["message"].endswith("beside the gang's own members")
     assert list(changes(scene)) == ["nodes"]
+
+
+@pytest.mark.parametrize(("dialect", "name"), [("coscheduling", "pair"), ("native", "ranks"), ("workload", "sim")])
+def test_every_dialect_is_explained(dialect, name):
+    example = REPOSITORY / "examples" / "dialects" / f"{dialect}.yaml"
+    assert (
+        "add 1 node like small"
+        in run("explain", name, "-f", example, "-f", "-", stdin=snapshot(node("small", cpu=1))).stdout
+    )
 
 
 def test_gangs_that_do_not_wait():

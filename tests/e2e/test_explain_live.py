@@ -72,6 +72,16 @@ def test_a_tenant_gets_the_recorded_reason_and_learns_what_access_would_add(clus
         assert "may not list nodes" in run(*command, tenant, status=1).stderr
 
 
+def test_a_user_who_lacks_only_minor_kinds_gets_the_answer_and_a_warning(cluster):
+    groups = {"apiGroups": ["", "scheduling.volcano.sh"], "verbs": ["list"]}
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "partial"}}
+    cluster.create({**role, "rules": [{**groups, "resources": ["nodes", "pods", "podgroups", "queues"]}]})
+    cluster.create(gpu_nodes(1), gang("train", 2, gpus=8))
+    done = run("explain", "train", kubeconfig_flag(cluster, cluster.account("partial", "partial")))
+    assert "add 1 node" in done.stdout
+    assert "persistentvolumeclaims" in done.stderr
+
+
 def test_status_follows_the_cluster(cluster, reader):
     watch = cluster.sandbox.supervisor.start([PROGRAM, "status", "--watch", reader])
     watch.wait_until(lambda: "No gang is waiting" in watch.log(), "the first status")
