@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { CELLS_KEPT_MAX = 1 << 20, CELLS_PER_TABLE = 64 };
+#define UNUSED_TABLE_KEPT_MS MINUTE_MS
 /* Most gangs fit the first domain that they try, and sorting the rest would be wasted. */
 enum { PICKED_BEFORE_SORTING = 3 };
 
@@ -13,12 +14,15 @@ struct table {
     uint64_t key;
     const struct shape *shape; /* Keeps the key valid. */
     uint32_t *slots;
+    size_t cells;
+    int64_t used_ms;
     uint64_t versions[];
 };
 
 struct domain_rooms {
     GHashTable *tables;
     size_t cells;
+    int64_t swept_ms;
     GArray *adjusted; /* A table's slots less what tentative members take. */
 };
 
@@ -51,6 +55,22 @@ void domain_rooms_clear(struct domain_rooms *rooms)
     rooms->cells = 0;
 }
 
+/* A table keeps its shape alive, long after the last pod that had it. */
+static void drop_unused_tables(struct domain_rooms *rooms, int64_t now_ms)
+{
+    if (now_ms - rooms->swept_ms < UNUSED_TABLE_KEPT_MS)
+        return;
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, rooms->tables);
+    for (struct table *table; g_hash_table_iter_next(&at, (gpointer *)&table, NULL);) {
+        if (table->used_ms >= rooms->swept_ms)
+            continue;
+        rooms->cells -= table->cells;
+        g_hash_table_iter_remove(&at);
+    }
+    rooms->swept_ms = now_ms;
+}
+
 static struct table *obtain_table(struct attempt *attempt, const struct layout *layout, const struct shape *shape)
 {
     struct domain_rooms *rooms = attempt->placer->domain_rooms;
@@ -58,11 +78,13 @@ static struct table *obtain_table(struct attempt *attempt, const struct layout *
     struct table *table = g_hash_table_lookup(rooms->tables, &key);
     if (table)
         return table;
+    drop_unused_tables(rooms, attempt->placer->fit->cluster->now_ms);
     if (rooms->cells > CELLS_KEPT_MAX)
         domain_rooms_clear(rooms);
-    rooms->cells += layout->domains.count + CELLS_PER_TABLE;
+    size_t cells = layout->domains.count + CELLS_PER_TABLE;
+    rooms->cells += cells;
     table = g_malloc0(sizeof *table + layout->domains.count * sizeof *table->versions);
-    *table = (struct table){key, shape_retain(shape), g_new(uint32_t, layout->domains.count)};
+    *table = (struct table){key, shape_retain(shape), g_new(uint32_t, layout->domains.count), cells};
     g_hash_table_add(rooms->tables, table);
     return table;
 }
@@ -97,6 +119,7 @@ static const uint32_t *adjust(struct attempt *attempt, const struct layout *layo
 const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layout, const struct role *role)
 {
     struct table *table = obtain_table(attempt, layout, role->shape);
+    table->used_ms = attempt->placer->fit->cluster->now_ms;
     for (uint32_t i = 0; i < layout->domains.count; i++) {
         const struct domain *domain = &layout->domains.items[i];
         if (table->versions[i] != domain->version)
