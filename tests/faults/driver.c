@@ -23,6 +23,7 @@ static void tell(struct world *world, int slot, const struct object *object, boo
 {
     world_note(world, "  told: %s %s", slot_name(slot), is_deletion ? "is gone" : "changed");
     send_event(world, (struct event){.kind = is_deletion ? EVENT_DELETE : EVENT_PUT, .object = object});
+    g_clear_pointer(&world->rebuilt, cluster_destroy);
     bool is_same = object_is_same(world->told[slot], object);
     if (is_deletion ? !is_same : is_same && is_older(object, world->told[slot]))
         return;
@@ -44,7 +45,7 @@ static void tell_current(struct world *world, int slot)
 }
 
 /* What happened since the last event is never told, and the rest comes in no particular order. */
-static void relist(struct world *world, int watch)
+void driver_relist(struct world *world, int watch)
 {
     g_queue_clear_full(&world->watches[watch], watch_event_free);
     for (int job = 0; job < JOBS; job++)
@@ -93,12 +94,13 @@ void driver_start(struct world *world)
     world->core = core_create(&world->policy);
     int first = draw(world, WATCHES);
     for (int i = 0; i < WATCHES; i++)
-        relist(world, (first + i) % WATCHES);
+        driver_relist(world, (first + i) % WATCHES);
 }
 
 void driver_stop(struct world *world)
 {
     g_clear_pointer(&world->core, core_destroy);
+    g_clear_pointer(&world->rebuilt, cluster_destroy);
     for (int slot = 0; slot < SLOTS; slot++) {
         object_assign(&world->told[slot], NULL);
         world->promises[slot] = (struct promise){0};
@@ -128,7 +130,7 @@ void driver_disturb(struct world *world)
     if (strikes(world, FAULT_CRASH, world->requests->len ? 40 : 10)) {
         crash(world);
     } else if (strikes(world, FAULT_RELIST, 40)) {
-        relist(world, draw(world, WATCHES));
+        driver_relist(world, draw(world, WATCHES));
     } else if (strikes(world, FAULT_POLICY_EDIT, 10)) {
         driver_draw_policy(world);
         send_event(world, (struct event){.kind = EVENT_POLICY, .policy = &world->policy});

@@ -109,6 +109,7 @@ static bool record_binding(struct world *world, const struct effect *effect)
     if (promise->is_made && world->told[promise->node])
         world_fail(world, "bound twice: %s may be on %s already", slot_name(slot), slot_name(promise->node));
     *promise = (struct promise){.is_made = true, .node = node};
+    g_clear_pointer(&world->rebuilt, cluster_destroy);
     world->tally->bindings++;
     return true;
 }
@@ -163,6 +164,7 @@ static void check_promises_kept(struct world *world)
         if (!promise->is_refused && !pod->meta.terminating && world->told[promise->node])
             world_fail(world, "room given up: %s may yet be bound to %s", slot_name(slot), slot_name(promise->node));
         *promise = (struct promise){0};
+        g_clear_pointer(&world->rebuilt, cluster_destroy);
     }
 }
 
@@ -287,7 +289,9 @@ void check_state(struct world *world)
     if (difference)
         world_fail(world, "audit: %s", difference);
 
-    struct cluster *kept = core_cluster(world->core), *rebuilt = rebuild(world);
+    if (!world->rebuilt)
+        world->rebuilt = rebuild(world);
+    const struct cluster *kept = core_cluster(world->core), *rebuilt = world->rebuilt;
     int kept_column = cluster_column(kept, symbol_find(GPU)),
         rebuilt_column = cluster_column(rebuilt, symbol_find(GPU));
     for (int slot = SLOTS - 1; slot >= 0; slot--) {
@@ -302,5 +306,4 @@ void check_state(struct world *world)
     }
     if (list_length(&kept->gangs) != list_length(&rebuilt->gangs))
         world_fail(world, "rebuilt: the gangs differ in number");
-    cluster_destroy(rebuilt);
 }

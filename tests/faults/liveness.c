@@ -73,14 +73,19 @@ static void lift_quotas(struct world *world)
     }
 }
 
+static bool may_have_been_whole(const struct world *world, int job)
+{
+    struct mishaps mishaps = world->mishaps[job];
+    return mishaps.stale_group || mishaps.lost_bound_pod || (mishaps.lost_any_pod && mishaps.gap);
+}
+
 static void check_no_half_gang(const struct world *world)
 {
     for (int index = 0; index < JOBS; index++) {
         const struct job *job = &world->jobs[index];
         struct census census = take_census(world, index);
-        struct mishaps mishaps = world->mishaps[index];
-        bool is_unknowable = mishaps.stale_group || mishaps.lost_bound_pod || (mishaps.lost_any_pod && mishaps.gap);
-        bool may_be_undone = job->exists && job->has_controller && !job->resized && !census.has_run && !is_unknowable;
+        bool may_be_undone = job->exists && job->has_controller && !job->resized && !census.has_run &&
+                             !may_have_been_whole(world, index);
         if (may_be_undone && census.standing && census.standing < job->min_member)
             world_fail(world, "half a gang: g%d is left with %u of %u", index, census.standing, job->min_member);
     }
@@ -111,7 +116,12 @@ static void check_all_that_fit_run(const struct world *world)
 /* A core that has just listed everything, and so has missed no wake-up, must find nothing more to start. */
 static void fail_on_binding(const struct effect *effect, void *world)
 {
-    if (effect->kind == EFFECT_BIND)
+    if (effect->kind != EFFECT_BIND)
+        return;
+    int job = job_of(slot_of(&effect->pod->meta));
+    /* It may take for an unfinished start, which goes past its queue's limits, what the old core could not be sure of.
+     */
+    if (!effect->start_mark || !take_census(world, job).standing || !may_have_been_whole(world, job))
         world_fail(world, "left waiting: a new core would bind %s", effect->pod->meta.name);
 }
 

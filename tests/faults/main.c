@@ -67,7 +67,7 @@ static bool print_count(const char *name, uint64_t count)
 static bool print_tally(const struct tally *tally)
 {
     bool all = print_count("steps", tally->steps);
-    all &= print_count("comparisons with a rebuilt cluster", tally->rebuilds);
+    all &= print_count("rebuilds of the cluster from scratch", tally->rebuilds);
     all &= print_count("bindings", tally->bindings);
     all &= print_count("jobs finished", tally->jobs_finished);
     all &= print_count("passes with a hold", tally->passes_with_holds);

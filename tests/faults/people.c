@@ -285,6 +285,21 @@ static void fail_pod(struct world *world, int slot)
     server_put(world, pod);
 }
 
+/* Half the time it is deleted by force and back at once, so that a relist can show new objects under the old names. */
+static void submit_again(struct world *world, int job)
+{
+    people_withdraw(world, job);
+    people_submit(world, job);
+    if (chance(world, 50))
+        return;
+    FOR_EACH_MEMBER(slot, job)
+    server_remove(world, slot);
+    while (controller_step(world, job))
+        continue;
+    if (strikes(world, FAULT_RELIST, 80))
+        driver_relist(world, chance(world, 50) ? OBJECT_POD : OBJECT_GROUP);
+}
+
 void people_disturb(struct world *world)
 {
     int node = FIRST_NODE + draw(world, NODES), job = draw(world, JOBS);
@@ -300,10 +315,8 @@ void people_disturb(struct world *world)
     }
     if (strikes(world, FAULT_RESIZE, 20))
         resize(world, job);
-    if (world->jobs[job].exists && strikes(world, FAULT_NAME_REUSED, 15)) {
-        people_withdraw(world, job);
-        people_submit(world, job);
-    }
+    if (world->jobs[job].exists && strikes(world, FAULT_NAME_REUSED, 15))
+        submit_again(world, job);
     if (strikes(world, FAULT_QUEUE_EDIT, 15)) {
         if (chance(world, 15))
             server_remove(world, queue);

@@ -127,6 +127,7 @@ struct world {
     const struct object *told[SLOTS];
     struct promise promises[SLOTS];
     bool evicting[SLOTS];
+    struct cluster *rebuilt; /* From `told` and `promises`; NULL once either has changed. */
 };
 
 /* world.c */
@@ -176,6 +177,7 @@ bool kubelet_step(struct world *world, int slot);
 void driver_draw_policy(struct world *world);
 void driver_start(struct world *world);
 void driver_stop(struct world *world);
+void driver_relist(struct world *world, int watch);
 void driver_disturb(struct world *world);
 bool driver_deliver(struct world *world, int watch);
 void driver_advance_request(struct world *world, guint index);
