@@ -13,7 +13,7 @@
 #define DEFAULT_TIMEOUT_US (65 * SECOND_US)
 #define RETRY_AFTER_MAX_US (60 * SECOND_US)
 #define LOG_PERIOD_US (30 * SECOND_US)
-#define PARSER_KEPT_US (2 * SECOND_US)
+#define BUFFERS_KEPT_US (2 * SECOND_US)
 
 enum {
     CALL_CONNECTIONS_MAX = 32, /* Reached only where the server, or a proxy, lacks HTTP/2. */
@@ -35,7 +35,8 @@ struct kube_client {
     bool (*may_write)(void *data);
     void *may_write_data;
     struct json_parser *parser;
-    struct timer *parser_timer; /* Gives back the buffers that a large answer needed. */
+    GString *spare;             /* The buffer of a large answer, for the next page of its list. */
+    struct timer *buffer_timer; /* Gives back the buffers that a large answer needed. */
     GHashTable *logged;         /* What was logged in this period. */
     int64_t logged_since_us;
 };
@@ -123,11 +124,30 @@ static size_t on_header(char *line, size_t size, size_t count, void *data)
     return length;
 }
 
+static void swap_buffers(GString **a, GString **b)
+{
+    GString *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Growing a new buffer for each page would fault all of its memory in again. */
+static void take_spare_buffer(struct kube_request *request)
+{
+    GString **spare = &request->client->spare;
+    if ((*spare)->allocated_len <= request->received->allocated_len)
+        return;
+    g_string_append_len(g_string_truncate(*spare, 0), request->received->str, (gssize)request->received->len);
+    swap_buffers(spare, &request->received);
+}
+
 static size_t on_body(char *bytes, size_t size, size_t count, void *data)
 {
     struct kube_request *request = data;
     if (request->received->len > BODY_BYTES_MAX)
         return 0;
+    if (!request->streaming && request->received->len + size * count > LARGE_BODY_BYTES)
+        take_spare_buffer(request);
     g_string_append_len(request->received, bytes, (gssize)(size * count));
     if (request->streaming)
         pool_add_news(&request->transfer);
@@ -203,6 +223,8 @@ static void conclude(struct kube_request *request, const struct kube_response *r
     struct kube_call call = request->call;
     if (!call.on_data)
         log_debug("%s %s: %d", call.method ? call.method : "GET", call.path, response->code);
+    if (!call.on_data && request->received->allocated_len > request->client->spare->allocated_len)
+        swap_buffers(&request->client->spare, &request->received);
     kube_request_cancel(request);
     call.on_done(response, call.data);
 }
@@ -218,7 +240,7 @@ static bool parse_body(struct kube_request *request, struct json *body)
     struct kube_client *client = request->client;
     size_t length = request->received->len;
     if (length > LARGE_BODY_BYTES)
-        timer_set(client->parser_timer, PARSER_KEPT_US);
+        timer_set(client->buffer_timer, BUFFERS_KEPT_US);
     g_string_set_size(request->received, length + JSON_PADDING_BYTES);
     memset(request->received->str + length, 0, JSON_PADDING_BYTES);
     return json_parse_padded(client->parser, request->received->str, length, body, NULL);
@@ -343,17 +365,20 @@ static void on_credentials_settled(const char *failure, void *data)
     }
 }
 
-static void renew_parser(void *data)
+static void renew_buffers(void *data)
 {
     struct kube_client *client = data;
     json_parser_destroy(client->parser);
     client->parser = json_parser_create();
+    g_string_free(client->spare, true);
+    client->spare = g_string_new(NULL);
 }
 
 struct kube_client *kube_client_create(const char *kubeconfig, const char *context, GError **error)
 {
     struct kube_client *client = g_new0(struct kube_client, 1);
     client->logged = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+    client->spare = g_string_new(NULL);
     client->config = kube_config_load(kubeconfig, context, error);
     if (client->config)
         client->credentials = kube_credentials_create(client->config, on_credentials_settled, client, error);
@@ -365,7 +390,7 @@ struct kube_client *kube_client_create(const char *kubeconfig, const char *conte
     curl_global_init(CURL_GLOBAL_DEFAULT);
     client->endpoint = endpoint_create(client->config);
     client->parser = json_parser_create();
-    client->parser_timer = timer_new(renew_parser, client);
+    client->buffer_timer = timer_new(renew_buffers, client);
     return client;
 }
 
@@ -376,7 +401,8 @@ void kube_client_destroy(struct kube_client *client)
     for (int channel = 0; channel < KUBE_CHANNEL_COUNT; channel++)
         pool_retire(client->pools[channel]);
     g_hash_table_unref(client->logged);
-    timer_free(client->parser_timer);
+    g_string_free(client->spare, true);
+    timer_free(client->buffer_timer);
     json_parser_destroy(client->parser);
     endpoint_destroy(client->endpoint);
     kube_credentials_destroy(client->credentials);
