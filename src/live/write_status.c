@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define QUEUE_DELAY_US SECOND_US /* A busy queue changes with every pod. */
+#define STARTING_DELAY_US SECOND_US
 
 struct group_write {
     struct write base;
@@ -75,14 +76,22 @@ static void destroy_group(struct kube_write *queued)
 
 void write_group_status(struct scheduler *scheduler, const struct effect *effect)
 {
-    static const struct kube_write_type type = {KUBE_LANE_GROUPS, "write a group's status", compose_group,
-                                                conclude_group, destroy_group};
+    static const char action[] = "write a group's status";
+    static const struct kube_write_type usual = {KUBE_LANE_GROUPS, action, compose_group, conclude_group,
+                                                 destroy_group},
+                                        passing = {KUBE_LANE_CONDITIONS, action, compose_group, conclude_group,
+                                                   destroy_group};
     const struct group_spec *group = effect->gang->spec;
     const struct group_status *status = effect->group_status;
-    struct group_write *write = write_create(sizeof *write, &type, scheduler, &group->meta);
+    /* Running follows as soon as its bindings are through, and must not queue behind word that they are under way. */
+    bool is_starting = status->phase == PHASE_INQUEUE && status->reason.cause == CAUSE_NONE && status->members > 0 &&
+                       status->members >= status->quorum;
+    struct group_write *write = write_create(sizeof *write, is_starting ? &passing : &usual, scheduler, &group->meta);
     write->base.queued.key = group->meta.uid;
+    if (is_starting)
+        write->base.queued.delay_us = STARTING_DELAY_US;
     /* Clients that wait for Inqueue create no pods before it, so that must not wait for pods in turn. */
-    if (status->phase != PHASE_INQUEUE || group->stored_phase == PHASE_INQUEUE)
+    else if (status->phase != PHASE_INQUEUE || group->stored_phase == PHASE_INQUEUE)
         write->base.queued.delay_us = write_delay_for(status->reason.cause);
     write->status = *status;
     write->status.reason = (struct reason){0};
