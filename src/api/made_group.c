@@ -17,6 +17,7 @@ const struct made_group *read_made_group(struct reader *reader)
     if (!ours)
         return NULL;
     struct made_group *made = ARENA_NEW(reader->arena, struct made_group, 1);
+    made->min_member = read_min_member(reader, json_path(reader->root, "spec.minMember"));
     made->spec_edited = edited;
     made->first_owner_controls = json_is_true(json_get(json_first(reader->owners), "controller"));
     SLICE_RESERVE(reader->arena, made->owner_uids, json_count(reader->owners));
@@ -85,7 +86,7 @@ static void start_draft(struct draft *draft, const struct group_spec *previous)
     if (!previous)
         return;
     draft->called_for = true;
-    draft->min_member = MAX(previous->min_member, 1);
+    draft->min_member = MAX(group_made(previous)->min_member, 1);
     draft->queue = previous->queue;
     draft->priority_class = previous->priority_class;
     draft->tiers = previous->tiers;
@@ -200,7 +201,7 @@ static bool spec_differs(const struct draft *draft, const struct group_spec *gro
     SLICE_FOR_EACH (amount, draft->min_resources)
         if (amounts_get(group->min_resources, amount->name) != amount->value)
             return true;
-    return draft->min_member != group->min_member || draft->queue != group->queue ||
+    return draft->min_member != group_made(group)->min_member || draft->queue != group->queue ||
            draft->priority_class != group->priority_class || draft->tiers.present != group->tiers.present;
 }
 
@@ -223,6 +224,18 @@ bool encode_group_update(struct api_request *request, const struct group_makings
         write_spec(&writer, &draft);
     body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, as_controller(&group->meta, group->meta.name));
     return true;
+}
+
+struct group_spec *group_ahead_of_update(const struct group_makings *makings)
+{
+    const struct group_spec *group = makings->previous;
+    struct draft draft;
+    make_draft(&draft, makings);
+    if (!draft.called_for || group_made(group)->spec_edited || draft.min_member <= group->min_member)
+        return NULL;
+    struct group_spec *raised = object_copy(&group->meta, sizeof *group);
+    raised->min_member = draft.min_member;
+    return raised;
 }
 
 void encode_group_annotation(struct api_request *request, const struct pod_spec *pod)

@@ -33,12 +33,7 @@ static void release_arena(gpointer arena)
 
 struct pod_spec *pod_copy(const struct pod_spec *pod)
 {
-    struct arena *arena = arena_create_sized(sizeof(struct decoded_pod));
-    struct decoded_pod *copy = ARENA_NEW(arena, struct decoded_pod, 1);
-    *copy = *(const struct decoded_pod *)pod;
-    copy->spec.meta.arena = arena;
-    arena_defer(arena, release_arena, arena_retain(pod->meta.arena));
-    return &copy->spec;
+    return object_copy(&pod->meta, sizeof(struct decoded_pod));
 }
 
 void pod_join_implied_group(struct pod_spec *pod)

@@ -173,7 +173,7 @@ static G_NORETURN void print_help(const struct command *command, const GOptionEn
     table_add(table, "  -h, --help");
     table_add(table, "Show this help");
     table_append(g_string_append(out, "\nFlags:\n"), table);
-    exit(command_print(out));
+    _Exit(command_print(out));
 }
 
 /* The entry for "--name", "--name=value", "-n" or "-nvalue", and the value if it is attached. */

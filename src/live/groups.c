@@ -200,6 +200,35 @@ void groups_note(struct groups *groups, const struct event *event)
         note_member(groups, old->spec);
 }
 
+static uint32_t quorum_asked(const struct group_ask *ask)
+{
+    return ask ? ask->min_member : 0;
+}
+
+/* Without this, pods that raise their group's quorum would be bound under the old one while the update is on its way.
+ */
+void groups_anticipate(struct groups *groups, const struct event *event)
+{
+    if (event->kind != EVENT_PUT || !is_on_duty(groups))
+        return;
+    struct object key = *event->object;
+    const struct pod_spec *pod = key.kind == OBJECT_POD ? (const struct pod_spec *)event->object : NULL;
+    if (pod ? !pod_group_key(pod, &key) : key.kind != OBJECT_GROUP)
+        return;
+    const struct gang *gang = find_gang(groups->scheduler, &key);
+    if (!gang || !group_made(gang->spec) || group_made(gang->spec)->spec_edited)
+        return;
+    if (pod &&
+        MAX(quorum_asked(pod_origin(pod)->ask), quorum_asked(pod_origin(pod)->owner_ask)) <= gang->spec->min_member)
+        return;
+    g_autoptr(GPtrArray) members = list_members(gang);
+    struct group_spec *raised = group_ahead_of_update(&(struct group_makings){&key, members, gang->spec});
+    if (raised) {
+        scheduler_tell(groups->scheduler, (struct event){.kind = EVENT_PUT, .object = &raised->meta});
+        object_release(&raised->meta);
+    }
+}
+
 void groups_review(struct groups *groups)
 {
     if (!is_on_duty(groups))
@@ -209,15 +238,11 @@ void groups_review(struct groups *groups)
             note_pod(groups, pod->spec, pod->spec->node ? pod->spec : NULL);
 }
 
-static void release_spec(gpointer spec)
-{
-    object_release(spec);
-}
-
 struct groups *groups_create(struct scheduler *scheduler)
 {
     struct groups *groups = g_new(struct groups, 1);
-    *groups = (struct groups){scheduler, g_hash_table_new_full(object_hash, object_same_name, release_spec, NULL)};
+    *groups =
+        (struct groups){scheduler, g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL)};
     return groups;
 }
 

@@ -10,5 +10,6 @@ struct scheduler;
 struct groups *groups_create(struct scheduler *scheduler);
 void groups_destroy(struct groups *groups); /* Accepts NULL. */
 
-void groups_note(struct groups *groups, const struct event *event); /* Before the core has it. */
-void groups_review(struct groups *groups);                          /* Everything, after a time without writes. */
+void groups_note(struct groups *groups, const struct event *event);       /* Before the core has it. */
+void groups_anticipate(struct groups *groups, const struct event *event); /* After it has. */
+void groups_review(struct groups *groups);                                /* Everything, after a time without writes. */

@@ -42,6 +42,7 @@ void scheduler_tell(struct scheduler *scheduler, struct event event)
         shadow_note_change(scheduler->shadow, event.object);
     groups_note(scheduler->groups, &event);
     step(scheduler, event);
+    groups_anticipate(scheduler->groups, &event);
 }
 
 static void carry_out(struct scheduler *scheduler, const struct effect *effect)

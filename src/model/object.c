@@ -18,6 +18,16 @@ void *object_create(size_t size, enum object_kind kind, const char *namespace, c
     return object;
 }
 
+void *object_copy(const struct object *object, size_t size)
+{
+    struct arena *arena = arena_create_sized(size);
+    struct object *copy = memcpy(arena_alloc(arena, size), object, size);
+    copy->arena = arena;
+    object_retain(object);
+    arena_defer(arena, object_release_data, (void *)object);
+    return copy;
+}
+
 void object_retain(const struct object *object)
 {
     arena_retain(object->arena);

@@ -42,6 +42,8 @@ struct object {
 
 /* A zeroed spec of `size` bytes in a new arena, with an empty uid. The caller releases it with object_release. */
 void *object_create(size_t size, enum object_kind kind, const char *namespace, const char *name);
+/* A copy of a spec of `size` bytes, to be changed and handed over. It shares all that the spec points to. */
+void *object_copy(const struct object *object, size_t size);
 void object_retain(const struct object *object);
 void object_release(const struct object *object); /* Accepts NULL. */
 void object_release_data(gpointer object);        /* The same, as a GDestroyNotify. */

@@ -95,6 +95,20 @@ def test_a_quorum_makes_them_a_gang_with_their_queue_and_priority_class(cluster,
     cluster.wait_bound("g", 3)
 
 
+def test_pods_that_raise_the_quorum_do_not_start_under_the_old_one(cluster, proxy):
+    cluster.start_muster(kubeconfig=proxy.kubeconfig)
+    cluster.create(node("n", cpu=2), members("g", 1, annotations={MIN_MEMBER: "1"}))
+    cluster.wait_status("g", phase="Running")
+    update = proxy.inject(r"PATCH .*/podgroups/g\?fieldManager", refuse(503))
+    cluster.create(members("g", 2, first=1, annotations={MIN_MEMBER: "3"}))
+    cluster.wait_unscheduled("g-2")
+    assert (list(cluster.bound()), cluster.group("g")["spec"]["minMember"]) == (["g-0"], 1)
+    update.end()
+    cluster.wait_for(lambda: cluster.group("g")["spec"]["minMember"] == 3)
+    cluster.create(node("more"))
+    cluster.wait_bound("g", 3)
+
+
 def test_what_others_made_or_edited_is_left_alone(cluster, muster):
     cluster.create(node("n"), pod_group("theirs"), members("theirs", 1, annotations={MIN_MEMBER: "5"}))
     cluster.create(members("ours", 1, annotations={MIN_MEMBER: "5"}), pod("early", group="later"))

@@ -40,7 +40,19 @@ class Cluster:
 
     def create(self, *items):
         """Objects and lists of objects, one after another. Returns them as stored."""
-        return [self.api.create(item) for item in flatten(items)]
+        return [self._create_one(item) for item in flatten(items)]
+
+    def _create_one(self, item):
+        created = self.api.create(item)
+        if item["kind"] == "PriorityClass":  # Admission refuses its pods until a cache has it.
+            probe = objects.pod("probe", priorityClassName=item["metadata"]["name"])
+
+            def admitted():
+                with ignoring(403):
+                    return self.api.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", probe)
+
+            wait_for(admitted, "a new priority class to be known")
+        return created
 
     def install_crd(self, name, status_subresource=False):
         """One of tests/e2e/crds, in place of any CRD of the same name."""
