@@ -337,6 +337,21 @@ TEST(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten)
     assert_string_equal(outcome_of(scene), "c1:v p=a");
 }
 
+TEST(a_claim_that_members_share_is_forgotten_with_them)
+{
+    g_autoptr(owned_scene) scene = scene_create();
+    scene_load(scene, ZONES CLASS("d", "") CLAIM("c1") GROUP(2) TWO(1, USING("c1")));
+    struct place_request request = scene_request(scene, "g");
+    struct placement placement = placer_place(scene->placer, &request);
+    scene_commit(scene, &placement);
+    request.pods[0]->binding = request.pods[1]->binding = BINDING_RESERVED;
+    placer_forget_volumes(scene->placer, request.pods[0]->spec);
+    room_forget(scene->cluster, request.pods[0]);
+    room_forget(scene->cluster, request.pods[1]);
+    scene_load(scene, BUSY("x", "a", "cpu: 2"));
+    assert_string_equal(outcome_of(scene), "c1:new p=b q=b");
+}
+
 TEST(a_lifted_pod_counts_for_no_rule)
 {
     g_autoptr(owned_scene) scene = scene_create();
@@ -379,6 +394,7 @@ int main(void)
         cmocka_unit_test(volumes_tie_pods_to_nodes),
         cmocka_unit_test(volume_progress_follows_the_claim),
         cmocka_unit_test(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten),
+        cmocka_unit_test(a_claim_that_members_share_is_forgotten_with_them),
         cmocka_unit_test(a_lifted_pod_counts_for_no_rule),
         cmocka_unit_test(the_funnel_counts_each_node_once),
     };

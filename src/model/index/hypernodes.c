@@ -1,6 +1,7 @@
 #include "model/index/hypernodes.h"
 
 #include "base/hash.h"
+#include "model/index/anchors.h"
 
 struct hypernode {
     const struct hypernode_spec *spec;
@@ -14,8 +15,9 @@ struct hypernodes {
     struct arena *arena;         /* NULL until the tree is next asked about. */
     SLICE(struct hypernode) all; /* By tier, then name. */
     tier_list tiers;
-    GPtrArray *owners;   /* The HyperNode of each node in `known`, or NULL. */
-    struct bitset known; /* Matching a node against every pattern is slow, so it is done once. */
+    struct multimap *by_name, *by_label; /* Those that may have a member of that name, or with those labels. */
+    GPtrArray *owners;                   /* The HyperNode of each node in `known`, or NULL. */
+    struct bitset known;                 /* Matching a node against every pattern is slow, so it is done once. */
 };
 
 struct hypernodes *hypernodes_create(const struct cluster *cluster)
@@ -28,6 +30,8 @@ struct hypernodes *hypernodes_create(const struct cluster *cluster)
 static void forget(struct hypernodes *tree)
 {
     g_clear_pointer(&tree->arena, arena_destroy);
+    g_clear_pointer(&tree->by_name, multimap_destroy);
+    g_clear_pointer(&tree->by_label, multimap_destroy);
     bitset_free(&tree->known);
 }
 
@@ -96,7 +100,13 @@ static void add(struct hypernodes *tree, const struct hypernode_spec *spec)
         if (patterns[i])
             arena_defer(tree->arena, release_pattern, patterns[i]);
     }
-    *SLICE_PUSH(tree->all) = (struct hypernode){spec, arena_symbol(tree->arena, spec->meta.name), patterns};
+    struct hypernode *hypernode = SLICE_PUSH(tree->all);
+    *hypernode = (struct hypernode){spec, arena_symbol(tree->arena, spec->meta.name), patterns};
+    SLICE_FOR_EACH (member, spec->members)
+        if (member->exact_name)
+            multimap_put(tree->by_name, member->exact_name, hypernode, true);
+        else
+            anchors_put(tree->by_label, SYMBOL_NONE, member->selector.all, hypernode, true);
     if (tree->tiers.count == 0 || tree->tiers.items[tree->tiers.count - 1] != spec->tier)
         *SLICE_PUSH(tree->tiers) = spec->tier;
 }
@@ -107,6 +117,34 @@ static int compare_tiers(gconstpointer a, gconstpointer b)
     return (first->tier > second->tier) - (first->tier < second->tier);
 }
 
+struct orphan {
+    const struct hypernode *child; /* NULL for a node. */
+    symbol name;
+    labels labels;
+    const struct hypernode *owner;
+};
+
+/* A parent's tier is higher than its child's, so there can be no cycle. */
+static bool consider_owner(void *context, const void *item)
+{
+    struct orphan *member = context;
+    const struct hypernode *owner = item;
+    if ((!member->owner || owner < member->owner) &&
+        (!member->child || owner->spec->tier > member->child->spec->tier) &&
+        has_member(owner, member->child, member->name, member->labels))
+        member->owner = owner;
+    return false;
+}
+
+static const struct hypernode *find_owner(const struct hypernodes *tree, struct orphan member)
+{
+    pointers named = multimap_get(tree->by_name, member.name);
+    SLICE_FOR_EACH (owner, named)
+        consider_owner(&member, *owner);
+    anchors_visit(tree->by_label, SYMBOL_NONE, member.labels, consider_owner, &member);
+    return member.owner;
+}
+
 static void build(struct hypernodes *tree)
 {
     if (tree->arena)
@@ -114,17 +152,15 @@ static void build(struct hypernodes *tree)
     g_autoptr(GPtrArray) specs = cluster_list(tree->cluster, OBJECT_HYPERNODE);
     g_ptr_array_sort(specs, compare_tiers); /* It is stable. */
     tree->arena = arena_create();
+    tree->by_name = multimap_create();
+    tree->by_label = multimap_create();
     SLICE_RESERVE(tree->arena, tree->all, specs->len);
     SLICE_RESERVE(tree->arena, tree->tiers, specs->len);
     ARRAY_FOR_EACH (const struct hypernode_spec, spec, specs)
         if (!spec->meta.problem)
             add(tree, spec);
-    /* A parent's tier is higher than its child's, so there can be no cycle. */
     SLICE_FOR_EACH (child, tree->all)
-        SLICE_FOR_EACH (parent, tree->all)
-            if (!child->parent && parent->spec->tier > child->spec->tier &&
-                has_member(parent, true, child->name, child->spec->labels))
-                child->parent = parent;
+        child->parent = find_owner(tree, (struct orphan){child, child->name, child->spec->labels});
 }
 
 static const struct hypernode *owner_of(struct hypernodes *tree, uint32_t index)
@@ -132,12 +168,9 @@ static const struct hypernode *owner_of(struct hypernodes *tree, uint32_t index)
     if (bitset_has(&tree->known, index))
         return tree->owners->pdata[index];
     const struct node *node = cluster_node(tree->cluster, index);
-    struct hypernode *owner = NULL;
-    SLICE_FOR_EACH (candidate, tree->all)
-        if (!owner && has_member(candidate, false, node->name, node->spec->labels))
-            owner = candidate;
+    const struct hypernode *owner = find_owner(tree, (struct orphan){NULL, node->name, node->spec->labels});
     g_ptr_array_set_size(tree->owners, tree->cluster->nodes->len);
-    tree->owners->pdata[index] = owner;
+    tree->owners->pdata[index] = (gpointer)owner;
     bitset_put(&tree->known, index, true);
     return owner;
 }

@@ -39,9 +39,7 @@ static void absorb(struct room_summary *restrict into, const struct room_summary
 
 static struct room_block *block_create(int height)
 {
-    struct room_block *block = g_malloc(sizeof *block + (height ? FANOUT * sizeof *block->children : 0));
-    block->count = 0;
-    return block;
+    return g_malloc0(sizeof(struct room_block) + (height ? FANOUT * sizeof(struct room_block *) : 0));
 }
 
 static void block_destroy(struct room_block *block, int height)
@@ -124,6 +122,7 @@ void room_tree_insert(struct room_tree *tree, uint64_t key, const struct room_su
     for (int height = tree->height; height > 0; height--) {
         uint32_t at = count_up_to(block, key);
         at -= at > 0;
+        g_assert(block->children[at]);
         if (block->children[at]->count == FANOUT) {
             split_child(block, at, height);
             at += block->keys[at + 1] <= key;

@@ -45,6 +45,7 @@ struct node_classes classes_divide(struct arena *arena, struct attempt *attempt,
             (void)SLICE_APPEND(arena, division.classes);
             *number = division.classes.count;
         }
+        g_assert(division.classes.items);
         node_list *class = &division.classes.items[*number - 1];
         if (class->count < sketch->members.count)
             *SLICE_APPEND(arena, *class) = *node;

@@ -2,7 +2,7 @@
  *
  * Give each role any price. The nodes from some point on can hold no more than the sum of their dearest patterns, so a
  * state whose missing members cost more than that is lost. A few dozen such price lists, or yardsticks, cut the search
- * and steer it: it goes where the tightest of them leaves the most slack. */
+ * and steer it: it goes where they leave the most slack. */
 #include "base/hash.h"
 #include "sched/place/patterns.h"
 #include "sched/place/search.h"
@@ -10,11 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROLES_MAX = 32, TUNED_YARDSTICKS = 24, PRICE_SCALE = 1 << 20, SLACK_SCALE = 1 << 20 };
+enum { ROLES_MAX = 32, TUNED_YARDSTICKS = 24, PRICE_SCALE = 1 << 20, LOST = -1 };
+#define STRAIN_SCALE (INT64_C(1) << 60)
+
 enum { PRODUCTS_PER_STEP = 24 }; /* So many multiplications take about as long as checking a node. */
 
 struct option {
-    int64_t slack; /* Under the tightest yardstick. */
+    int64_t strain;
     uint32_t pattern;
 };
 
@@ -40,6 +42,7 @@ struct packer {
     bool needs_all;
     struct level *levels; /* And one beyond the last node. */
     SLICE(struct yardstick) yardsticks;
+    uint32_t sharpest; /* The one that last cut a state, and is likely to cut the next. */
     uint64_t *salts;   /* By role, and one more for the level. */
     struct tally seen; /* States that have been entered. */
 };
@@ -151,29 +154,28 @@ static int64_t cost_of_rest(const struct packer *packer, const struct prices *pr
                              : goal_cheapest(packer->attempt, prices, packer->levels[depth].placed, packer->left);
 }
 
-/* Negative if the state that `advance` has just set is lost. */
-static int64_t least_slack(struct packer *packer, uint32_t depth)
+/* How near the state that `advance` has just set is to being cut, summed over the yardsticks; or LOST. The tightest
+ * alone would not do: one that leaves no slack at all leaves none to any state, and so cannot steer. */
+static int64_t measure_strain(struct packer *packer, uint32_t depth)
 {
-    int64_t least = INT64_MAX;
+    int64_t strain = 0;
     uint32_t used = 0;
-    for (; used < packer->yardsticks.count && least >= 0; used++) {
-        const struct yardstick *yardstick = &packer->yardsticks.items[used];
-        int64_t capacity = yardstick->capacity[depth],
-                slack = capacity - cost_of_rest(packer, &yardstick->prices, depth);
-        if (slack < 0)
-            least = -1;
-        else if ((wide_int)slack * SLACK_SCALE < (wide_int)least * (capacity + 1))
-            least = (wide_int)slack * SLACK_SCALE / (capacity + 1);
+    for (; used < packer->yardsticks.count && strain != LOST; used++) {
+        uint32_t at = (packer->sharpest + used) % packer->yardsticks.count;
+        const struct yardstick *yardstick = &packer->yardsticks.items[at];
+        int64_t slack = yardstick->capacity[depth] - cost_of_rest(packer, &yardstick->prices, depth);
+        strain = slack < 0 ? LOST : strain + STRAIN_SCALE / (slack + PRICE_SCALE / 4);
+        packer->sharpest = slack < 0 ? at : packer->sharpest;
     }
     charge(packer, used * (packer->needs_all ? 1 : 4));
-    return least;
+    return strain;
 }
 
 static int compare_options(const void *a, const void *b)
 {
     const struct option *first = a, *second = b;
-    if (first->slack != second->slack)
-        return first->slack < second->slack ? -1 : 1;
+    if (first->strain != second->strain)
+        return first->strain > second->strain ? -1 : 1;
     return first->pattern < second->pattern ? -1 : 1;
 }
 
@@ -184,9 +186,10 @@ static void list_options(struct packer *packer, uint32_t depth)
         SLICE_RESERVE(packer->arena, level->options, level->patterns->count);
     level->options.count = 0;
     for (uint32_t pattern = 0; pattern < level->patterns->count; pattern++) {
-        int64_t slack = tally_get(&packer->seen, advance(packer, depth, pattern)) ? -1 : least_slack(packer, depth + 1);
-        if (slack >= 0)
-            *SLICE_PUSH(level->options) = (struct option){slack, pattern};
+        int64_t strain =
+            tally_get(&packer->seen, advance(packer, depth, pattern)) ? LOST : measure_strain(packer, depth + 1);
+        if (strain != LOST)
+            *SLICE_PUSH(level->options) = (struct option){strain, pattern};
     }
     charge(packer, level->patterns->count + 32);
     qsort(level->options.items, level->options.count, sizeof(struct option), compare_options);
@@ -289,7 +292,10 @@ enum place_verdict search_packings(struct attempt *attempt, const struct node_cl
         packer.salts[i] = hash_fold(1, i) | 1;
     packer.needs_all = attempt->needed == member_count;
 
-    if (!lay_out_levels(&packer, division))
+    uint64_t limit = attempt_ration(attempt, 2); /* If the patterns are too many, the other search gets the rest. */
+    bool laid_out = lay_out_levels(&packer, division);
+    attempt->step_limit = limit;
+    if (!laid_out)
         return PLACE_GAVE_UP;
     if (!add_yardsticks(&packer))
         return PLACE_IMPOSSIBLE;

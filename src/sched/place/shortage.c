@@ -175,6 +175,7 @@ static bool has_standing_member(const struct gang *gang)
 
 static struct shortage lack_resource(const struct inquest *inquest, const struct kin *kin, const struct supply *supply)
 {
+    g_assert(supply->scarcest); /* Every pod asks for something, if only a place among the node's pods. */
     struct arena *arena = inquest->arena;
     symbol resource = inquest->sketch->fit->cluster->columns[supply->scarcest->column].name;
     int64_t value = supply->scarcest->value, missing = saturating_multiply(value, kin->needed) - supply->free;

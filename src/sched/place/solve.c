@@ -25,7 +25,7 @@ static enum place_verdict search(struct attempt *attempt, struct arena *arena, n
 {
     struct node_classes division = classes_divide(arena, attempt, candidates);
 
-    uint64_t limit = attempt_ration(attempt, 2);
+    uint64_t limit = attempt_ration(attempt, attempt->sketch->rules || attempt->sketch->subgroups.count ? 2 : 1);
     enum place_verdict verdict = search_packings(attempt, &division);
     attempt->step_limit = limit;
     return verdict == PLACE_GAVE_UP && attempt_has_steps(attempt) ? search_sequences(attempt, &division) : verdict;

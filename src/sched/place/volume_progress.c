@@ -8,13 +8,20 @@ void placer_assume_volume(struct placer *placer, const struct volume_choice *cho
     storage_index_assume(placer->fit->storage, choice);
 }
 
-/* Another pod that has a node and is not bound yet may be waiting for the same claim. */
+static bool belongs_to(const struct pod_spec *pod, const struct gang *gang)
+{
+    const struct membership *membership = &pod->membership;
+    return strcmp(gang->key.name, gang->lone ? pod->meta.name : symbol_text(membership->group)) == 0 &&
+           gang->part == membership->part && gang->replica == membership->replica;
+}
+
+/* Another gang may be waiting for the same claim. */
 static bool is_awaited_by_another(const struct fit *fit, const struct pod_spec *pod, symbol claim)
 {
     pointers users = storage_index_users(fit->storage, pod->meta.namespace, claim);
     SLICE_FOR_EACH (item, users) {
         const struct pod *user = *item;
-        if (user->binding == BINDING_RESERVED && strcmp(user->spec->meta.name, pod->meta.name) != 0)
+        if (user->binding == BINDING_RESERVED && !belongs_to(pod, user->gang))
             return true;
     }
     return false;

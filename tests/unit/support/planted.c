@@ -1,6 +1,6 @@
 #include "support/planted.h"
 
-enum { ROLES_MAX = 4, PODS_PER_NODE_MAX = 8, SLACK_PERCENT_MAX = 10 };
+enum { ROLES_MAX = 4, SLACK_PERCENT_MAX = 10 };
 
 static struct size draw_size(GRand *random)
 {
@@ -22,9 +22,10 @@ struct scene *planted_scene(uint32_t seed, int least_nodes, int most_nodes)
     for (int role = 0; role < role_count; role++)
         roles[role] = draw_size(random);
 
+    int most_pods = 2 << g_rand_int_range(random, 1, 4);
     for (int node = 0; node < node_count; node++) {
         struct size sum = {0};
-        for (int pods = g_rand_int_range(random, 1, PODS_PER_NODE_MAX + 1); pods > 0; pods--) {
+        for (int pods = g_rand_int_range(random, 1, most_pods + 1); pods > 0; pods--) {
             guint8 role = g_rand_int_range(random, 0, role_count);
             sum = (struct size){sum.cpu_milli + roles[role].cpu_milli, sum.memory + roles[role].memory,
                                 sum.gpus + roles[role].gpus};
