@@ -7,6 +7,7 @@
 #include "kube/pool.h"
 #include "kube/timer.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -19,7 +20,9 @@ enum {
     CALL_CONNECTIONS_MAX = 32, /* Reached only where the server, or a proxy, lacks HTTP/2. */
     BODY_BYTES_MAX = 1 << 30,
     LARGE_BODY_BYTES = 64 << 10,
+    OWN_MAPPING_BYTES = 128 << 10,
     UPLOAD_BUFFER_BYTES = 16 << 10,
+    CALL_BUFFER_BYTES = 4 << 10,
     STREAM_BUFFER_BYTES = 32 << 10,
     QUOTED_BODY_BYTES = 200,
     LOGGED_SUBJECTS_MAX = 256,
@@ -205,6 +208,7 @@ static void send_request(struct kube_request *request)
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)STREAM_BUFFER_BYTES);
     } else {
         curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)CALL_BUFFER_BYTES);
     }
     int64_t timeout_us = call->timeout_us ? call->timeout_us : DEFAULT_TIMEOUT_US;
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MAX(timeout_us / MILLISECOND_US, 1));
@@ -387,6 +391,8 @@ struct kube_client *kube_client_create(const char *kubeconfig, const char *conte
         return NULL;
     }
     signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to sockets that the server may have closed. */
+    /* Left alone, glibc raises this limit, and the buffers of a list's pages then leave holes in the heap. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
     curl_global_init(CURL_GLOBAL_DEFAULT);
     client->endpoint = endpoint_create(client->config);
     client->parser = json_parser_create();
@@ -424,6 +430,12 @@ void kube_client_guard_writes(struct kube_client *client, bool (*may_write)(void
 bool kube_client_may_write(const struct kube_client *client)
 {
     return !client->may_write || client->may_write(client->may_write_data);
+}
+
+void kube_client_trim(struct kube_client *client)
+{
+    if (timer_is_set(client->buffer_timer))
+        timer_set(client->buffer_timer, 0);
 }
 
 static void append_segment(GString *path, const char *prefix, const char *segment)

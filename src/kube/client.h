@@ -65,6 +65,8 @@ const struct kube_config *kube_client_config(const struct kube_client *client);
 /* While `may_write` says no, nothing leaves on KUBE_CHANNEL_WRITES, and requests there end without an answer. */
 void kube_client_guard_writes(struct kube_client *client, bool (*may_write)(void *data), void *data);
 bool kube_client_may_write(const struct kube_client *client);
+/* No more large answers are expected, so their buffers go at the loop's next turn, and not some seconds later. */
+void kube_client_trim(struct kube_client *client);
 
 /* Copies the call's strings. Callbacks come later, never from within; the request is gone when on_done is called.
  * A request refused for its credentials is sent once more, if fresher ones can be had. */

@@ -42,6 +42,7 @@ static void request_page(struct kube_pager *pager, const char *token)
 static void finish(struct kube_pager *pager, const struct kube_response *response)
 {
     struct kube_pager_hooks hooks = pager->hooks;
+    kube_client_trim(pager->client);
     kube_pager_cancel(pager);
     hooks.on_done(response, hooks.data);
 }
