@@ -84,7 +84,11 @@ static void set_head(struct cohort *cohort, struct progress *head)
 {
     if (cohort->line)
         g_tree_remove(cohort->line, cohort);
+    if (cohort->sleeps_on)
+        g_tree_remove(cohort->sleeps_on->sleepers, cohort);
     cohort->head = head;
+    if (cohort->sleeps_on)
+        g_tree_insert(cohort->sleeps_on->sleepers, cohort, cohort);
     if (cohort->line)
         g_tree_insert(cohort->line, cohort, cohort);
 }

@@ -106,11 +106,16 @@ void slots_catch_up(struct core *core)
     bitset_free(&book->altered);
 }
 
+/* Sleepers of one queue that need equally many slots form a row, in the order in which they would be tried. A cohort
+ * without a head stands for the end of its row. */
 static int compare_sleepers(gconstpointer a, gconstpointer b)
 {
     const struct cohort *first = a, *second = b;
-    return first->slots_needed != second->slots_needed ? COMPARE(first->slots_needed, second->slots_needed)
-                                                       : COMPARE(first->serial, second->serial);
+    if (first->slots_needed != second->slots_needed)
+        return COMPARE(first->slots_needed, second->slots_needed);
+    if (first->demand.queue != second->demand.queue)
+        return symbol_compare(first->demand.queue->name, second->demand.queue->name);
+    return first->head && second->head ? cohort_compare(a, b) : COMPARE(!first->head, !second->head);
 }
 
 static struct slots *find(const struct slot_book *book, const struct shape *shape)
@@ -221,16 +226,28 @@ void slots_stop_sleeping(struct cohort *cohort)
     cohort->sleeps_on = NULL;
 }
 
-void slots_wake_sleepers(struct core *core, void (*wake)(struct core *, struct cohort *))
+static struct cohort *first_of_next_row(const struct slots *slots, const struct cohort *cohort)
 {
+    struct cohort end = {.slots_needed = cohort->slots_needed, .demand.queue = cohort->demand.queue};
+    GTreeNode *next = g_tree_upper_bound(slots->sleepers, &end);
+    return next ? g_tree_node_key(next) : NULL;
+}
+
+bool slots_wake_sleepers(struct core *core, void (*wake)(struct core *, struct cohort *))
+{
+    bool woke_any = false;
     LIST_FOR_EACH (struct slots, slots, &core->slots->all, link) {
-        for (struct cohort *first; slots->free && (first = tree_first(slots->sleepers));) {
-            if (first->slots_needed > slots->free)
-                break;
+        struct cohort *first = slots->free ? tree_first(slots->sleepers) : NULL;
+        while (first && first->slots_needed <= slots->free) {
             slots_stop_sleeping(first);
             wake(core, first);
+            woke_any = true;
+            /* One that has to rest first leaves the turn to the next of its row. */
+            GTreeNode *next = first->parked ? g_tree_upper_bound(slots->sleepers, first) : NULL;
+            first = next ? g_tree_node_key(next) : first_of_next_row(slots, first);
         }
     }
+    return woke_any;
 }
 
 const char *slots_audit(struct core *core)

@@ -12,7 +12,7 @@ struct slots {
     uint32_t node_capacity;
     uint64_t free, ever;  /* Now, and on empty nodes. */
     struct bitset usable; /* Nodes that would take one if they were empty. */
-    GTree *sleepers;      /* struct cohort, by slots_needed. */
+    GTree *sleepers;      /* struct cohort, by slots_needed, queue and order. */
 
     /* How many of the free ones a hold keeps back, as last worked out. */
     uint64_t held_version, held_serial, held;
@@ -39,6 +39,8 @@ bool slots_can_use(const struct cohort *cohort, uint32_t node);
 /* False if no single role is to blame, so that there is no one count to wait for. */
 bool slots_sleep(struct cohort *cohort);
 void slots_stop_sleeping(struct cohort *cohort);
-void slots_wake_sleepers(struct core *core, void (*wake)(struct core *, struct cohort *));
+/* Of the sleepers that have enough slots, wakes those that would be tried first, which may well take them all. Returns
+ * whether there were any; if so, call it again before the next attempt but one. */
+bool slots_wake_sleepers(struct core *core, void (*wake)(struct core *, struct cohort *));
 
 const char *slots_audit(struct core *core); /* Names a count that differs from a recount, or NULL. */

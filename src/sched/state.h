@@ -12,13 +12,14 @@
 
 /* What has happened since parked cohorts were last looked at. */
 enum change {
-    CHANGE_ROOM = 1,       /* A pod has left a node. */
-    CHANGE_LIMITS = 2,     /* A queue uses less, or less is set aside. */
-    CHANGE_HOLDS = 4,      /* A hold has ended or moved. */
-    CHANGE_ARRIVAL = 8,    /* A pod has come to a node, which affinity may wait for. */
-    CHANGE_LOOKUPS = 16,   /* Volumes, namespaces or HyperNodes. */
-    CHANGE_VICTIMS = 32,   /* What may be evicted. */
-    CHANGE_EVERYTHING = 64 /* Nodes, queues or the policy. */
+    CHANGE_ROOM = 1,        /* A pod has left a node. */
+    CHANGE_LIMITS = 2,      /* A queue uses less, or less is set aside. */
+    CHANGE_HOLDS = 4,       /* A hold has ended or moved. */
+    CHANGE_ARRIVAL = 8,     /* A pod has come to a node, which affinity may wait for. */
+    CHANGE_LOOKUPS = 16,    /* Volumes, namespaces or HyperNodes. */
+    CHANGE_VICTIMS = 32,    /* What may be evicted. */
+    CHANGE_TURN = 64,       /* A sleeper has been woken, and may leave its slots to the next. */
+    CHANGE_EVERYTHING = 128 /* Nodes, queues or the policy. */
 };
 
 /* Waits that double with each setback. */

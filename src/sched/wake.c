@@ -135,10 +135,12 @@ void wake_apply_changes(struct core *core)
     core->changes = 0;
     if (changes & CHANGE_EVERYTHING)
         wake_everything(core);
-    if (changes & (CHANGE_ROOM | CHANGE_EVERYTHING)) {
+    if (changes & (CHANGE_ROOM | CHANGE_TURN | CHANGE_EVERYTHING)) {
         slots_catch_up(core);
-        slots_wake_sleepers(core, wake_cohort);
+        if (slots_wake_sleepers(core, wake_cohort))
+            core->changes |= CHANGE_TURN;
     }
+    changes &= ~CHANGE_TURN;
     if (changes & ~CHANGE_VICTIMS)
         wake_watchful(core, changes);
     core->sweep_wanted |= (changes & ~CHANGE_ARRIVAL) && core->preemptors.first;

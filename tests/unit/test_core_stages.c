@@ -248,6 +248,26 @@ TEST(another_schedulers_empty_group_is_left_alone)
     assert_int_equal(rig->effects[EFFECT_GROUP_STATUS] + rig->effects[EFFECT_QUEUE_STATUS], 0);
 }
 
+TEST(a_free_slot_wakes_only_the_first_of_many_that_could_take_it)
+{
+    struct policy policy = policy_defaults();
+    policy.reserve_after_ms = NEVER;
+    RIG(rig, policy);
+    rig_nodes(rig, 1, 8);
+    SUBMIT(rig, "full", 8, .min = 1);
+    for (uint32_t i = 0; i < 40; i++) {
+        g_autofree char *name = g_strdup_printf("w%u", i);
+        SUBMIT(rig, name, 1, .runtime_ms = (i + 1) * HOUR_MS);
+    }
+    uint64_t attempts = core_counters(rig->core)->attempts;
+    rig_delete(rig, OBJECT_POD, "full-0");
+    assert_bound(rig, "w0", 1);
+    assert_in_range(core_counters(rig->core)->attempts - attempts, 1, 4);
+    rig_end(rig, "full");
+    assert_bound(rig, "w7", 1);
+    assert_bound(rig, "w8", 0);
+}
+
 TEST(waiting_costs_nothing_and_a_change_wakes_only_those_it_helps)
 {
     struct policy policy = policy_defaults();
@@ -313,6 +333,7 @@ int main(void)
         cmocka_unit_test(phases_and_counts_follow_the_pods),
         cmocka_unit_test(a_deleted_group_leaves_its_bound_pods_and_parks_the_rest),
         cmocka_unit_test(another_schedulers_empty_group_is_left_alone),
+        cmocka_unit_test(a_free_slot_wakes_only_the_first_of_many_that_could_take_it),
         cmocka_unit_test(waiting_costs_nothing_and_a_change_wakes_only_those_it_helps),
         cmocka_unit_test(a_restart_writes_no_condition_again),
         cmocka_unit_test(nothing_is_left_behind),

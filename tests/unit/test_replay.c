@@ -125,15 +125,20 @@ TEST(the_timeline_adds_up_to_the_work_done)
 
 TEST(holds_end_the_starvation_of_wide_jobs_with_and_without_estimates)
 {
-    g_autoptr(owned_trace) trace = trace_generate(3000, 16, 8, 1);
+    /* For a day, a one-node job of ten minutes comes every four, so the four nodes are never all free. */
+    g_autoptr(GString) text = g_string_new(HEADER "60,600,600,32\n");
+    for (int minute = 0; minute < 24 * 60; minute += 4)
+        g_string_append_printf(text, "%dm,600,600,8\n", minute);
+    g_autoptr(owned_trace) trace = parse(text->str);
     struct policy first_fit = policy_defaults();
     first_fit.reserve_after_ms = NEVER;
-    g_autoptr(owned_outcome) starved = replay_on(trace, 16, 8, first_fit, ESTIMATES_ENFORCED);
-    g_autoptr(owned_outcome) declared = replay_on(trace, 16, 8, policy_defaults(), ESTIMATES_ENFORCED);
-    g_autoptr(owned_outcome) undeclared = replay_on(trace, 16, 8, policy_defaults(), ESTIMATES_IGNORED);
-    assert_true(declared->wide.max_seconds < starved->wide.max_seconds * 0.75);
-    assert_true(undeclared->wide.max_seconds < starved->wide.max_seconds);
-    assert_int_equal(undeclared->all.jobs, 3000);
+    g_autoptr(owned_outcome) starved = replay_on(trace, 4, 8, first_fit, ESTIMATES_ENFORCED);
+    g_autoptr(owned_outcome) declared = replay_on(trace, 4, 8, policy_defaults(), ESTIMATES_ENFORCED);
+    g_autoptr(owned_outcome) undeclared = replay_on(trace, 4, 8, policy_defaults(), ESTIMATES_IGNORED);
+    assert_true(starved->wide.max_seconds > 24 * 3600);
+    assert_float_equal(declared->wide.max_seconds, 17 * 60, 1e-6); /* The last to pass it comes at minute 8. */
+    assert_float_equal(undeclared->wide.max_seconds, 17 * 60, 1e-6);
+    assert_int_equal(undeclared->all.jobs, trace->jobs->len);
 }
 
 int main(void)
