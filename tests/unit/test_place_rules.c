@@ -235,6 +235,8 @@ TEST(topology_takes_the_tightest_domain)
         {"too few HyperNodes for the subgroups", TREE BUSY("x", "a", "cpu: 1") PAIRS(4, 2)
          PART("p", "u") PART("q", "u") PART("r", "v") PART("s", "v"),
          "NoDomainLargeEnough: needs 2 subgroups pair of 2 pods, each in one HyperNode; the nodes have room for 1"},
+        {"less room than one subgroup takes", NODE("a", 1, "") GROUP_WITH(1, "", "subGroupPolicy: [{name: pair, subGroupSize: 2}]")
+         TWO(1, ""), "NeverFits: needs 2 pods of 1 cpu; even when empty, the nodes have room for 1: 1 cpu free, 1 cpu short"},
         {"a subgroup lacks a pod", TREE PAIRS(2, 2) PART("p", "u") PART("q", "u") PART("r", "v"),
          "NotEnoughTasks: pod r is in a subgroup pair that lacks 1 of its 2 pods"},
     };

@@ -119,8 +119,25 @@ static const struct layout *narrowest_layout(struct attempt *attempt)
     return narrowest;
 }
 
+/* Subgroups come whole, so the gang may need more members than its quorum lacks. */
+static void round_up_to_subgroups(struct attempt *attempt)
+{
+    uint32_t smallest = UINT32_MAX, lacking = 0;
+    bool has_loose = false;
+    SLICE_FOR_EACH (role, attempt->sketch->roles) {
+        uint32_t lack = (*role)->subgroup ? quota_lack(&(*role)->subgroup->quota) : 0;
+        has_loose |= !lack && role_left(*role);
+        smallest = lack ? MIN(smallest, lack) : smallest;
+    }
+    SLICE_FOR_EACH (kind, attempt->sketch->subgroup_kinds)
+        lacking += quota_lack(&kind->whole);
+    if (smallest != UINT32_MAX)
+        attempt->needed = MAX(attempt->needed, smallest * MAX(lacking, !has_loose));
+}
+
 static void tell_of_shortage(struct attempt *attempt, struct reason *reason)
 {
+    round_up_to_subgroups(attempt);
     struct scope everywhere = {0};
     struct shortage shortage = shortage_find(attempt, &everywhere);
     const struct layout *layout = shortage.cause ? NULL : narrowest_layout(attempt);
