@@ -38,9 +38,9 @@ static const struct {
 };
 
 /* `given_name`, unless NULL, replaces the object's own. */
-static struct object *read_header(struct reader *reader, const struct api_kind *kind, size_t size,
-                                  const char *given_name)
+static struct object *read_header(struct reader *reader, const struct api_kind *kind, const char *given_name)
 {
+    size_t size = specs[kind->object_kind].size;
     struct json name, namespace, uid, version, created, deleted;
     READ_FIELDS(reader, json_get(reader->root, "metadata"), {"name", &name}, {"namespace", &namespace}, {"uid", &uid},
                 {"resourceVersion", &version}, {"creationTimestamp", &created}, {"deletionTimestamp", &deleted},
@@ -76,7 +76,7 @@ struct object *decode_object_as(const struct decoder *decoder, const struct api_
                                 const char *name)
 {
     struct reader reader = {.decoder = decoder, .root = value};
-    struct object *object = read_header(&reader, kind, specs[kind->object_kind].size, name);
+    struct object *object = read_header(&reader, kind, name);
     if (object) {
         specs[kind->object_kind].read(&reader, object);
         object->problem = arena_string(object->arena, reader.problem);
@@ -88,12 +88,4 @@ struct object *decode_object_as(const struct decoder *decoder, const struct api_
 struct object *decode_object(const struct decoder *decoder, const struct api_kind *kind, struct json value)
 {
     return decode_object_as(decoder, kind, value, NULL);
-}
-
-struct object *decode_header(const struct api_kind *kind, struct json value)
-{
-    struct reader reader = {.decoder = &(struct decoder){0}, .root = value};
-    struct object *object = read_header(&reader, kind, sizeof *object, NULL);
-    g_free(reader.problem);
-    return object;
 }

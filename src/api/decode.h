@@ -22,5 +22,3 @@ struct object *decode_object(const struct decoder *decoder, const struct api_kin
 /* The same under another name, unless that is NULL: for an object that has only a generateName. */
 struct object *decode_object_as(const struct decoder *decoder, const struct api_kind *kind, struct json value,
                                 const char *name);
-/* Only the header, which is all that a deletion needs. */
-struct object *decode_header(const struct api_kind *kind, struct json value);

@@ -197,20 +197,15 @@ static void add_value(struct manifests *manifests, struct context context, struc
         add_job_pods(manifests, context, value);
 }
 
-void manifests_add(struct manifests *manifests, const char *place, struct json value)
-{
-    add_value(manifests, (struct context){arena_string(manifests->loader->arena, place)}, value);
-}
-
 void manifests_read_bytes(struct manifests *manifests, const char *name, const char *bytes, size_t length)
 {
     g_autoptr(owned_documents) documents = documents_open(bytes, length);
     for (struct document document; documents_next(documents, &document);) {
-        g_autofree char *place = g_strdup_printf("%s:%u", name, document.line);
+        const char *place = arena_printf(manifests->loader->arena, "%s:%u", name, document.line);
         if (document.error)
             refuse(manifests, name, "%s", document.error);
         else if (json_type(document.root) != JSON_OBJECT || json_count(document.root))
-            manifests_add(manifests, place, document.root);
+            add_value(manifests, (struct context){place}, document.root);
     }
 }
 

@@ -36,7 +36,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_manifests, manifests_destroy)
 /* A file, "-" for standard input, or a folder: its .yaml, .yml and .json files by name, those below it too. */
 void manifests_read(struct manifests *manifests, const char *path);
 void manifests_read_bytes(struct manifests *manifests, const char *name, const char *bytes, size_t length);
-/* One object or List that is parsed already. `place` goes before its problems, and may be NULL. */
-void manifests_add(struct manifests *manifests, const char *place, struct json value);
 /* Call it once, after the last read. Objects that give no creation time were made in order, just before `now_ms`. */
 void manifests_finish(struct manifests *manifests, int64_t now_ms);

@@ -1,7 +1,5 @@
 #include "api/quantity.h"
 
-#include "base/error.h"
-
 #include <string.h>
 
 #define BILLION INT64_C(1000000000)
@@ -102,14 +100,4 @@ int64_t quantity_amount(quantity value, symbol resource)
 {
     int64_t unit = resource == resource_cpu() ? BILLION / 1000 : BILLION;
     return saturate((value + (value > 0 ? unit - 1 : 0)) / unit);
-}
-
-bool quantity_parse_amount(const char *text, symbol resource, int64_t *amount, GError **error)
-{
-    quantity value;
-    const char *fault = quantity_parse(text, &value);
-    if (fault || value < 0)
-        return error_set(error, "%s in \"%s\"", fault ? fault : "negative amount", text);
-    *amount = quantity_amount(value, resource);
-    return true;
 }

@@ -14,5 +14,3 @@ typedef wide_int quantity;
 const char *quantity_parse(const char *text, quantity *result);
 /* As the model counts that resource: cpu in thousandths, the rest in whole units. Rounds up, and saturates. */
 int64_t quantity_amount(quantity value, symbol resource);
-/* Both steps, for a flag or a column. Refuses a negative amount. */
-bool quantity_parse_amount(const char *text, symbol resource, int64_t *amount, GError **error);

@@ -33,12 +33,6 @@ void bitset_copy(struct bitset *set, const struct bitset *from)
         set->words[i] = bitset_word(from, i);
 }
 
-void bitset_intersect(struct bitset *set, const struct bitset *with)
-{
-    for (uint32_t i = 0; i < set->word_count; i++)
-        set->words[i] &= bitset_word(with, i);
-}
-
 void bitset_unite(struct bitset *set, const struct bitset *with)
 {
     grow(set, with->word_count);

@@ -16,7 +16,6 @@ struct bitset {
 void bitset_free(struct bitset *set); /* Leaves the empty set. */
 void bitset_put(struct bitset *set, uint32_t bit, bool present);
 void bitset_copy(struct bitset *set, const struct bitset *from);
-void bitset_intersect(struct bitset *set, const struct bitset *with);
 void bitset_unite(struct bitset *set, const struct bitset *with);
 void bitset_subtract(struct bitset *set, const struct bitset *other);
 bool bitset_overlaps(const struct bitset *a, const struct bitset *b);

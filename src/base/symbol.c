@@ -81,13 +81,6 @@ void symbol_release(symbol name)
     g_array_append_val(table.released, name);
 }
 
-void symbol_assign(symbol *slot, symbol name)
-{
-    symbol_retain(name);
-    symbol_release(*slot);
-    *slot = name;
-}
-
 const char *symbol_text(symbol name)
 {
     return name ? entry_of(name)->text : "";

@@ -13,7 +13,6 @@ symbol symbol_intern(const char *text); /* The caller owns one reference. NULL i
 symbol symbol_find(const char *text);   /* Takes no reference; SYMBOL_NONE if nobody holds that text. */
 symbol symbol_retain(symbol name);
 void symbol_release(symbol name);
-void symbol_assign(symbol *slot, symbol name); /* Retains the new value and releases the old. */
 
 const char *symbol_text(symbol name);   /* Valid while a reference is held. */
 int symbol_compare(symbol a, symbol b); /* By text. */

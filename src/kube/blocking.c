@@ -11,7 +11,7 @@ struct wait {
     void *data;
 
     bool done, has_items;
-    int attempts, code;
+    int attempts;
     int64_t retry_after_us;
     char *message;
 };
@@ -36,7 +36,6 @@ static void on_done(const struct kube_response *response, void *data)
 {
     struct wait *wait = data;
     wait->done = true;
-    wait->code = response->code;
     wait->retry_after_us = response->retry_after_us;
     wait->message = g_strdup(response->message);
     if (wait->reply)
@@ -86,13 +85,12 @@ bool kube_get(struct kube_client *client, const char *path, struct kube_reply *r
 }
 
 bool kube_list(struct kube_client *client, const char *path, void (*on_item)(struct json item, void *data), void *data,
-               int *code, GError **error)
+               GError **error)
 {
     struct wait wait = {.on_item = on_item, .data = data};
     do
         kube_pager_start(client, path, &(struct kube_pager_hooks){pass_item, on_done, &wait});
     while (await(&wait));
-    if (code)
-        *code = wait.code;
+
     return verdict(&wait, error);
 }

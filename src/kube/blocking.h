@@ -19,7 +19,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_kube_reply, kube_reply_clear)
 bool kube_get(struct kube_client *client, const char *path, struct kube_reply *reply, GError **error);
 bool kube_post(struct kube_client *client, const char *path, const char *body, struct kube_reply *reply,
                GError **error);
-/* Gives every item of every page to `on_item`; one of a built-in kind has no kind or apiVersion. `code` may be NULL;
- * it is HTTP_NOT_FOUND for an API that is not installed. */
+/* Gives every item of every page to `on_item`; one of a built-in kind has no kind or apiVersion. */
 bool kube_list(struct kube_client *client, const char *path, void (*on_item)(struct json item, void *data), void *data,
-               int *code, GError **error);
+               GError **error);

@@ -5,9 +5,6 @@
 #include "kube/config.h"
 #include "json/json.h"
 
-#define KUBE_MERGE_PATCH "application/merge-patch+json"
-#define KUBE_STRATEGIC_PATCH "application/strategic-merge-patch+json"
-
 enum {
     HTTP_NO_ANSWER = 0,
     HTTP_BAD_REQUEST = 400,

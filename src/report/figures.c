@@ -39,8 +39,6 @@ static void count_gang(struct figures *figures, struct queue_figures *queue, con
     bool waits = gang_view_waits(view);
     bool runs = view.status->quorum_bound && view.status->phase != PHASE_COMPLETED;
     figures->waiting_by_cause[view.status->reason.cause] += waits;
-    figures->waiting_gangs += waits;
-    figures->running_gangs += runs;
     figures->half_gangs += view.half_started;
     if (!queue)
         return;

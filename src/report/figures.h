@@ -23,7 +23,7 @@ struct figures {
     GArray *holds;     /* struct hold_view */
     struct totals idle_held;
     uint32_t waiting_by_cause[CAUSE_COUNT];
-    uint32_t running_gangs, waiting_gangs, half_gangs;
+    uint32_t half_gangs;
 };
 
 struct figures *figures_gather(struct core *core);

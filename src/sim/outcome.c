@@ -16,7 +16,7 @@ uint32_t outcome_class_smallest(uint32_t size_class)
     return size_class ? (1U << 2 * (size_class - 1)) + 1 : 1;
 }
 
-bool outcome_is_wide(const struct outcome *outcome, const struct trace_job *job)
+static bool is_wide(const struct outcome *outcome, const struct trace_job *job)
 {
     return 2 * (int64_t)job->size >= outcome->capacity;
 }
@@ -115,7 +115,7 @@ static void summarise_waits(struct outcome *outcome, GPtrArray *ended)
         summary_take(&outcome->all, &all, result);
         summary_take(&outcome->by_size[size_class], &by_size[size_class], result);
         summary_take(&outcome->by_queue[job->queue], &by_queue[job->queue], result);
-        if (outcome_is_wide(outcome, job))
+        if (is_wide(outcome, job))
             summary_take(&outcome->wide, &wide, result);
     }
 }
@@ -131,7 +131,7 @@ void outcome_summarise(struct outcome *outcome)
             continue;
         g_ptr_array_add(ended, result);
         outcome->all.jobs++;
-        outcome->wide.jobs += outcome_is_wide(outcome, job);
+        outcome->wide.jobs += is_wide(outcome, job);
         outcome->by_size[outcome_size_class(job->size)].jobs++;
         outcome->by_queue[job->queue].jobs++;
         outcome->span_ms = MAX(outcome->span_ms, job->submit_ms + result->wait_ms + result->run_ms);

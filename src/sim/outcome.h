@@ -44,7 +44,8 @@ struct outcome {
     /* Set by outcome_summarise. The three shares are of the capacity over the whole span. */
     int64_t span_ms; /* From the first submission to the last end. */
     double utilisation, idle_held_share, lost_share;
-    struct wait_summary all, wide, by_size[OUTCOME_SIZE_CLASSES];
+    struct wait_summary all, by_size[OUTCOME_SIZE_CLASSES];
+    struct wait_summary wide;      /* Jobs that take half the cluster or more. */
     struct wait_summary *by_queue; /* In the order of trace.queues. */
 };
 
@@ -56,5 +57,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_outcome, outcome_destroy)
 /* The cluster was in this state from the last call until `until_ms`, counted from the first submission. */
 void outcome_record(struct outcome *outcome, const struct load *load, int64_t until_ms);
 void outcome_summarise(struct outcome *outcome);
-
-bool outcome_is_wide(const struct outcome *outcome, const struct trace_job *job); /* Half the cluster or more. */

@@ -1,4 +1,4 @@
-#include "api/quantity.h"
+#include "api/decode/reader.h"
 #include "model/pod.h"
 #include "support/decoding.h"
 #include "support/test.h"
@@ -10,6 +10,20 @@
 #define RESIZED(name, applied, allocated)                                                                              \
     "[{name: " #name ", resources: {requests: {cpu: " #applied "}}, allocatedResources: {cpu: " #allocated "}}]"
 #define PENDING_RESIZE(reason) ", conditions: [{type: PodResizePending, status: 'True', reason: " #reason "}]"
+
+static bool read_amount(const char *text, symbol resource, int64_t *amount)
+{
+    g_autoptr(owned_json_parser) parser = json_parser_create();
+    g_autofree char *quoted = g_strdup_printf("\"%s\"", text);
+    struct reader reader = {0};
+    assert_true(json_parse(parser, quoted, strlen(quoted), &reader.root, NULL));
+    quantity value;
+    bool is_sound = read_quantity(&reader, reader.root, &value);
+    if (is_sound)
+        *amount = quantity_amount(value, resource);
+    g_free(reader.problem);
+    return is_sound;
+}
 
 TEST(quantities_are_exact_and_round_up)
 {
@@ -38,8 +52,8 @@ TEST(quantities_are_exact_and_round_up)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         int64_t millis = -1, units = -1;
-        quantity_parse_amount(cases[i].text, resource_cpu(), &millis, NULL);
-        quantity_parse_amount(cases[i].text, resource_memory(), &units, NULL);
+        read_amount(cases[i].text, resource_cpu(), &millis);
+        read_amount(cases[i].text, resource_memory(), &units);
         if (millis != cases[i].millis || units != cases[i].units)
             fail_msg("%s: %" G_GINT64_FORMAT "m and %" G_GINT64_FORMAT, cases[i].text, millis, units);
     }
@@ -51,7 +65,7 @@ TEST(what_is_no_quantity_is_refused)
                                         "1,5", "1.2.3", "1e", "1e1.5", "-1",  "0x10"};
     int64_t amount;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        if (quantity_parse_amount(texts[i], resource_cpu(), &amount, NULL))
+        if (read_amount(texts[i], resource_cpu(), &amount))
             fail_msg("\"%s\" was accepted", texts[i]);
 }
 

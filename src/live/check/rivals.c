@@ -149,7 +149,7 @@ void check_rivals(const struct check *check, const struct rivals *rivals)
     }
     g_autoptr(GError) error = NULL;
     g_autofree char *names = g_strjoinv(" or ", (char **)check->config->scheduler_names);
-    if (!kube_list(check->client, "/apis/coordination.k8s.io/v1/leases", note_lease, &search, NULL, &error))
+    if (!kube_list(check->client, "/apis/coordination.k8s.io/v1/leases", note_lease, &search, &error))
         findings_add(check->findings, FINDING_NOTE, CHECK, "leases were not searched: %s", error->message);
     if (!search.clashes)
         findings_add(check->findings, FINDING_OK, CHECK, "no other was found that answers to %s", names);

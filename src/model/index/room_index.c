@@ -260,7 +260,7 @@ uint64_t room_index_rank(const struct room_index *index, enum room_view view, ui
     return index->views[view].ranks[node];
 }
 
-uint32_t room_rank_node(uint64_t rank)
+static uint32_t room_rank_node(uint64_t rank)
 {
     return rank & ((1 << NODE_BITS) - 1);
 }

@@ -26,7 +26,6 @@ void room_index_note_policy(struct room_index *index);
 void room_index_refresh(struct room_index *index, enum room_view view);
 const int64_t *room_index_amounts(const struct room_index *index, enum room_view view, int column); /* By node. */
 uint64_t room_index_rank(const struct room_index *index, enum room_view view, uint32_t node);       /* Lower first. */
-uint32_t room_rank_node(uint64_t rank);
 uint32_t room_rank_accelerators(uint64_t rank); /* Free on the node; 0 under spread. */
 
 bool room_index_is_accelerator(const struct room_index *index, int column);

@@ -39,7 +39,6 @@ struct funnel placer_funnel(struct placer *placer, const struct place_request *r
         *out = (struct funnel_role){
             .name = arena_string(arena, role->task ? symbol_text(role->task) : role_pod(role)->meta.name),
             .request = words_request(arena, attempt->sketch, role),
-            .pod = role->members.items[0]->pod,
             .pods = role->members.count,
         };
         if (!role->closed)

@@ -11,9 +11,8 @@ struct funnel_step {
 
 /* Members that no rule can tell apart. Each role is judged alone, without the other roles' members. */
 struct funnel_role {
-    const char *name;      /* Its task, or else the name of its first pod. */
-    const char *request;   /* "8 nvidia.com/gpu, 4 cpu, 16Gi memory" */
-    const struct pod *pod; /* Its first member. */
+    const char *name;    /* Its task, or else the name of its first pod. */
+    const char *request; /* "8 nvidia.com/gpu, 4 cpu, 16Gi memory" */
     uint32_t pods;
     SLICE(struct funnel_step) steps; /* In the order of the rules; a rule may take several steps. */
     uint32_t nodes_left;             /* Nodes that would take one member now. */
@@ -25,5 +24,5 @@ struct funnel {
     SLICE(struct funnel_role) roles;
 };
 
-/* Scans every node for every role. The result lies in the arena, and borrows the pods. */
+/* Scans every node for every role. The result lies in the arena. */
 struct funnel placer_funnel(struct placer *placer, const struct place_request *request, struct arena *arena);
