@@ -1,10 +1,10 @@
 #include "api/ignored.h"
 
 #include "api/pod_origin.h"
+#include "base/containers.h"
 
 #include <string.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define QUEUE_GATE "scheduling.volcano.sh/queue-allocation-gate"
 
 /* What Volcano's controllers and their clients write for their own use. It asks nothing of a scheduler. */

@@ -1,5 +1,6 @@
 #include "api/job_pods.h"
 
+#include "base/containers.h"
 #include "json/writer.h"
 
 static void write_pod(struct json_writer *writer, struct json job, const char *name, int64_t index)
@@ -17,7 +18,7 @@ static void write_pod(struct json_writer *writer, struct json job, const char *n
     json_begin_object(writer, "labels");
     JSON_FOR_EACH_MEMBER (label, json_path(template, "metadata.labels"))
         json_write_value(writer, json_key(label), label);
-    for (const char *const *key = (const char *const[]){"job-name", "batch.kubernetes.io/job-name", NULL}; *key; key++)
+    for (const char *const *key = NAMES("job-name", "batch.kubernetes.io/job-name"); *key; key++)
         if (!json_present(json_get(json_path(template, "metadata.labels"), *key)))
             json_write_string(writer, *key, name);
     json_end_object(writer);

@@ -1,7 +1,7 @@
 #include "api/made_group.h"
 
 #include "api/dialects/dialect.h"
-#include "base/list.h"
+#include "base/containers.h"
 
 #define AS_CONTROLLER "?fieldManager=" GROUP_FIELD_MANAGER
 
@@ -76,7 +76,7 @@ static int compare_ages(gconstpointer a, gconstpointer b)
 {
     const struct object *first = *(const struct object *const *)a, *second = *(const struct object *const *)b;
     if (first->created_ms != second->created_ms)
-        return first->created_ms < second->created_ms ? -1 : 1;
+        return COMPARE(first->created_ms, second->created_ms);
     return object_compare_names(first, second);
 }
 
@@ -198,10 +198,8 @@ static bool owners_differ(const struct draft *draft, const struct made_group *ma
 
 static bool spec_differs(const struct draft *draft, const struct group_spec *group)
 {
-    SLICE_FOR_EACH (amount, draft->min_resources)
-        if (amounts_get(group->min_resources, amount->name) != amount->value)
-            return true;
-    return draft->min_member != group_made(group)->min_member || draft->queue != group->queue ||
+    return !amounts_recur_in(draft->min_resources, group->min_resources) ||
+           draft->min_member != group_made(group)->min_member || draft->queue != group->queue ||
            draft->priority_class != group->priority_class || draft->tiers.present != group->tiers.present;
 }
 

@@ -4,6 +4,7 @@
 #include "api/pod_origin.h"
 #include "api/snapshot.h"
 #include "api/times.h"
+#include "base/containers.h"
 #include "base/hash.h"
 #include "base/list.h"
 #include "json/documents.h"
@@ -223,7 +224,7 @@ static bool is_manifest(const char *path)
 {
     const char *dot = strrchr(path, '.');
     g_autofree char *ending = g_ascii_strdown(dot ? dot : "", -1);
-    return g_strv_contains((const char *const[]){".yaml", ".yml", ".json", NULL}, ending);
+    return g_strv_contains(NAMES(".yaml", ".yml", ".json"), ending);
 }
 
 static int compare_paths(gconstpointer a, gconstpointer b)

@@ -1,7 +1,7 @@
 /* Does for manifests what the API server's admission and the group controller do on a cluster. */
 #include "api/made_group.h"
 #include "api/manifests_loader.h"
-#include "base/list.h"
+#include "base/containers.h"
 #include "model/catalog.h"
 
 #include <string.h>
@@ -97,14 +97,9 @@ static void make_group(struct manifests *manifests, GPtrArray *members)
     manifests_keep(manifests, NULL, group);
 }
 
-static void free_members(gpointer members)
-{
-    g_ptr_array_unref(members);
-}
-
 static void make_missing_groups(struct manifests *manifests)
 {
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_members);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(object_hash, object_same_name, g_free, NULL);
     ARRAY_FOR_EACH (struct object, object, manifests->objects) {
         struct object key;

@@ -26,11 +26,6 @@ bool pod_heeds_owner(const struct pod_spec *pod)
            owner_resource(symbol_text(origin->controller.api_version), symbol_text(origin->controller.kind));
 }
 
-static void release_arena(gpointer arena)
-{
-    arena_destroy(arena);
-}
-
 struct pod_spec *pod_copy(const struct pod_spec *pod)
 {
     return object_copy(&pod->meta, sizeof(struct decoded_pod));
@@ -48,7 +43,7 @@ void pod_join_implied_group(struct pod_spec *pod)
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena)
 {
     ((struct decoded_pod *)pod)->origin.owner_ask = ask;
-    arena_defer(pod->meta.arena, release_arena, arena_retain(arena));
+    arena_keep(pod->meta.arena, arena);
     pod_join_implied_group(pod);
 }
 

@@ -54,14 +54,6 @@ void read_queue(struct reader *reader, void *spec)
     queue->closed = stored->has_state && !json_string_is(json_get(status, "state"), "Open");
 }
 
-static bool is_covered(amounts list, amounts by)
-{
-    SLICE_FOR_EACH (amount, list)
-        if (amounts_get(by, amount->name) != amount->value)
-            return false;
-    return true;
-}
-
 bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
                          const struct queue_status *status)
 {
@@ -71,7 +63,8 @@ bool encode_queue_status(struct api_request *request, const struct api_served *s
                                   groups[PHASE_RUNNING] + groups[PHASE_COMPLETING], groups[PHASE_UNKNOWN],
                                   groups[PHASE_COMPLETED]};
     if (stored->has_state && memcmp(counts, stored->counts, sizeof counts) == 0 &&
-        is_covered(status->allocated, stored->allocated) && is_covered(stored->allocated, status->allocated))
+        amounts_recur_in(status->allocated, stored->allocated) &&
+        amounts_recur_in(stored->allocated, status->allocated))
         return false;
 
     /* The state is the operator's to set, so "Open" may only fill the gap that was seen. */

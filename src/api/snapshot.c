@@ -1,6 +1,7 @@
 #include "api/snapshot.h"
 
 #include "api/times.h"
+#include "base/containers.h"
 #include "json/writer.h"
 
 #include <string.h>
@@ -13,7 +14,6 @@ struct fields {
 };
 
 /* clang-format off */
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define WHOLE(...) {NAMES(__VA_ARGS__), NULL}
 #define ONLY(...) ((const struct fields[]){__VA_ARGS__, {NULL, NULL}})
 #define PART(name, ...) {NAMES(name), ONLY(__VA_ARGS__)}

@@ -1,14 +1,14 @@
 #include "api/volcano_config.h"
 
 #include "api/times.h"
+#include "base/containers.h"
 #include "base/error.h"
-#include "base/list.h"
 #include "base/text.h"
 #include "json/documents.h"
 
 #include <string.h>
 
-#define IS_ONE_OF(name, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, (name))
+#define IS_ONE_OF(name, ...) g_strv_contains(NAMES(__VA_ARGS__), (name))
 #define lose(config, ...) g_ptr_array_add((config)->losses, g_strdup_printf(__VA_ARGS__))
 
 static const struct {

@@ -153,3 +153,13 @@ void arena_defer(struct arena *arena, GDestroyNotify release, void *data)
     *call = (struct deferred){arena->deferred, release, data};
     arena->deferred = call;
 }
+
+static void release_arena(void *arena)
+{
+    arena_destroy(arena);
+}
+
+void arena_keep(struct arena *arena, struct arena *other)
+{
+    arena_defer(arena, release_arena, arena_retain(other));
+}

@@ -26,6 +26,7 @@ symbol *arena_symbol_slots(struct arena *arena, uint32_t count);
 
 /* Calls release(data) when the arena goes. */
 void arena_defer(struct arena *arena, GDestroyNotify release, void *data);
+void arena_keep(struct arena *arena, struct arena *other); /* Retains `other` until the arena goes. */
 
 /* A counted run of items, usually in an arena. */
 #define SLICE(type)                                                                                                    \

@@ -24,12 +24,6 @@ static inline void *link_item(const struct link *link, size_t offset)
     for (type *item = LIST_ITEM((list)->first, type, member), *item##_next = NULL;                                     \
          item && (item##_next = LIST_ITEM(item->member.next, type, member), true); item = item##_next)
 
-/* The same walk over a GPtrArray, which must not change meanwhile. NULL is an empty array. */
-#define ARRAY_FOR_EACH(type, item, array)                                                                              \
-    for (type **item##_slot = (array) ? (type **)(array)->pdata : NULL, *item = NULL;                                  \
-         item##_slot && item##_slot < (type **)(array)->pdata + (array)->len && (item = *item##_slot, true);           \
-         item##_slot++)
-
 /* For an item that is in this list or in none. */
 static inline bool list_has(const struct list *list, const struct link *link)
 {
@@ -41,6 +35,22 @@ static inline void list_append(struct list *list, struct link *link)
     *link = (struct link){.previous = list->last};
     *(list->last ? &list->last->next : &list->first) = link;
     list->last = link;
+}
+
+static inline void list_prepend(struct list *list, struct link *link)
+{
+    *link = (struct link){.next = list->first};
+    *(list->first ? &list->first->previous : &list->last) = link;
+    list->first = link;
+}
+
+/* `link` takes the place of `old`, which is in the list. */
+static inline void list_replace(struct list *list, struct link *old, struct link *link)
+{
+    *link = *old;
+    *(link->previous ? &link->previous->next : &list->first) = link;
+    *(link->next ? &link->next->previous : &list->last) = link;
+    *old = (struct link){0};
 }
 
 /* Does nothing if the item is in no list. */

@@ -9,8 +9,8 @@ static void grow(struct tally *tally, struct arena *arena)
     struct tally old = *tally;
     tally->capacity = MAX(FIRST_CAPACITY, old.capacity * GROWTH);
     tally->entries = ARENA_NEW(arena, struct tally_entry, tally->capacity);
-    TALLY_FOR_EACH(entry, &old)
-    *tally_probe(tally, entry->key) = *entry;
+    TALLY_FOR_EACH (entry, &old)
+        *tally_probe(tally, entry->key) = *entry;
 }
 
 int32_t *tally_at(struct tally *tally, struct arena *arena, uint64_t key)

@@ -1,8 +1,8 @@
 #include "cli/access.h"
 
 #include "api/snapshot.h"
+#include "base/containers.h"
 #include "base/error.h"
-#include "base/list.h"
 #include "kube/timer.h"
 #include "live/feed.h"
 

@@ -1,6 +1,7 @@
 #include "live/check/check.h"
 #include "api/input.h"
 #include "api/volcano_config.h"
+#include "base/containers.h"
 #include "cli/command.h"
 
 static enum exit_status translate(const char *path)
@@ -49,7 +50,7 @@ static enum exit_status run(int argc, char **argv)
     g_auto(owned_policy_flags) policy = {0};
     if (!command_parse(&command_check, argc, argv, entries, &policy, NULL))
         return EXIT_USAGE;
-    int format = command_choice(&command_check, "--output", output, (const char *const[]){"table", "json", NULL});
+    int format = command_choice(&command_check, "--output", output, NAMES("table", "json"));
     if (format < 0)
         return EXIT_USAGE;
     if (volcano_config)

@@ -1,3 +1,4 @@
+#include "base/containers.h"
 #include "cli/recorded.h"
 #include "report/explanation.h"
 
@@ -119,7 +120,7 @@ static enum exit_status run(int argc, char **argv)
     };
     if (!command_parse(&command_explain, argc, argv, entries, &flags.policy, &arguments))
         return EXIT_USAGE;
-    int format = command_choice(&command_explain, "--output", output, (const char *const[]){"text", "json", NULL});
+    int format = command_choice(&command_explain, "--output", output, NAMES("text", "json"));
     if (format < 0)
         return EXIT_USAGE;
     if (g_strv_length(arguments) != 1)

@@ -1,3 +1,4 @@
+#include "base/containers.h"
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "report/table.h"
@@ -46,7 +47,7 @@ int main(int argc, char **argv)
 {
     (void)setlocale(LC_CTYPE, "C.UTF-8"); /* GLib refuses arguments that the locale cannot spell. */
     g_set_prgname(argc && g_str_has_suffix(argv[0], "kubectl-muster") ? "kubectl muster" : "muster");
-    bool wants_help = argc > 1 && g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, argv[1]);
+    bool wants_help = argc > 1 && g_strv_contains(NAMES("help", "--help", "-h"), argv[1]);
     if (wants_help && argc > 2)
         return dispatch(2, (char *[]){argv[2], "--help", NULL});
     if (!wants_help && argc > 1)

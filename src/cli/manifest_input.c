@@ -1,7 +1,7 @@
 #include "cli/manifest_input.h"
 
+#include "base/containers.h"
 #include "base/error.h"
-#include "base/list.h"
 #include "cli/access.h"
 #include "kube/timer.h"
 

@@ -1,4 +1,5 @@
 #include "report/plan.h"
+#include "base/containers.h"
 #include "cli/manifest_input.h"
 
 enum format { FORMAT_TABLE, FORMAT_JSON };
@@ -30,7 +31,7 @@ static enum exit_status run(int argc, char **argv)
     };
     if (!command_parse(&command_plan, argc, argv, entries, &flags.policy, NULL))
         return EXIT_USAGE;
-    int format = command_choice(&command_plan, "--output", output, (const char *const[]){"table", "json", NULL});
+    int format = command_choice(&command_plan, "--output", output, NAMES("table", "json"));
     if (format < 0)
         return EXIT_USAGE;
     if (!flags.files && !flags.live)

@@ -154,7 +154,7 @@ const struct survey *source_survey(struct source *source)
         return source->survey;
     int64_t began_us = g_get_monotonic_time();
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
-    for (GTreeNode *at = g_tree_node_first(source->objects); at; at = g_tree_node_next(at))
+    TREE_FOR_EACH (at, source->objects)
         g_ptr_array_add(objects, g_tree_node_value(at));
     survey_free(source->survey);
     source->survey = survey_take(objects, &source->config.policy, g_get_real_time() / MILLISECOND_US);

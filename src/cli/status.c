@@ -1,4 +1,5 @@
 #include "report/status.h"
+#include "base/containers.h"
 #include "cli/recorded.h"
 
 enum { WATCH_INTERVAL_MS = 500 };
@@ -92,7 +93,7 @@ static enum exit_status run(int argc, char **argv)
     };
     if (!command_parse(&command_status, argc, argv, entries, &flags.policy, NULL))
         return EXIT_USAGE;
-    int format = command_choice(&command_status, "--output", output, (const char *const[]){"table", "json", NULL});
+    int format = command_choice(&command_status, "--output", output, NAMES("table", "json"));
     if (format < 0)
         return EXIT_USAGE;
     if (watches && flags.files)

@@ -350,3 +350,9 @@ const char *json_key(struct json member)
 {
     return json_string((struct json){member.parser, member.index - 1});
 }
+
+void json_pad(GString *text)
+{
+    static const char zeros[JSON_PADDING_BYTES];
+    g_string_append_len(text, zeros, sizeof zeros);
+}

@@ -32,6 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_json_parser, json_parser_destroy)
 bool json_parse(struct json_parser *parser, const char *text, size_t length, struct json *root, GError **error);
 /* Saves a copy, for text that is followed by at least JSON_PADDING_BYTES of readable memory. */
 bool json_parse_padded(struct json_parser *parser, const char *text, size_t length, struct json *root, GError **error);
+void json_pad(GString *text); /* Appends that padding. */
 
 enum json_type json_type(struct json value);
 const char *json_type_name(enum json_type type); /* For messages: "a string", "a list". */

@@ -1,5 +1,6 @@
 #include "json/yaml.h"
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -211,7 +212,7 @@ static int compare_keys(const void *left, const void *right, void *text)
 {
     const struct member *a = left, *b = right;
     if (a->key_length != b->key_length)
-        return a->key_length < b->key_length ? -1 : 1;
+        return COMPARE(a->key_length, b->key_length);
     return memcmp((char *)text + a->start, (char *)text + b->start, a->key_length);
 }
 

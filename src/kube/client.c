@@ -245,8 +245,7 @@ static bool parse_body(struct kube_request *request, struct json *body)
     size_t length = request->received->len;
     if (length > LARGE_BODY_BYTES)
         timer_set(client->buffer_timer, BUFFERS_KEPT_US);
-    g_string_set_size(request->received, length + JSON_PADDING_BYTES);
-    memset(request->received->str + length, 0, JSON_PADDING_BYTES);
+    json_pad(request->received);
     return json_parse_padded(client->parser, request->received->str, length, body, NULL);
 }
 

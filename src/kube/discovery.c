@@ -1,6 +1,6 @@
 #include "kube/discovery.h"
 
-#include "base/list.h"
+#include "base/containers.h"
 #include "kube/timer.h"
 
 #define BACKOFF_FIRST_US (200 * MILLISECOND_US)

@@ -189,8 +189,7 @@ static int apply_event(struct kube_mirror *mirror, const char *line, size_t leng
 int kube_mirror_read_events(struct kube_mirror *mirror, GString *received, GError **error)
 {
     size_t length = received->len, used = 0;
-    g_string_set_size(received, length + JSON_PADDING_BYTES);
-    memset(received->str + length, 0, JSON_PADDING_BYTES);
+    json_pad(received);
     int code = 0;
     for (const char *end; !code && (end = memchr(received->str + used, '\n', length - used));) {
         const char *line = received->str + used;

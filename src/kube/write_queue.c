@@ -1,5 +1,6 @@
 #include "kube/write_queue.h"
 
+#include "base/containers.h"
 #include "base/hash.h"
 #include "kube/timer.h"
 
@@ -61,7 +62,7 @@ static void discard(struct kube_write_queue *queue, struct kube_write *write)
 static gint compare_due(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
 {
     int64_t first = ((const struct kube_write *)a)->due_us, second = ((const struct kube_write *)b)->due_us;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static void enqueue(struct kube_write_queue *queue, struct kube_write *write, int64_t delay_us)
@@ -178,13 +179,10 @@ static void wake_deferred(struct kube_write_queue *queue, int64_t now_us)
         }
         g_clear_pointer(&write->deferral, g_sequence_remove);
         struct list *waiting = &lane_of(queue, write)->waiting;
-        if (write->failures && waiting->first) {
-            write->link = (struct link){.next = waiting->first};
-            waiting->first->previous = &write->link;
-            waiting->first = &write->link;
-        } else {
+        if (write->failures)
+            list_prepend(waiting, &write->link);
+        else
             list_append(waiting, &write->link);
-        }
     }
 }
 
@@ -255,14 +253,10 @@ static void take_place(struct kube_write_queue *queue, struct kube_write *write,
     write->failures = older->failures;
     write->due_us = older->due_us;
     write->deferral = older->deferral;
-    if (write->deferral) {
+    if (write->deferral)
         g_sequence_set(write->deferral, write);
-    } else {
-        struct list *waiting = &lane_of(queue, write)->waiting;
-        write->link = older->link;
-        *(write->link.previous ? &write->link.previous->next : &waiting->first) = &write->link;
-        *(write->link.next ? &write->link.next->previous : &waiting->last) = &write->link;
-    }
+    else
+        list_replace(&lane_of(queue, write)->waiting, &older->link, &write->link);
     discard(queue, older);
 }
 

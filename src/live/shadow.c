@@ -37,13 +37,9 @@ static bool is_news(struct shadow *shadow, const char *verdict, const struct pod
     return g_hash_table_add(shadow->reported, g_strjoin(" ", verdict, uid, name, NULL));
 }
 
-static bool has_bound_member(const struct gang *gang)
+static bool is_seen_on_a_node(const struct pod *pod)
 {
-    LIST_FOR_EACH (struct pod, member, &gang->members, gang_link) {
-        if (member->spec->node && !pod_has_finished(member))
-            return true;
-    }
-    return false;
+    return pod->spec->node && !pod_has_finished(pod);
 }
 
 /* The pod is then hidden from the core until it next changes, so that the room it never took is free again. */
@@ -58,7 +54,7 @@ static void withdraw(struct shadow *shadow, const struct proposal *proposal)
             g_autofree char *name = gang_name(pod->gang);
             scheduler->metrics.shadow.would_start++;
             log_warning("dry run: Muster would have %s %s (%s on %s), which the running scheduler leaves waiting",
-                        has_bound_member(pod->gang) ? "placed more of" : "started", name, key->name,
+                        gang_find_member(pod->gang, is_seen_on_a_node) ? "placed more of" : "started", name, key->name,
                         symbol_text(proposal->node));
         }
         scheduler_tell(scheduler, (struct event){.kind = EVENT_DELETE, .object = key});

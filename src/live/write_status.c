@@ -127,9 +127,8 @@ void write_queue_status(struct scheduler *scheduler, const struct effect *effect
     write->base.queued.key = effect->queue->meta.uid;
     write->base.queued.delay_us = QUEUE_DELAY_US;
     write->status = *effect->queue_status;
-    amounts *allocated = &write->status.allocated;
-    allocated->items = g_memdup2(allocated->items, allocated->count * sizeof *allocated->items);
-    SLICE_FOR_EACH (amount, *allocated)
+    write->status.allocated = amounts_copy(write->status.allocated);
+    SLICE_FOR_EACH (amount, write->status.allocated)
         symbol_retain(amount->name);
     write_submit(&write->base);
 }

@@ -140,7 +140,7 @@ GPtrArray *cluster_list(const struct cluster *cluster, enum object_kind kind)
         for (gpointer spec; g_hash_table_iter_next(&iterator, &spec, NULL);)
             g_ptr_array_add(specs, spec);
     } else {
-        for (GTreeNode *at = g_tree_node_first(cluster->objects[kind]); at; at = g_tree_node_next(at))
+        TREE_FOR_EACH (at, cluster->objects[kind])
             g_ptr_array_add(specs, g_tree_node_value(at));
         return specs;
     }

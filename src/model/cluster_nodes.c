@@ -97,12 +97,9 @@ static void add_missing_columns(struct cluster *cluster, const struct node_spec 
 static bool schedules_alike(const struct node_spec *a, const struct node_spec *b)
 {
     if (a->cordoned != b->cordoned || a->taints.count != b->taints.count ||
-        a->allocatable.count != b->allocatable.count || labels_fold(0, a->labels) != labels_fold(0, b->labels) ||
+        !amounts_are_equal(a->allocatable, b->allocatable) || labels_fold(0, a->labels) != labels_fold(0, b->labels) ||
         !a->meta.problem != !b->meta.problem)
         return false;
-    SLICE_FOR_EACH (amount, a->allocatable)
-        if (!amounts_find(b->allocatable, amount->name) || amounts_get(b->allocatable, amount->name) != amount->value)
-            return false;
     return a->taints.count == 0 ||
            memcmp(a->taints.items, b->taints.items, a->taints.count * sizeof(struct taint)) == 0;
 }

@@ -30,6 +30,14 @@ int64_t pod_runtime_ms(const struct pod *pod)
     return MIN(own ? own : NEVER, groups ? groups : NEVER);
 }
 
+const struct pod *gang_find_member(const struct gang *gang, pod_test *test)
+{
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        if (test(pod))
+            return pod;
+    return NULL;
+}
+
 int gang_compare_names(const struct gang *a, const struct gang *b)
 {
     int order = object_compare_names(&a->key, &b->key);
@@ -38,6 +46,16 @@ int gang_compare_names(const struct gang *a, const struct gang *b)
     if (!order)
         order = symbol_compare(a->replica, b->replica);
     return order ? order : a->lone - b->lone;
+}
+
+static int compare_gangs(gconstpointer a, gconstpointer b)
+{
+    return gang_compare_names(*(const struct gang *const *)a, *(const struct gang *const *)b);
+}
+
+void gangs_sort(GPtrArray *gangs)
+{
+    g_ptr_array_sort(gangs, compare_gangs);
 }
 
 char *gang_name(const struct gang *gang)

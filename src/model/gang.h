@@ -24,5 +24,10 @@ uint32_t gang_quorum(const struct gang *gang);
 /* The group's wishes; where it is silent, those of its first member that speaks. The run time is the group's alone. */
 struct wishes gang_wishes(const struct gang *gang);
 int64_t pod_runtime_ms(const struct pod *pod); /* Declared by the pod or its group; NEVER if by neither. */
+
+typedef bool pod_test(const struct pod *pod);
+const struct pod *gang_find_member(const struct gang *gang, pod_test *test); /* The first that passes, or NULL. */
+
 int gang_compare_names(const struct gang *a, const struct gang *b);
+void gangs_sort(GPtrArray *gangs);        /* By name. */
 char *gang_name(const struct gang *gang); /* "namespace/name", then "/part" and "/replica" if any. Caller frees. */

@@ -1,6 +1,7 @@
 /* A node as decoded, and as the cluster tracks it. */
 #pragma once
 
+#include "base/containers.h"
 #include "base/list.h"
 #include "model/object.h"
 #include "model/shape.h"

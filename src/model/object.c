@@ -23,8 +23,7 @@ void *object_copy(const struct object *object, size_t size)
     struct arena *arena = arena_create_sized(size);
     struct object *copy = memcpy(arena_alloc(arena, size), object, size);
     copy->arena = arena;
-    object_retain(object);
-    arena_defer(arena, object_release_data, (void *)object);
+    arena_keep(arena, object->arena);
     return copy;
 }
 

@@ -43,6 +43,29 @@ int64_t amounts_get(amounts list, symbol name)
     return amount ? amount->value : 0;
 }
 
+amounts amounts_copy(amounts list)
+{
+    return (amounts){g_memdup2(list.items, list.count * sizeof *list.items), list.count};
+}
+
+bool amounts_are_equal(amounts a, amounts b)
+{
+    SLICE_FOR_EACH (amount, a) {
+        const struct amount *other = amounts_find(b, amount->name);
+        if (!other || other->value != amount->value)
+            return false;
+    }
+    return a.count == b.count;
+}
+
+bool amounts_recur_in(amounts list, amounts other)
+{
+    SLICE_FOR_EACH (amount, list)
+        if (amounts_get(other, amount->name) != amount->value)
+            return false;
+    return true;
+}
+
 static int compare_amounts(const void *a, const void *b)
 {
     return symbol_compare(((const struct amount *)a)->name, ((const struct amount *)b)->name);

@@ -21,6 +21,9 @@ bool resource_is_in_bytes(symbol name);
 const struct amount *amounts_find(amounts list, symbol name); /* NULL if absent. */
 int64_t amounts_get(amounts list, symbol name);               /* 0 if absent. */
 void amounts_sort(amounts list);                              /* By the names' text. */
+amounts amounts_copy(amounts list);                           /* g_free the items. No names are retained. */
+bool amounts_are_equal(amounts a, amounts b);                 /* The same names and values, in any order. */
+bool amounts_recur_in(amounts list, amounts other);           /* Each has the same value there, where absent is 0. */
 
 /* As Kubernetes would spell it, without the name: "500m", "16Gi", "8". */
 void amount_append(GString *out, symbol name, int64_t value);

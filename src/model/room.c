@@ -66,7 +66,7 @@ static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused G_G
 {
     const struct pod *first = a, *second = b;
     if (first->ends_ms != second->ends_ms)
-        return first->ends_ms < second->ends_ms ? -1 : 1;
+        return COMPARE(first->ends_ms, second->ends_ms);
     return object_compare_names(&first->spec->meta, &second->spec->meta);
 }
 
@@ -166,11 +166,6 @@ amounts amounts_from_totals(const struct cluster *cluster, const struct totals *
 {
     struct amount buffer[RESOURCE_COLUMNS_MAX];
     return amounts_copy(amounts_in(buffer, cluster, totals));
-}
-
-amounts amounts_copy(amounts list)
-{
-    return (amounts){g_memdup2(list.items, list.count * sizeof *list.items), list.count};
 }
 
 void totals_clear(struct totals *totals, const struct cluster *cluster)

@@ -24,4 +24,3 @@ void totals_clear(struct totals *totals, const struct cluster *cluster); /* Only
 amounts amounts_in(struct amount buffer[static RESOURCE_COLUMNS_MAX], const struct cluster *cluster,
                    const struct totals *totals);
 amounts amounts_from_totals(const struct cluster *cluster, const struct totals *totals); /* g_free the items. */
-amounts amounts_copy(amounts list);                                                      /* Likewise. */

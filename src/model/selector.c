@@ -23,13 +23,18 @@ static bool read_integer(symbol text, int64_t *value)
     return g_ascii_string_to_signed(symbol_text(text), 10, INT64_MIN, INT64_MAX, value, NULL);
 }
 
+bool value_is_greater(symbol a, symbol b)
+{
+    int64_t first, second;
+    return read_integer(a, &first) && read_integer(b, &second) && first > second;
+}
+
 static bool is_beyond(const struct requirement *requirement, symbol value)
 {
-    int64_t have, bound;
-    if (requirement->values.count != 1 || !read_integer(value, &have) ||
-        !read_integer(requirement->values.items[0], &bound))
+    if (requirement->values.count != 1)
         return false;
-    return requirement->op == MATCH_GREATER ? have > bound : have < bound;
+    symbol bound = requirement->values.items[0];
+    return requirement->op == MATCH_GREATER ? value_is_greater(value, bound) : value_is_greater(bound, value);
 }
 
 static bool requirement_matches(const struct requirement *requirement, const struct label *label)

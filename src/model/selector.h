@@ -40,6 +40,7 @@ struct node_selector {
 
 const struct label *labels_find(labels list, symbol key); /* NULL if absent. */
 bool symbols_contain(symbols list, symbol name);
+bool value_is_greater(symbol a, symbol b); /* For Gt and Lt: false unless both are whole numbers. */
 bool requirements_match(requirements all, labels list);
 bool selector_matches(const struct selector *selector, labels list);
 /* With SYMBOL_NONE for the name, matchFields pass, as they do for a volume's node affinity. */

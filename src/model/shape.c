@@ -117,14 +117,9 @@ void shape_release(const struct shape *shape)
         arena_destroy(shape->arena);
 }
 
-static void release_arena(void *arena)
-{
-    arena_destroy(arena);
-}
-
 const struct shape *shape_hold(struct arena *arena, const struct shape *shape)
 {
-    arena_defer(arena, release_arena, arena_retain(shape->arena));
+    arena_keep(arena, shape->arena);
     return shape;
 }
 

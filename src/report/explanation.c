@@ -3,7 +3,6 @@
 #include "report/figures.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { ROLES_SHOWN_MAX = 8 };
 
@@ -19,15 +18,6 @@ static void find_place(struct explanation *explanation, const struct survey *sur
     }
 }
 
-/* The placer words each step for several nodes. */
-static void agree_with_one_node(struct funnel_step *step, struct arena *arena)
-{
-    static const char *const verbs[][2] = {{"are ", "is "}, {"have ", "has "}, {"do ", "does "}, {"take ", "takes "}};
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs) && step->nodes == 1; i++)
-        if (g_str_has_prefix(step->detail, verbs[i][0]))
-            step->detail = arena_printf(arena, "%s%s", verbs[i][1], step->detail + strlen(verbs[i][0]));
-}
-
 struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
                            struct arena *arena)
 {
@@ -37,7 +27,7 @@ struct explanation explain(const struct survey *survey, const struct gang *gang,
         explanation.funnel = placer_funnel(core_placer(survey->core), &request, arena);
     SLICE_FOR_EACH (role, explanation.funnel.roles)
         SLICE_FOR_EACH (step, role->steps)
-            agree_with_one_node(step, arena);
+            step->detail = funnel_step_detail(arena, step);
     if (explanation.summary.state != GANG_WAITING)
         return explanation;
 

@@ -1,6 +1,6 @@
 #include "report/findings.h"
 
-#include "base/list.h"
+#include "base/containers.h"
 #include "report/table.h"
 #include "json/writer.h"
 

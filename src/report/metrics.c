@@ -25,7 +25,7 @@ struct family {
 };
 
 /* Names and values in turn. A pair whose value is NULL is left out. */
-#define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define LABELS NAMES
 
 static struct family begin(GString *out, const char *name, const char *type, const char *help)
 {
@@ -164,8 +164,8 @@ static void write_gangs(GString *out, const struct figures *figures)
              figures->half_gangs);
 
     uint32_t counts[HOLD_KIND_COUNT] = {0};
-    for (guint i = 0; i < figures->holds->len; i++)
-        counts[g_array_index(figures->holds, struct hold_view, i).kind]++;
+    GARRAY_FOR_EACH (const struct hold_view, hold, figures->holds)
+        counts[hold->kind]++;
     struct family holds = begin(out, "muster_holds", "gauge", "Holds in force.");
     for (int kind = 0; kind < HOLD_KIND_COUNT; kind++)
         put(holds, LABELS("kind", hold_kind_name(kind)), counts[kind]);

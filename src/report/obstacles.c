@@ -85,8 +85,7 @@ static void find_eligible(const struct survey *survey, const struct gang *gang, 
 static void find_holds(struct search *search, GHashTable *holders)
 {
     g_autoptr(GArray) holds = core_list_holds(search->survey->core);
-    for (guint i = 0; i < holds->len; i++) {
-        const struct hold_view *hold = &g_array_index(holds, struct hold_view, i);
+    GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         struct obstacle obstacle = {OBSTACLE_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
         wide_int amount = 0;
         SLICE_FOR_EACH (claim, hold->claims) {
@@ -139,9 +138,9 @@ static int compare_occupants(gconstpointer a, gconstpointer b)
 {
     const struct occupant *first = *(struct occupant *const *)a, *second = *(struct occupant *const *)b;
     if (first->ends_ms != second->ends_ms)
-        return first->ends_ms < second->ends_ms ? -1 : 1;
+        return COMPARE(first->ends_ms, second->ends_ms);
     if (first->amount != second->amount)
-        return first->amount > second->amount ? -1 : 1;
+        return COMPARE(second->amount, first->amount);
     int order = symbol_compare(first->first->node->name, second->first->node->name);
     return order ? order : object_compare_names(&first->first->spec->meta, &second->first->spec->meta);
 }

@@ -53,15 +53,10 @@ static int compare_symbols(gconstpointer a, gconstpointer b)
     return symbol_compare(*(const symbol *)a, *(const symbol *)b);
 }
 
-static void free_set(gpointer set)
-{
-    g_hash_table_unref(set);
-}
-
 /* The label keys that divide the nodes into groups, by name. */
 static GArray *list_levels(const struct cluster *cluster)
 {
-    g_autoptr(GHashTable) values_by_key = g_hash_table_new_full(NULL, NULL, NULL, free_set);
+    g_autoptr(GHashTable) values_by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     GArray *keys = g_array_new(false, false, sizeof(symbol));
     BITSET_FOR_EACH (index, &cluster->live_nodes)
         SLICE_FOR_EACH (label, cluster_node(cluster, index)->spec->labels) {
@@ -172,7 +167,7 @@ static int compare_by_size(gconstpointer a, gconstpointer b)
 {
     const struct summary *first = a, *second = b;
     if (first->view.status->bound != second->view.status->bound)
-        return first->view.status->bound > second->view.status->bound ? -1 : 1;
+        return COMPARE(second->view.status->bound, first->view.status->bound);
     return gang_compare_names(first->gang, second->gang);
 }
 

@@ -54,11 +54,6 @@ static void note_effect(const struct effect *effect, void *context)
     g_ptr_array_add(binds ? plan->bindings : plan->evictions, move);
 }
 
-static int compare_gangs(gconstpointer a, gconstpointer b)
-{
-    return gang_compare_names(*(const struct gang *const *)a, *(const struct gang *const *)b);
-}
-
 struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct policy *policy, int64_t now_ms)
 {
     struct plan *plan = g_new(struct plan, 1);
@@ -75,7 +70,7 @@ struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct
     LIST_FOR_EACH (struct gang, gang, &core_cluster(plan->core)->gangs, link)
         if (core_view_gang(plan->core, gang).status && is_in_focus(plan, gang))
             g_ptr_array_add(plan->gangs, gang);
-    g_ptr_array_sort(plan->gangs, compare_gangs);
+    gangs_sort(plan->gangs);
     return plan;
 }
 

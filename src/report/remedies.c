@@ -9,14 +9,6 @@
 
 enum { TAINT_SETS_TRIED_MAX = 3, SELECTOR_KEYS_TRIED_MAX = 4, TIERS_TRIED_MAX = 8 };
 
-static const struct pod *first_waiting(const struct gang *gang)
-{
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod_is_waiting(pod))
-            return pod;
-    return NULL;
-}
-
 static enum cause cause_of(const struct trial *trial)
 {
     return core_view_gang(trial->survey->core, trial->gang).status->reason.cause;
@@ -62,7 +54,7 @@ static uint32_t guess_shortfall(const struct trial *trial, struct arena *arena)
 static const char *by_quorum(struct trial *trial, struct arena *arena)
 {
     const struct gang *gang = trial->gang;
-    if (!gang->spec || gang->spec->parts.count || !first_waiting(gang))
+    if (!gang->spec || gang->spec->parts.count || !gang_find_member(gang, pod_is_waiting))
         return NULL;
     /* At the number already bound, nothing more would start. */
     uint32_t quorum = gang_quorum(gang), least = core_view_gang(trial->survey->core, gang).status->bound + 1;
@@ -121,9 +113,8 @@ static char *describe_barring(const struct shape *shape, const struct node_spec 
             continue;
         if (marks_trouble(taint))
             return NULL;
-        g_string_append_printf(text, "%s%s%s%s:%s", text->len ? " and " : "", symbol_text(taint->key),
-                               taint->value ? "=" : "", symbol_text(taint->value),
-                               taint->effect == TAINT_NO_EXECUTE ? "NoExecute" : "NoSchedule");
+        g_autofree char *one = taint_describe(taint);
+        g_string_append_printf(text, "%s%s", text->len ? " and " : "", one);
     }
     return text->len ? g_strdup(text->str) : NULL;
 }
@@ -132,7 +123,7 @@ static int compare_taint_sets(gconstpointer a, gconstpointer b)
 {
     const struct taint_set *first = *(struct taint_set *const *)a, *second = *(struct taint_set *const *)b;
     if (first->slots != second->slots)
-        return first->slots > second->slots ? -1 : 1;
+        return COMPARE(second->slots, first->slots);
     return g_strcmp0(first->text, second->text);
 }
 
@@ -274,8 +265,8 @@ static const char *by_runtime(struct trial *trial, struct arena *arena)
         return NULL;
     int64_t soonest_ms = NEVER;
     g_autoptr(GArray) holds = core_list_holds(trial->survey->core);
-    for (guint i = 0; i < holds->len; i++)
-        soonest_ms = MIN(soonest_ms, g_array_index(holds, struct hold_view, i).expected_start_ms);
+    GARRAY_FOR_EACH (const struct hold_view, hold, holds)
+        soonest_ms = MIN(soonest_ms, hold->expected_start_ms);
     /* A minute less, so that the advice still holds when it has been followed. */
     int64_t minutes = (soonest_ms - trial->survey->now_ms) / MINUTE_MS - 1;
     if (soonest_ms == NEVER || minutes < 1)
@@ -386,7 +377,7 @@ static void uncordon(struct trial *trial, uint32_t count, const void *context)
 static const char *by_uncordoning(struct trial *trial, struct arena *arena)
 {
     const struct cluster *cluster = trial->survey->cluster;
-    const struct pod *pod = first_waiting(trial->gang);
+    const struct pod *pod = gang_find_member(trial->gang, pod_is_waiting);
     g_autoptr(GPtrArray) all = cluster_list(cluster, OBJECT_NODE);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     ARRAY_FOR_EACH (struct node_spec, spec, all) {

@@ -85,9 +85,9 @@ static int compare_candidates(gconstpointer a, gconstpointer b)
 {
     const struct candidate *first = a, *second = b;
     if (first->domain_slots != second->domain_slots)
-        return first->domain_slots > second->domain_slots ? -1 : 1;
+        return COMPARE(second->domain_slots, first->domain_slots);
     if (first->slots != second->slots)
-        return first->slots > second->slots ? -1 : 1;
+        return COMPARE(second->slots, first->slots);
     return symbol_compare(first->node->name, second->node->name);
 }
 
@@ -114,8 +114,7 @@ static GArray *list_candidates(const struct trial *trial, const struct shape *sh
         g_hash_table_insert(slots_by_domain, domain_key(&candidate), GSIZE_TO_POINTER(slots));
         g_array_append_val(candidates, candidate);
     }
-    for (guint i = 0; i < candidates->len; i++) {
-        struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+    GARRAY_FOR_EACH (struct candidate, candidate, candidates) {
         candidate->domain_slots = GPOINTER_TO_SIZE(g_hash_table_lookup(slots_by_domain, domain_key(candidate)));
     }
     g_array_sort(candidates, compare_candidates);

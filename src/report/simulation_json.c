@@ -1,7 +1,7 @@
 /* The JSON that `-o json` prints, and the page, which draws the same JSON with a timeline added. */
 #include "report/simulation.h"
 
-#include "base/list.h"
+#include "base/containers.h"
 #include "report/asset.h"
 #include "json/writer.h"
 
@@ -107,7 +107,7 @@ static void write_timeline(struct json_writer *writer, const struct timeline *ti
 static int compare_sizes(gconstpointer a, gconstpointer b)
 {
     const struct trace_job *first = *(struct trace_job *const *)a, *second = *(struct trace_job *const *)b;
-    return (first->size < second->size) - (first->size > second->size);
+    return COMPARE(second->size, first->size);
 }
 
 /* The largest tenth of the jobs, within a limit. The same for every run, so that runs can be compared. */

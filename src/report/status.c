@@ -70,8 +70,7 @@ static void write_waiting(struct page page, const struct survey *survey, const c
     g_autoptr(GByteArray) styles = g_byte_array_new();
     g_autoptr(owned_table) table =
         table_create("WAITING", "QUEUE", "BOUND", "PRIORITY", "WAITED", "START", "REASON", "MESSAGE", NULL);
-    for (guint i = 0; i < waiting->len; i++) {
-        const struct summary *summary = &g_array_index(waiting, struct summary, i);
+    GARRAY_FOR_EACH (const struct summary, summary, waiting) {
         const struct group_status *status = summary->view.status;
         int64_t since_ms = summary->view.waiting_since_ms;
         bool fits = summary->state == GANG_FITS_NOW;
@@ -110,8 +109,7 @@ static void write_holds(struct page page, const struct survey *survey, const GAr
 {
     g_autoptr(owned_arena) arena = arena_create();
     g_autoptr(owned_table) table = table_create("HOLD FOR", "QUEUE", "KIND", "NODES", "START", NULL);
-    for (guint i = 0; i < holds->len; i++) {
-        const struct hold_view *hold = &g_array_index(holds, struct hold_view, i);
+    GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         if (!gang_is_in(hold->gang, namespace))
             continue;
         g_autoptr(GPtrArray) nodes = list_held_nodes(hold);
@@ -187,16 +185,16 @@ void status_write_json(struct json_writer *writer, const struct survey *survey, 
     json_end_array(writer);
 
     json_begin_array(writer, "waiting");
-    for (guint i = 0; i < waiting->len; i++) {
+    GARRAY_FOR_EACH (const struct summary, summary, waiting) {
         json_begin_object(writer, NULL);
-        summary_write_json(writer, &g_array_index(waiting, struct summary, i));
+        summary_write_json(writer, summary);
         json_end_object(writer);
     }
     json_end_array(writer);
 
     json_begin_array(writer, "holds");
-    for (guint i = 0; i < figures->holds->len; i++)
-        if (gang_is_in(g_array_index(figures->holds, struct hold_view, i).gang, namespace))
-            write_hold_json(writer, &g_array_index(figures->holds, struct hold_view, i));
+    GARRAY_FOR_EACH (const struct hold_view, hold, figures->holds)
+        if (gang_is_in(hold->gang, namespace))
+            write_hold_json(writer, hold);
     json_end_array(writer);
 }

@@ -47,12 +47,9 @@ const char *gang_state_name(enum gang_state state)
     return names[state];
 }
 
-static bool has_assumed_member(const struct gang *gang)
+static bool is_assumed(const struct pod *pod)
 {
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod->node && !pod_is_bound(pod))
-            return true;
-    return false;
+    return pod->node && !pod_is_bound(pod);
 }
 
 static enum gang_state state_of(const struct gang *gang, struct gang_view view)
@@ -63,7 +60,7 @@ static enum gang_state state_of(const struct gang *gang, struct gang_view view)
         return GANG_COMPLETED;
     if (view.status->quorum_bound || view.status->phase == PHASE_COMPLETING)
         return GANG_RUNNING;
-    if (has_assumed_member(gang) && view.status->reason.cause != CAUSE_VOLUME)
+    if (gang_find_member(gang, is_assumed) && view.status->reason.cause != CAUSE_VOLUME)
         return GANG_FITS_NOW;
     return gang_view_waits(view) ? GANG_WAITING : GANG_ADMITTED;
 }
@@ -102,16 +99,6 @@ const char *gang_full_name(struct arena *arena, const struct gang *gang)
 const char *gang_short_name(struct arena *arena, const struct gang *gang)
 {
     return gang_full_name(arena, gang) + strlen(symbol_text(gang->key.namespace)) + 1;
-}
-
-static int compare_gangs(gconstpointer a, gconstpointer b)
-{
-    return gang_compare_names(*(const struct gang *const *)a, *(const struct gang *const *)b);
-}
-
-void gangs_sort(GPtrArray *gangs)
-{
-    g_ptr_array_sort(gangs, compare_gangs);
 }
 
 static void list_if_waiting(GArray *list, const struct survey *survey, const struct gang *gang, const char *namespace)

@@ -41,7 +41,6 @@ struct summary {
 struct summary survey_summarise(const struct survey *survey, const struct gang *gang);
 /* The summaries of gangs that wait or fit now: those in line first, the rest by name. The caller frees the array. */
 GArray *survey_list_waiting(const struct survey *survey, const char *namespace); /* NULL for all namespaces. */
-void gangs_sort(GPtrArray *gangs);                                               /* By name. */
 bool gang_is_in(const struct gang *gang, const char *namespace);
 const char *gang_kind(const struct gang *gang); /* "Pod" for a gang of one, else "PodGroup". */
 const char *gang_short_name(struct arena *arena, const struct gang *gang); /* Without the namespace. */

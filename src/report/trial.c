@@ -1,7 +1,5 @@
 #include "report/trial.h"
 
-#include <string.h>
-
 struct trial trial_begin(const struct survey *survey, const struct gang *gang)
 {
     return (struct trial){survey, gang, g_ptr_array_new_with_free_func(object_release_data)};
@@ -19,11 +17,7 @@ void trial_undo(struct trial *trial, guint kept)
 
 void *trial_edit(struct trial *trial, const struct object *object, size_t size)
 {
-    struct arena *arena = arena_create();
-    struct object *copy = memcpy(arena_alloc(arena, size), object, size);
-    copy->arena = arena;
-    object_retain(object);
-    arena_defer(arena, object_release_data, (gpointer)object);
+    struct object *copy = object_copy(object, size);
     g_ptr_array_add(trial->changes, copy);
     return copy;
 }

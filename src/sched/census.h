@@ -20,7 +20,6 @@ struct census {
 
 struct census census_take(const struct gang *gang);
 
-typedef bool pod_test(const struct pod *pod);
 bool pod_is_placeable(const struct pod *pod);
 bool pod_fills_quorum(const struct pod *pod); /* What `needed` counts. */
 

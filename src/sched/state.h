@@ -134,17 +134,3 @@ static inline int64_t core_now(const struct core *core)
 {
     return core->cluster->now_ms;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-static inline void *tree_first(GTree *tree)
-{
-    GTreeNode *first = g_tree_node_first(tree);
-    return first ? g_tree_node_key(first) : NULL;
-}
-
-/* The tree must not change meanwhile. */
-#define TREE_FOR_EACH(at, tree) for (GTreeNode *at = g_tree_node_first(tree); at; at = g_tree_node_next(at))
-#define GARRAY_FOR_EACH(type, item, array)                                                                             \
-    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len;      \
-         item++)

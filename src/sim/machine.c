@@ -8,7 +8,7 @@ struct machine *machine_create(const char *resource)
     struct arena *arena = arena_create();
     struct machine *machine = ARENA_NEW(arena, struct machine, 1);
     machine->arena = arena;
-    machine->objects = g_ptr_array_new_with_free_func((GDestroyNotify)object_release);
+    machine->objects = g_ptr_array_new_with_free_func(object_release_data);
     machine->resource = arena_symbol(arena, resource);
     return machine;
 }

@@ -1,5 +1,7 @@
 #include "sim/outcome.h"
 
+#include "base/containers.h"
+
 enum { TIMELINE_STEPS_MAX = 512 };
 #define SLOWDOWN_LEAST_RUN_MS (10 * SECOND_MS)
 
@@ -85,7 +87,7 @@ void outcome_record(struct outcome *outcome, const struct load *load, int64_t un
 static int compare_waits(gconstpointer a, gconstpointer b)
 {
     int64_t first = (*(struct job_outcome *const *)a)->wait_ms, second = (*(struct job_outcome *const *)b)->wait_ms;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* Takes jobs in order of wait, when `summary->jobs` is known. `rank` counts those taken so far. */

@@ -1,5 +1,6 @@
 #include "sim/replay.h"
 
+#include "base/containers.h"
 #include "sched/view.h"
 
 #include <assert.h>
@@ -159,7 +160,7 @@ static int compare_ends(gconstpointer a, gconstpointer b, gpointer unused G_GNUC
 {
     const struct job *first = a, *second = b;
     if (first->ends_ms != second->ends_ms)
-        return first->ends_ms < second->ends_ms ? -1 : 1;
+        return COMPARE(first->ends_ms, second->ends_ms);
     return first->index < second->index ? -1 : first->index > second->index;
 }
 

@@ -1,6 +1,7 @@
 /* From a file's bytes to a trace: decompression, encoding, and telling the formats apart. */
 #include "sim/trace_internal.h"
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -186,7 +187,7 @@ static bool read_jobs(struct trace *trace, char *whole, GError **error)
 static int compare_submissions(gconstpointer a, gconstpointer b)
 {
     const struct trace_job *first = a, *second = b;
-    return (first->submit_ms > second->submit_ms) - (first->submit_ms < second->submit_ms);
+    return COMPARE(first->submit_ms, second->submit_ms);
 }
 
 struct trace *trace_parse(const char *bytes, size_t length, GError **error)

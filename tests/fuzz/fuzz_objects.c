@@ -1,7 +1,7 @@
 /* Manifests of every kind are decoded, what is written back about them is JSON, and no symbol is leaked. */
 #include "api/encode.h"
 #include "api/manifests.h"
-#include "base/list.h"
+#include "base/containers.h"
 #include "fuzz.h"
 
 #include <string.h>

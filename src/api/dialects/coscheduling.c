@@ -46,9 +46,7 @@ static bool encode_status(struct api_request *request, const struct api_served *
     if (stored_status_has_counts(group->dialect_data, phase, status))
         return false;
     struct json_writer writer = status_begin_patch(group, phase, status);
-    json_end_object(&writer);
-    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH,
-             object_path(&group->meta, served, served->status_subresource ? "status" : NULL));
+    status_end_patch(request, &writer, served, group);
     return true;
 }
 

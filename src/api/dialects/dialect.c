@@ -79,3 +79,11 @@ struct json_writer status_begin_patch(const struct group_spec *group, const char
     json_write_integer(&writer, "failed", status->failed);
     return writer;
 }
+
+void status_end_patch(struct api_request *request, struct json_writer *writer, const struct api_served *served,
+                      const struct group_spec *group)
+{
+    json_end_object(writer);
+    body_end(request, writer, "PATCH", CONTENT_MERGE_PATCH,
+             object_path(&group->meta, served, served->status_subresource ? "status" : NULL));
+}

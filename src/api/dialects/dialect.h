@@ -39,6 +39,8 @@ bool stored_status_has_counts(const struct stored_status *stored, const char *ph
 /* A merge patch with those written, and "status" still open. */
 struct json_writer status_begin_patch(const struct group_spec *group, const char *phase,
                                       const struct group_status *status);
+void status_end_patch(struct api_request *request, struct json_writer *writer, const struct api_served *served,
+                      const struct group_spec *group);
 
 /* Its quorum is bound, or was when its members began to end. */
 static inline bool group_has_started(const struct group_status *status)

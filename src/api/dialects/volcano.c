@@ -153,9 +153,7 @@ static bool encode_status(struct api_request *request, const struct api_served *
     if (owner_differs)
         json_write_string(&writer, "occupiedBy", stored->owning_job);
     write_conditions(&writer, group, condition, now_ms);
-    json_end_object(&writer);
-    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH,
-             object_path(&group->meta, served, served->status_subresource ? "status" : NULL));
+    status_end_patch(request, &writer, served, group);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/ignored.h"
 #include "api/pod_origin.h"
+#include "base/containers.h"
 #include "live/feed.h"
 
 #include <string.h>
@@ -112,7 +113,7 @@ static void report_apis(const struct inventory *inventory, struct feed *feed)
 static void report_remarks(const struct inventory *inventory, GTree *remarks, const char *check, const char *none)
 {
     struct findings *findings = inventory->check->findings;
-    for (GTreeNode *node = g_tree_node_first(remarks); node; node = g_tree_node_next(node)) {
+    TREE_FOR_EACH (node, remarks) {
         const struct remark *remark = g_tree_node_value(node);
         findings_add(findings, FINDING_WARNING, check, "%s (%u, such as %s)", (const char *)g_tree_node_key(node),
                      remark->count, remark->example);

@@ -79,11 +79,6 @@ static bool has_member(const struct hypernode *owner, bool is_hypernode, symbol 
     return false;
 }
 
-static void release_spec(void *spec)
-{
-    object_release(spec);
-}
-
 static void release_pattern(void *pattern)
 {
     g_regex_unref(pattern);
@@ -91,8 +86,7 @@ static void release_pattern(void *pattern)
 
 static void add(struct hypernodes *tree, const struct hypernode_spec *spec)
 {
-    object_retain(&spec->meta);
-    arena_defer(tree->arena, release_spec, (void *)spec);
+    arena_keep(tree->arena, spec->meta.arena);
     GRegex **patterns = ARENA_NEW(tree->arena, GRegex *, spec->members.count);
     for (uint32_t i = 0; i < spec->members.count; i++) {
         const char *text = spec->members.items[i].name_pattern;
@@ -114,7 +108,7 @@ static void add(struct hypernodes *tree, const struct hypernode_spec *spec)
 static int compare_tiers(gconstpointer a, gconstpointer b)
 {
     const struct hypernode_spec *first = *(void *const *)a, *second = *(void *const *)b;
-    return (first->tier > second->tier) - (first->tier < second->tier);
+    return COMPARE(first->tier, second->tier);
 }
 
 struct orphan {

@@ -1,18 +1,12 @@
 #include "sched/fit/taints.h"
 
-static bool read_integer(symbol text, int64_t *value)
-{
-    return g_ascii_string_to_signed(symbol_text(text), 10, INT64_MIN, INT64_MAX, value, NULL);
-}
-
 static bool accepts_value(const struct toleration *toleration, symbol value)
 {
-    int64_t have, bound;
     switch (toleration->op) {
     case TOLERATE_EQUAL: return toleration->value == value;
     case TOLERATE_EXISTS: return true;
-    case TOLERATE_GREATER: return read_integer(value, &have) && read_integer(toleration->value, &bound) && have > bound;
-    case TOLERATE_LESS: return read_integer(value, &have) && read_integer(toleration->value, &bound) && have < bound;
+    case TOLERATE_GREATER: return value_is_greater(value, toleration->value);
+    case TOLERATE_LESS: return value_is_greater(toleration->value, value);
     case TOLERATE_NOTHING: return false;
     }
     return false;
@@ -49,4 +43,10 @@ bool taints_tolerate_cordon(const struct shape *shape)
     if (!key)
         key = symbol_intern("node.kubernetes.io/unschedulable");
     return is_tolerated(shape, &(struct taint){.key = key, .effect = TAINT_NO_SCHEDULE});
+}
+
+char *taint_describe(const struct taint *barring)
+{
+    return g_strconcat(symbol_text(barring->key), barring->value ? "=" : "", symbol_text(barring->value),
+                       barring->effect == TAINT_NO_EXECUTE ? ":NoExecute" : ":NoSchedule", NULL);
 }

@@ -25,7 +25,7 @@ static int compare_hardness(gconstpointer a, gconstpointer b, gpointer plans)
 {
     uint64_t first = ((struct role_plan *)plans)[(*(struct role *const *)a)->index].hardness;
     uint64_t second = ((struct role_plan *)plans)[(*(struct role *const *)b)->index].hardness;
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 static void rank_roles(struct attempt *attempt)
@@ -141,7 +141,7 @@ struct prices prices_create(struct arena *arena, const struct attempt *attempt)
 static int compare_prices(gconstpointer a, gconstpointer b, gpointer of)
 {
     int64_t first = ((int64_t *)of)[*(const uint32_t *)a], second = ((int64_t *)of)[*(const uint32_t *)b];
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 void prices_sort(const struct attempt *attempt, const struct prices *prices)

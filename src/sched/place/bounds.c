@@ -123,13 +123,13 @@ static int64_t highest_floor(const struct bounds *bounds, const struct role *rol
         return 0;
     int64_t floor = INT32_MAX;
     uint32_t seen = bounds->domain_slots.count;
-    TALLY_FOR_EACH(entry, &bounds->domain_slots)
-    floor = MIN(floor, (int64_t)tally_get(&census->counts, entry->key) + (tie->feeds ? entry->value : 0));
-    TALLY_FOR_EACH(entry, &census->counts)
-    if (!tally_get(&bounds->domain_slots, entry->key)) {
-        floor = MIN(floor, entry->value);
-        seen++;
-    }
+    TALLY_FOR_EACH (entry, &bounds->domain_slots)
+        floor = MIN(floor, (int64_t)tally_get(&census->counts, entry->key) + (tie->feeds ? entry->value : 0));
+    TALLY_FOR_EACH (entry, &census->counts)
+        if (!tally_get(&bounds->domain_slots, entry->key)) {
+            floor = MIN(floor, entry->value);
+            seen++;
+        }
     if (seen < census->domain_count)
         floor = 0;
     SLICE_FOR_EACH (other, bounds->sketch->roles)
@@ -143,8 +143,7 @@ static uint64_t room_under_spread(struct bounds *bounds, const struct role *role
     sum_by_domain(bounds, tie->census->layout, tie->census);
     int64_t top = highest_floor(bounds, role, tie) + tie->spread->max_skew;
     uint64_t room = 0;
-    TALLY_FOR_EACH(entry, &bounds->domain_slots)
-    {
+    TALLY_FOR_EACH (entry, &bounds->domain_slots) {
         int64_t headroom = top - tally_get(&tie->census->counts, entry->key);
         if (headroom >= tie->matches_self)
             room += tie->feeds ? MIN(headroom, entry->value) : entry->value;
@@ -156,8 +155,8 @@ static uint64_t room_in_one_domain(struct bounds *bounds, const struct layout *l
 {
     int32_t most = 0;
     sum_by_domain(bounds, layout, NULL);
-    TALLY_FOR_EACH(entry, &bounds->domain_slots)
-    most = MAX(most, entry->value);
+    TALLY_FOR_EACH (entry, &bounds->domain_slots)
+        most = MAX(most, entry->value);
     return most;
 }
 
@@ -250,8 +249,8 @@ uint32_t bounds_subgroup_room(struct bounds *bounds, const struct subgroup_kind 
     }
     sum_by_domain(bounds, kind->layout, NULL);
     uint64_t subgroups = 0;
-    TALLY_FOR_EACH(entry, &bounds->domain_slots)
-    subgroups += entry->value / MAX(1, kind->policy->size);
+    TALLY_FOR_EACH (entry, &bounds->domain_slots)
+        subgroups += entry->value / MAX(1, kind->policy->size);
     return MIN(subgroups, UINT32_MAX);
 }
 

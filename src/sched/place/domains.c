@@ -184,7 +184,7 @@ struct domain_queue domains_rank(struct attempt *attempt, struct scope *scope, c
 
 static int compare_keys(const void *a, const void *b)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 uint32_t domains_next(struct domain_queue *queue)

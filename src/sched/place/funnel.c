@@ -2,6 +2,8 @@
 #include "sched/place/topology.h"
 #include "sched/place/words.h"
 
+#include <string.h>
+
 static void count_nodes(struct attempt *attempt, const struct role *role, struct arena *arena, struct funnel_role *out)
 {
     struct losses losses = {attempt, arena, role};
@@ -47,4 +49,13 @@ struct funnel placer_funnel(struct placer *placer, const struct place_request *r
             *SLICE_APPEND(arena, out->steps) = obstacle_step(arena, &role_next(role)->obstacle, funnel.nodes);
     }
     return funnel;
+}
+
+const char *funnel_step_detail(struct arena *arena, const struct funnel_step *step)
+{
+    static const char *const verbs[][2] = {{"are ", "is "}, {"have ", "has "}, {"do ", "does "}, {"take ", "takes "}};
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs) && step->nodes == 1; i++)
+        if (g_str_has_prefix(step->detail, verbs[i][0]))
+            return arena_printf(arena, "%s%s", verbs[i][1], step->detail + strlen(verbs[i][0]));
+    return step->detail;
 }

@@ -26,3 +26,5 @@ struct funnel {
 
 /* Scans every node for every role. The result lies in the arena. */
 struct funnel placer_funnel(struct placer *placer, const struct place_request *request, struct arena *arena);
+
+const char *funnel_step_detail(struct arena *arena, const struct funnel_step *step); /* In the singular for one node. */

@@ -38,12 +38,10 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
         exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->role->shape, node->spec) : NULL;
     uint64_t what = taint ? hash_fold(multimap_pair(taint->key, taint->value), taint->effect) : 0;
     struct funnel_step *step = count_under(losses, exclusion, what, words[exclusion].rule);
-    if (step && !taint)
-        step->detail = words[exclusion].detail;
-    else if (step)
-        step->detail =
-            arena_printf(losses->arena, "have the taint %s%s%s:%s", symbol_text(taint->key), taint->value ? "=" : "",
-                         symbol_text(taint->value), taint->effect == TAINT_NO_EXECUTE ? "NoExecute" : "NoSchedule");
+    if (!step)
+        return;
+    g_autofree char *text = taint ? taint_describe(taint) : NULL;
+    step->detail = text ? arena_printf(losses->arena, "have the taint %s", text) : words[exclusion].detail;
 }
 
 static bool add_outside_domains(struct losses *losses, uint32_t node, layout_list required)
@@ -115,8 +113,8 @@ static int compare_losses(gconstpointer a, gconstpointer b, gpointer unused G_GN
 {
     const struct loss *first = a, *second = b;
     if (first->order != second->order)
-        return first->order < second->order ? -1 : 1;
-    return (first->step.nodes < second->step.nodes) - (first->step.nodes > second->step.nodes);
+        return COMPARE(first->order, second->order);
+    return COMPARE(second->step.nodes, first->step.nodes);
 }
 
 void losses_sort(struct losses *losses)

@@ -33,12 +33,7 @@ const struct bitset *placer_eligible(struct placer *placer, const struct shape *
 
 static bool stands_in_a_domain(const struct gang *gang)
 {
-    if (!gang_wishes(gang).required_topology)
-        return false;
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod_is_standing(pod))
-            return true;
-    return false;
+    return gang_wishes(gang).required_topology && gang_find_member(gang, pod_is_standing);
 }
 
 bool placer_is_particular(struct placer *placer, const struct gang *gang, struct pod *const *pods, uint32_t pod_count)

@@ -175,7 +175,7 @@ static int compare_options(const void *a, const void *b)
 {
     const struct option *first = a, *second = b;
     if (first->strain != second->strain)
-        return first->strain > second->strain ? -1 : 1;
+        return COMPARE(second->strain, first->strain);
     return first->pattern < second->pattern ? -1 : 1;
 }
 
@@ -251,7 +251,7 @@ static bool realise(struct packer *packer, uint32_t depth)
 static int compare_choice(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
     uint32_t first = ((const struct level *)a)->patterns->count, second = ((const struct level *)b)->patterns->count;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static bool lay_out_levels(struct packer *packer, const struct node_classes *division)

@@ -4,8 +4,6 @@
 #include "sched/place/losses.h"
 #include "sched/place/words.h"
 
-#include <string.h>
-
 enum { NAMED_MAX = 3 };
 
 /* The roles that a user would call one: they have the same task and shape. */
@@ -103,7 +101,6 @@ static const char *describe_all(const struct inquest *inquest)
 /* "3 nodes have the taint a:NoSchedule and 1 node is cordoned": of all ineligible nodes, or of those with room. */
 static const char *describe_excluded(const struct inquest *inquest, const struct role *role, bool with_room)
 {
-    static const char *const singulars[][2] = {{"have ", "has "}, {"are ", "is "}, {"do ", "does "}, {"", ""}};
     const struct cluster *cluster = inquest->sketch->fit->cluster;
     struct losses losses = {inquest->attempt, inquest->arena, role};
     struct bitset excluded = {0};
@@ -119,13 +116,9 @@ static const char *describe_excluded(const struct inquest *inquest, const struct
     uint32_t named = MIN(losses.all.count, NAMED_MAX);
     for (uint32_t i = 0; i < named; i++) {
         const struct funnel_step *step = &losses.all.items[i].step;
-        size_t verb = 0;
-        while (!g_str_has_prefix(step->detail, singulars[verb][0]))
-            verb++;
         words_append_separator(text, i, losses.all.count);
-        g_string_append_printf(text, "%u node%s %s%s%s", step->nodes, step->nodes == 1 ? "" : "s",
-                               with_room ? "with room " : "", singulars[verb][step->nodes == 1],
-                               step->detail + strlen(singulars[verb][0]));
+        g_string_append_printf(text, "%u node%s %s%s", step->nodes, step->nodes == 1 ? "" : "s",
+                               with_room ? "with room " : "", funnel_step_detail(inquest->arena, step));
     }
     return arena_printf(inquest->arena, "%s%s", text->str, losses.all.count > named ? " and more besides" : "");
 }
@@ -165,14 +158,6 @@ static const char *room_for(const struct inquest *inquest, uint64_t members)
     return members ? arena_printf(inquest->arena, "room for %" G_GUINT64_FORMAT, members) : "no room";
 }
 
-static bool has_standing_member(const struct gang *gang)
-{
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod_is_standing(pod))
-            return true;
-    return false;
-}
-
 static struct shortage lack_resource(const struct inquest *inquest, const struct kin *kin, const struct supply *supply)
 {
     g_assert(supply->scarcest); /* Every pod asks for something, if only a place among the node's pods. */
@@ -184,9 +169,9 @@ static struct shortage lack_resource(const struct inquest *inquest, const struct
     if (inquest->scope->outer) {
         /* The domain is named, and what matters is how many it holds. */
     } else if (inquest->sketch->view == ROOM_VACANT && supply->largest < value) {
-        shortage.has =
-            arena_printf(arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->largest),
-                         has_standing_member(inquest->sketch->gang) ? " beside the gang's own members" : "");
+        shortage.has = arena_printf(
+            arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->largest),
+            gang_find_member(inquest->sketch->gang, pod_is_standing) ? " beside the gang's own members" : "");
     } else if (missing > 0) {
         shortage.has = arena_printf(arena, "%s: %s free, %s short", room, free, words_amount(arena, resource, missing));
     } else {
