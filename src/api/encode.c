@@ -1,5 +1,6 @@
 #include "api/encode.h"
 
+#include "api/annotations.h"
 #include "api/body.h"
 #include "api/dialects/dialect.h"
 

@@ -5,9 +5,6 @@
 #include "api/kinds.h"
 #include "model/effect.h"
 
-#define START_ANNOTATION "muster.scheduler/start"
-#define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"
-
 struct api_request {
     const char *method;       /* Static. */
     const char *content_type; /* Static; NULL without a body. */

@@ -1,5 +1,6 @@
 #include "api/ignored.h"
 
+#include "api/annotations.h"
 #include "api/pod_origin.h"
 #include "base/containers.h"
 
@@ -13,13 +14,12 @@ static const char *const *const bookkeeping =
           "volcano.sh/job-type", "volcano.sh/queue-name", "volcano.sh/task-index", "volcano.sh/partition-id",
           "volcano.sh/template-uid", "volcano.sh/job-allocated-hypernode", "scheduling.volcano.sh/group-name");
 static const char *const *const read_on_pods =
-    NAMES(MIN_MEMBER_ANNOTATION, MIN_RESOURCES_ANNOTATION, QUEUE_ANNOTATION, "scheduling.volcano.sh/pod-group",
-          "volcano.sh/task-spec", "volcano.sh/task-priority", "volcano.sh/preemptable",
-          "volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier");
-static const char *const *const read_on_groups = NAMES(QUEUE_ANNOTATION, "volcano.sh/preemptable");
+    NAMES(MIN_MEMBER_ANNOTATION, MIN_RESOURCES_ANNOTATION, QUEUE_ANNOTATION, GROUP_ALIAS_ANNOTATION, TASK_ANNOTATION,
+          TASK_PRIORITY_ANNOTATION, PREEMPTABLE_ANNOTATION, TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION);
+static const char *const *const read_on_groups = NAMES(QUEUE_ANNOTATION, PREEMPTABLE_ANNOTATION);
 static const char *const *const our_own =
-    NAMES("muster.scheduler/max-runtime", "muster.scheduler/required-topology", "muster.scheduler/preferred-topology",
-          "muster.scheduler/release-survivors", "muster.scheduler/start");
+    NAMES(MAX_RUNTIME_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
+          RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION);
 
 /* NULL for a dialect whose fields are all read or refused. */
 static const char *const *const group_fields[DIALECT_COUNT] = {

@@ -1,5 +1,6 @@
 #include "api/made_group.h"
 
+#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "base/containers.h"
 

@@ -1,5 +1,6 @@
 #include "api/pod_origin.h"
 
+#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 
 #include <string.h>
@@ -101,8 +102,7 @@ const struct group_ask *decode_group_ask(struct arena *arena, struct json object
         return NULL;
     struct json min_member, min_resources, queue, mode, tier;
     READ_FIELDS(&reader, annotations, {MIN_MEMBER_ANNOTATION, &min_member}, {MIN_RESOURCES_ANNOTATION, &min_resources},
-                {QUEUE_ANNOTATION, &queue}, {"volcano.sh/network-topology-mode", &mode},
-                {"volcano.sh/network-topology-highest-tier", &tier});
+                {QUEUE_ANNOTATION, &queue}, {TIER_MODE_ANNOTATION, &mode}, {HIGHEST_TIER_ANNOTATION, &tier});
     bool founds = json_present(min_member) || json_present(min_resources);
     bool has_tiers = json_present(mode) || json_present(tier);
     if (!founds && !has_tiers && !json_present(queue))

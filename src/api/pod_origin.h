@@ -5,10 +5,6 @@
 #include "model/group.h"
 #include "json/json.h"
 
-#define GROUP_NAME_ANNOTATION "scheduling.k8s.io/group-name"
-#define MIN_MEMBER_ANNOTATION "scheduling.volcano.sh/group-min-member"
-#define MIN_RESOURCES_ANNOTATION "scheduling.volcano.sh/group-min-resources"
-#define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
 #define IMPLIED_GROUP_PREFIX "podgroup-" /* Then the uid of the pod's controller, or of a pod that has none. */
 
 struct owner {

@@ -1,5 +1,6 @@
 #include "api/snapshot.h"
 
+#include "api/annotations.h"
 #include "api/times.h"
 #include "base/containers.h"
 #include "json/writer.h"
@@ -28,11 +29,10 @@ static const struct fields *const metadata =
     ONLY(WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
                "labels"),
          PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
-         PART("annotations", WHOLE("muster.scheduler/", "scheduling.k8s.io/group-name", "scheduling.volcano.sh/",
-                                   "volcano.sh/preemptable", "volcano.sh/task-spec", "volcano.sh/task-priority",
-                                   "volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier",
-                                   "kubernetes.io/config.mirror", "pv.kubernetes.io/bind-completed",
-                                   "volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class")));
+         PART("annotations", WHOLE("muster.scheduler/", GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/",
+                                   PREEMPTABLE_ANNOTATION, TASK_ANNOTATION, TASK_PRIORITY_ANNOTATION,
+                                   TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION, MIRROR_POD_ANNOTATION,
+                                   BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
 
 static const struct fields pod[] = {
     PART("spec",

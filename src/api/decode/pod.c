@@ -1,7 +1,7 @@
 #include "api/decode/pod.h"
 
+#include "api/annotations.h"
 #include "api/dialects/dialect.h"
-#include "api/encode.h"
 #include "api/pod_origin.h"
 #include "api/times.h"
 
@@ -146,10 +146,10 @@ static void read_as_member(struct reader *reader, const struct pod_fields *field
 {
     struct pod_spec *pod = &decoded->spec;
     read_membership(reader, fields, decoded);
-    pod->task = read_symbol(reader, reader_annotation_or_label(reader, "volcano.sh/task-spec"));
+    pod->task = read_symbol(reader, reader_annotation_or_label(reader, TASK_ANNOTATION));
     pod->start_mark = read_symbol(reader, reader_annotation(reader, START_ANNOTATION));
     int64_t rank;
-    const char *text = read_text(reader, reader_annotation(reader, "volcano.sh/task-priority"));
+    const char *text = read_text(reader, reader_annotation(reader, TASK_PRIORITY_ANNOTATION));
     decoded->origin.states_rank = text && g_ascii_string_to_signed(text, 10, INT32_MIN, INT32_MAX, &rank, NULL);
     if (decoded->origin.states_rank)
         pod->rank = rank;
@@ -175,7 +175,7 @@ void read_pod(struct reader *reader, void *spec)
     struct json controller = reader_controller(reader);
     pod->has_controller = json_present(controller);
     pod->resident = json_string_is(json_get(controller, "kind"), "DaemonSet") ||
-                    json_present(reader_annotation(reader, "kubernetes.io/config.mirror"));
+                    json_present(reader_annotation(reader, MIRROR_POD_ANNOTATION));
     if (pod->ours) {
         decoded->origin.controller = read_owner(reader, controller);
         read_as_member(reader, &fields, decoded);

@@ -1,11 +1,9 @@
 /* Volumes, claims, and what CSI drivers publish. */
 #include "model/storage.h"
+#include "api/annotations.h"
 #include "api/decode/specs.h"
-#include "api/encode.h"
 
 #include <string.h>
-
-#define CLASS_ANNOTATION "volume.beta.kubernetes.io/storage-class"
 
 enum sharing { SHARED_FREELY, SHARED_READ_ONLY, SHARED_NEVER };
 
@@ -55,7 +53,7 @@ static unsigned read_access_modes(struct reader *reader, struct json spec)
 
 static symbol read_class(struct reader *reader, struct json spec)
 {
-    struct json annotation = reader_annotation(reader, CLASS_ANNOTATION);
+    struct json annotation = reader_annotation(reader, STORAGE_CLASS_ANNOTATION);
     return read_symbol(reader, json_present(annotation) ? annotation : json_get(spec, "storageClassName"));
 }
 
@@ -79,7 +77,7 @@ void read_claim(struct reader *reader, void *spec)
     claim->block_mode = read_block_mode(reader, fields);
     claim->lost = json_string_is(phase, "Lost");
     claim->bind_completed =
-        json_present(reader_annotation(reader, "pv.kubernetes.io/bind-completed")) ||
+        json_present(reader_annotation(reader, BIND_COMPLETED_ANNOTATION)) ||
         (reader->decoder->fills_defaults && !claim->meta.version && claim->volume && !json_string_is(phase, "Pending"));
 }
 

@@ -1,13 +1,14 @@
 /* The annotations and policies that pods and groups have in common. */
+#include "api/annotations.h"
 #include "api/decode/specs.h"
 #include "api/times.h"
 
 struct wishes read_wishes(struct reader *reader)
 {
     struct json runtime, required, preferred, release;
-    READ_FIELDS(reader, reader->annotations, {"muster.scheduler/max-runtime", &runtime},
-                {"muster.scheduler/required-topology", &required}, {"muster.scheduler/preferred-topology", &preferred},
-                {"muster.scheduler/release-survivors", &release});
+    READ_FIELDS(reader, reader->annotations, {MAX_RUNTIME_ANNOTATION, &runtime},
+                {REQUIRED_TOPOLOGY_ANNOTATION, &required}, {PREFERRED_TOPOLOGY_ANNOTATION, &preferred},
+                {RELEASE_SURVIVORS_ANNOTATION, &release});
     struct wishes wishes = {0};
     const char *duration = read_text(reader, runtime);
     if (duration && !duration_parse(duration, &wishes.max_runtime_ms, NULL))
@@ -22,7 +23,7 @@ struct wishes read_wishes(struct reader *reader)
 bool read_never_victim(struct reader *reader)
 {
     static const char *const yes[] = {"true", "True", "TRUE", "t", "T", "1", NULL};
-    const char *text = read_text(reader, reader_annotation_or_label(reader, "volcano.sh/preemptable"));
+    const char *text = read_text(reader, reader_annotation_or_label(reader, PREEMPTABLE_ANNOTATION));
     return text && !g_strv_contains(yes, text);
 }
 

@@ -1,6 +1,8 @@
 /* The table of dialects, and what they have in common. */
 #include "api/dialects/dialect.h"
 
+#include "api/annotations.h"
+
 #include <string.h>
 
 const struct dialect *const dialects[DIALECT_COUNT] = {
@@ -20,7 +22,7 @@ void read_group(struct reader *reader, void *spec)
     group->wishes = read_wishes(reader);
     group->never_victim = read_never_victim(reader);
     /* A dialect that has no field for the queue may still name one. */
-    group->queue = read_symbol(reader, reader_annotation(reader, "scheduling.volcano.sh/queue-name"));
+    group->queue = read_symbol(reader, reader_annotation(reader, QUEUE_ANNOTATION));
     dialects[group->meta.dialect]->read_group(reader, group, stored);
 }
 

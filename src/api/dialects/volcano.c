@@ -1,4 +1,5 @@
 /* The PodGroup of scheduling.volcano.sh, under Muster's CRD or Volcano's own. */
+#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/made_group.h"
 #include "api/notice.h"
@@ -7,13 +8,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define GROUP_NAME_ALIAS "scheduling.volcano.sh/pod-group"
-
 static struct membership read_membership(struct reader *reader, const struct pod_fields *pod G_GNUC_UNUSED)
 {
     symbol group = read_symbol(reader, reader_annotation(reader, GROUP_NAME_ANNOTATION));
     return (struct membership){group ? group
-                                     : read_symbol(reader, reader_annotation_or_label(reader, GROUP_NAME_ALIAS))};
+                                     : read_symbol(reader, reader_annotation_or_label(reader, GROUP_ALIAS_ANNOTATION))};
 }
 
 static struct tier_limit read_tiers(struct reader *reader, struct json value)

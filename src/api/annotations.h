@@ -1,0 +1,27 @@
+/* The annotations that Muster reads. ignored.c and snapshot.c list them too, so a new one goes in both. */
+#pragma once
+
+/* Volcano's. */
+#define GROUP_NAME_ANNOTATION "scheduling.k8s.io/group-name"
+#define MIN_MEMBER_ANNOTATION "scheduling.volcano.sh/group-min-member"
+#define MIN_RESOURCES_ANNOTATION "scheduling.volcano.sh/group-min-resources"
+#define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
+#define GROUP_ALIAS_ANNOTATION "scheduling.volcano.sh/pod-group"
+#define TASK_ANNOTATION "volcano.sh/task-spec"
+#define TASK_PRIORITY_ANNOTATION "volcano.sh/task-priority"
+#define PREEMPTABLE_ANNOTATION "volcano.sh/preemptable"
+#define TIER_MODE_ANNOTATION "volcano.sh/network-topology-mode"
+#define HIGHEST_TIER_ANNOTATION "volcano.sh/network-topology-highest-tier"
+
+/* Our own. */
+#define MAX_RUNTIME_ANNOTATION "muster.scheduler/max-runtime"
+#define REQUIRED_TOPOLOGY_ANNOTATION "muster.scheduler/required-topology"
+#define PREFERRED_TOPOLOGY_ANNOTATION "muster.scheduler/preferred-topology"
+#define RELEASE_SURVIVORS_ANNOTATION "muster.scheduler/release-survivors"
+#define START_ANNOTATION "muster.scheduler/start"
+
+/* Kubernetes'. */
+#define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
+#define BIND_COMPLETED_ANNOTATION "pv.kubernetes.io/bind-completed"
+#define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"
+#define STORAGE_CLASS_ANNOTATION "volume.beta.kubernetes.io/storage-class"
