@@ -9,26 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Flags that stand for a key of the config file. */
-static const struct {
-    const char *flag, *key, *value_name, *help;
-} key_flags[] = {
-    {"scheduler-name", "schedulerNames", "NAME",
-     "A schedulerName to answer to; repeatable (default muster and volcano)"},
-    {"preemption", "preemption", NULL, "Evict gangs of lower priority, or over their queue's share (default false)"},
-    {"reserve-after", "reserveAfter", "DURATION",
-     "Hold nodes for a gang that has waited this long, or never (default 10m)"},
-    {"broken-gang-grace", "brokenGangGrace", "DURATION",
-     "Finish or undo a gang's start within this time (default 60s)"},
-    {"node-selector", "nodeSelector", "SELECTOR", "Use only the nodes with these labels, such as pool=canary"},
-    {"group-controller", "groupController", NULL, "Make PodGroups from the annotations of pods (default true)"},
-};
-enum { KEY_FLAG_COUNT = G_N_ELEMENTS(key_flags) };
-
-struct given_policy {
-    char **values[KEY_FLAG_COUNT], **settings;
-};
-
 static void complain(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 static void complain(const char *format, va_list arguments)
 {
@@ -75,78 +55,6 @@ int command_choice(const struct command *command, const char *flag, const char *
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
     command_misused(command, "%s: \"%s\" is not one of %s", flag, value, list);
     return -1;
-}
-
-void policy_flags_clear(struct policy_flags *flags)
-{
-    g_clear_pointer(&flags->config_paths, g_strfreev);
-    g_clear_pointer(&flags->overrides, g_strfreev);
-}
-
-struct config_source policy_flags_source(const struct policy_flags *flags)
-{
-    return (struct config_source){flags->config_paths ? flags->config_paths[0] : NULL,
-                                  (const char *const *)flags->overrides};
-}
-
-/* An entry without a name for its value is a switch. */
-static void add_policy_entries(GArray *entries, struct policy_flags *policy, struct given_policy *given)
-{
-    const char *config_help =
-        policy->takes_several_configs ? "A config file; repeat it to compare several" : "The config file";
-    GOptionEntry config = {"config",    0,     0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&policy->config_paths,
-                           config_help, "FILE"};
-    GOptionEntry set = {"set",
-                        0,
-                        0,
-                        G_OPTION_ARG_STRING_ARRAY,
-                        (void *)&given->settings,
-                        "Override any key of the config file; repeatable",
-                        "KEY=VALUE"};
-    g_array_append_val(entries, config);
-    for (size_t i = 0; i < KEY_FLAG_COUNT; i++) {
-        GOptionEntry entry = {
-            key_flags[i].flag,      0, 0, G_OPTION_ARG_STRING_ARRAY, (void *)&given->values[i], key_flags[i].help,
-            key_flags[i].value_name};
-        g_array_append_val(entries, entry);
-    }
-    g_array_append_val(entries, set);
-}
-
-static bool add_override(const struct command *command, GStrvBuilder *overrides, const char *flag, const char *key,
-                         const char *value)
-{
-    g_autoptr(GError) error = NULL;
-    if (!config_check_override(key, value, &error))
-        return misused(command, "--%s: %s", flag, error->message);
-    g_autofree char *override = g_strconcat(key, "=", value, NULL);
-    g_strv_builder_add(overrides, override);
-    return true;
-}
-
-static bool take_policy(const struct command *command, struct policy_flags *policy, const struct given_policy *given)
-{
-    if (!policy->takes_several_configs && policy->config_paths && policy->config_paths[1])
-        return misused(command, "--config may be given only once");
-    g_autoptr(GStrvBuilder) overrides = g_strv_builder_new();
-    for (char **setting = given->settings; setting && *setting; setting++) {
-        g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
-        if (g_strv_length(parts) != 2)
-            return misused(command, "--set: \"%s\" is not KEY=VALUE", *setting);
-        if (!add_override(command, overrides, "set", parts[0], parts[1]))
-            return false;
-    }
-    for (size_t i = 0; i < KEY_FLAG_COUNT; i++) {
-        char **values = given->values[i];
-        if (!values)
-            continue;
-        bool adds_up = g_str_equal(key_flags[i].key, "schedulerNames");
-        g_autofree char *value = g_strjoinv(",", adds_up ? values : values + g_strv_length(values) - 1);
-        if (!add_override(command, overrides, key_flags[i].flag, key_flags[i].key, value))
-            return false;
-    }
-    policy->overrides = g_strv_builder_end(overrides);
-    return true;
 }
 
 static G_NORETURN void print_help(const struct command *command, const GOptionEntry *entries)
@@ -263,13 +171,10 @@ bool command_parse(const struct command *command, int argc, char **argv, const G
     g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
     for (; entries && entries->long_name; entries++)
         g_array_append_vals(all, entries, 1);
-    struct given_policy given = {0};
     if (policy)
-        add_policy_entries(all, policy, &given);
-    bool sound = parse(command, argv, (const GOptionEntry *)all->data, arguments) &&
-                 (!policy || take_policy(command, policy, &given));
-    for (size_t i = 0; i < KEY_FLAG_COUNT; i++)
-        g_strfreev(given.values[i]);
-    g_strfreev(given.settings);
-    return sound;
+        policy_flags_add_entries(policy, all);
+    if (!parse(command, argv, (const GOptionEntry *)all->data, arguments))
+        return false;
+    g_autoptr(GError) error = NULL;
+    return !policy || policy_flags_finish(policy, &error) || misused(command, "%s", error->message);
 }

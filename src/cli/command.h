@@ -1,7 +1,7 @@
 /* A command of the program, and what all commands share: flags, help and exit statuses. */
 #pragma once
 
-#include "api/config.h"
+#include "cli/policy_flags.h"
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
 
@@ -24,20 +24,6 @@ extern const struct command command_snapshot;
 extern const struct command command_status;
 extern const struct command command_ui;
 extern const struct command command_version;
-
-/* What --config, --scheduler-name and the policy flags said. Starts zeroed. */
-struct policy_flags {
-    bool takes_several_configs; /* Set by a command that compares them. */
-    char **config_paths;        /* NULL, or up to a NULL. */
-    char **overrides;
-};
-
-void policy_flags_clear(struct policy_flags *flags);
-typedef struct policy_flags owned_policy_flags;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_policy_flags, policy_flags_clear)
-
-/* For config_load. It names the first --config, if any. */
-struct config_source policy_flags_source(const struct policy_flags *flags);
 
 /* Parses the command's own flags, and the policy flags unless `policy` is NULL. A G_OPTION_ARG_NONE flag also takes
  * "=true" and "=false", so its variable may start out TRUE. If the command takes arguments, they are left in

@@ -1,6 +1,8 @@
 #include "base/containers.h"
 #include "cli/recorded.h"
+#include "cli/terminal.h"
 #include "report/explanation.h"
+#include "report/format.h"
 
 #include <string.h>
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "cli/source.h"
+#include "report/page.h"
+#include "json/writer.h"
 
 /* The gangs of a confined source that lack their quorum and have a record or a waiting pod, by name. */
 GPtrArray *recorded_list_waiting(const struct source *source);

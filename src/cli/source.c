@@ -4,9 +4,6 @@
 #include "cli/manifest_input.h"
 #include "kube/timer.h"
 
-#include <glib-unix.h>
-#include <unistd.h>
-
 enum {
     SURVEY_AGE_MAX_S = 10,  /* Time alone begins and ends holds. */
     SURVEY_REST_FACTOR = 5, /* On a busy cluster, surveys take at most about a sixth of the time. */
@@ -182,26 +179,4 @@ const struct record *source_find_record(const struct source *source, const struc
         if (!record && !pod->spec->node && !pod_has_finished(pod))
             record = find_record(source, &pod->spec->meta);
     return record;
-}
-
-struct page page_for_stdout(GString *out)
-{
-    const char *no_colour = g_getenv("NO_COLOR");
-    return (struct page){out, isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
-                                  g_strcmp0(g_getenv("TERM"), "dumb") != 0};
-}
-
-static gboolean stop(gpointer stopped)
-{
-    *(bool *)stopped = true;
-    return G_SOURCE_CONTINUE;
-}
-
-void loop_until_stopped(bool *stopped)
-{
-    guint interrupt = g_unix_signal_add(SIGINT, stop, stopped), terminate = g_unix_signal_add(SIGTERM, stop, stopped);
-    while (!*stopped)
-        g_main_context_iteration(NULL, true);
-    g_source_remove(interrupt);
-    g_source_remove(terminate);
 }

@@ -5,7 +5,6 @@
 #include "api/decode.h"
 #include "cli/access.h"
 #include "live/feed.h"
-#include "report/format.h"
 #include "report/survey.h"
 
 /* Why an object waits, as the scheduler wrote it in a condition. */
@@ -46,8 +45,3 @@ const struct survey *source_survey(struct source *source);
 bool source_is_current(const struct source *source);
 /* The group's record, or else that of its first waiting member that has one. NULL if there is none. */
 const struct record *source_find_record(const struct source *source, const struct gang *gang);
-
-/* A page for standard output: coloured only on a terminal. */
-struct page page_for_stdout(GString *out);
-/* Runs the main loop until *stopped is set, which SIGINT and SIGTERM do too. */
-void loop_until_stopped(bool *stopped);

@@ -1,6 +1,7 @@
 #include "report/status.h"
 #include "base/containers.h"
 #include "cli/recorded.h"
+#include "cli/terminal.h"
 
 enum { WATCH_INTERVAL_MS = 500 };
 

@@ -1,4 +1,5 @@
 #include "cli/source.h"
+#include "cli/terminal.h"
 #include "kube/client.h"
 #include "live/server.h"
 #include "report/asset.h"

@@ -1,6 +1,7 @@
 #include "report/explanation.h"
 
 #include "report/figures.h"
+#include "report/format.h"
 
 #include <inttypes.h>
 

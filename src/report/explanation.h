@@ -1,10 +1,11 @@
 /* All that can be said of why one gang waits, as text and as JSON. */
 #pragma once
 
-#include "report/format.h"
 #include "report/obstacles.h"
+#include "report/page.h"
 #include "report/remedies.h"
 #include "sched/place/funnel.h"
+#include "json/writer.h"
 
 /* It lies in an arena, and borrows from the survey. */
 struct explanation {

@@ -37,26 +37,6 @@ const char *obstacle_kind_name(enum obstacle_kind kind)
     return names[kind];
 }
 
-void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand)
-{
-    int64_t lacking = gang_quorum(gang), task_sum = 0;
-    if (gang->spec)
-        SLICE_FOR_EACH (minimum, gang->spec->min_tasks)
-            task_sum += minimum->count;
-    lacking = MAX(lacking, task_sum);
-    bool started = false;
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
-        lacking -= pod_is_standing(pod);
-        started |= pod_is_standing(pod);
-    }
-    *demand = (struct totals){0};
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod_is_waiting(pod) && lacking-- > 0)
-            totals_add(demand, cluster, pod->spec->shape->requests, 1);
-    for (int i = 0; gang->spec && !started && i < cluster->column_count; i++)
-        demand->of[i] = MAX(demand->of[i], amounts_get(gang->spec->min_resources, cluster->columns[i].name));
-}
-
 static void note(struct search *search, struct obstacle obstacle, wide_int amount)
 {
     if (search->counts[obstacle.kind]++ >= LISTED_PER_KIND) {

@@ -27,6 +27,3 @@ struct obstacles {
 };
 
 struct obstacles obstacles_find(const struct survey *survey, const struct gang *gang, struct arena *arena);
-
-/* The requests of the waiting members that the gang's quorum lacks, or its minResources where those are more. */
-void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand);

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "model/room.h"
 #include "report/format.h"
-#include "report/obstacles.h"
 #include "sched/fit/taints.h"
 #include "sched/place/funnel.h"
 

@@ -2,7 +2,6 @@
 #include "model/room.h"
 #include "model/storage.h"
 #include "report/format.h"
-#include "report/obstacles.h"
 #include "report/remedies.h"
 #include "sched/place/place.h"
 

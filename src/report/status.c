@@ -2,6 +2,7 @@
 
 #include "report/explanation.h"
 #include "report/figures.h"
+#include "report/format.h"
 
 static const char *queue_state(const struct queue *queue)
 {

@@ -80,27 +80,6 @@ struct summary survey_summarise(const struct survey *survey, const struct gang *
     return summary;
 }
 
-bool gang_is_in(const struct gang *gang, const char *namespace)
-{
-    return !namespace || strcmp(symbol_text(gang->key.namespace), namespace) == 0;
-}
-
-const char *gang_kind(const struct gang *gang)
-{
-    return gang->lone ? "Pod" : "PodGroup";
-}
-
-const char *gang_full_name(struct arena *arena, const struct gang *gang)
-{
-    g_autofree char *name = gang_name(gang);
-    return arena_string(arena, name);
-}
-
-const char *gang_short_name(struct arena *arena, const struct gang *gang)
-{
-    return gang_full_name(arena, gang) + strlen(symbol_text(gang->key.namespace)) + 1;
-}
-
 static void list_if_waiting(GArray *list, const struct survey *survey, const struct gang *gang, const char *namespace)
 {
     struct summary summary = survey_summarise(survey, gang);
@@ -151,18 +130,4 @@ GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query quer
     if (pod && pod->gang)
         g_ptr_array_add(found, pod->gang);
     return found;
-}
-
-int dominant_column(const struct cluster *cluster, const struct totals *totals)
-{
-    int dominant = NO_COLUMN;
-    double largest = 0;
-    for (int i = 0; i < cluster->column_count; i++) {
-        double share = (double)totals->of[i] / (double)MAX(cluster->columns[i].total_allocatable, 1);
-        if (share > largest) {
-            largest = share;
-            dominant = i;
-        }
-    }
-    return dominant;
 }

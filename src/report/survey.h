@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "report/gangs.h"
 #include "sched/view.h"
 
 struct survey {
@@ -41,10 +42,6 @@ struct summary {
 struct summary survey_summarise(const struct survey *survey, const struct gang *gang);
 /* The summaries of gangs that wait or fit now: those in line first, the rest by name. The caller frees the array. */
 GArray *survey_list_waiting(const struct survey *survey, const char *namespace); /* NULL for all namespaces. */
-bool gang_is_in(const struct gang *gang, const char *namespace);
-const char *gang_kind(const struct gang *gang); /* "Pod" for a gang of one, else "PodGroup". */
-const char *gang_short_name(struct arena *arena, const struct gang *gang); /* Without the namespace. */
-const char *gang_full_name(struct arena *arena, const struct gang *gang);
 
 /* What the user asked about. A NULL namespace is any. */
 struct gang_query {
@@ -54,6 +51,3 @@ struct gang_query {
 /* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
 GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query);
 const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query);
-
-/* The column of which the totals are the largest share of the cluster's; NO_COLUMN if they are empty. */
-int dominant_column(const struct cluster *cluster, const struct totals *totals);
