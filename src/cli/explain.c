@@ -42,7 +42,7 @@ static enum exit_status fail_to_find(const struct survey *survey, struct gang_qu
 
 static struct explanation explain_with_record(const struct source *source, const struct gang *gang, struct arena *arena)
 {
-    struct explanation explanation = explain(source->survey, gang, true, arena);
+    struct explanation explanation = explanation_make(source->survey, gang, true, arena);
     const struct record *record = source_find_record(source, gang);
     const char *message = explanation.summary.message;
     if (record && !(*message && strstr(record->message, message)))

@@ -6,7 +6,7 @@
 #include "kube/timer.h"
 #include "kube/watch.h"
 
-struct source {
+struct kind_source {
     struct feed *feed;
     const struct api_kind *kind;
     struct api_served served;
@@ -18,7 +18,7 @@ struct feed {
     struct kube_client *client;
     struct feed_options options;
     struct kube_discovery *discovery;
-    struct source sources[API_KIND_COUNT];
+    struct kind_source sources[API_KIND_COUNT];
     struct timer *review_timer;
     bool list_only, complete, current;
     bool awaited; /* Failures go to `failure`, and not to the log. */
@@ -26,13 +26,13 @@ struct feed {
     struct feed_counts counts;
 };
 
-static bool is_vital(const struct source *source)
+static bool is_vital(const struct kind_source *source)
 {
     return source->kind->object_kind == OBJECT_POD || source->kind->object_kind == OBJECT_NODE;
 }
 
 /* Once the feed has been complete, an API that is installed later stops nothing: only the pods that need it wait. */
-static bool is_lagging(const struct source *source)
+static bool is_lagging(const struct kind_source *source)
 {
     if (source->forbidden)
         return false;
@@ -57,14 +57,14 @@ static void update_current(struct feed *feed)
 
 static void on_put(const struct kube_identity *identity G_GNUC_UNUSED, struct json value, void *data)
 {
-    const struct source *source = data;
+    const struct kind_source *source = data;
     source->feed->counts.changes++;
     source->feed->options.on_put(source->kind, value, source->feed->options.data);
 }
 
 static void on_delete(const struct kube_identity *identity, void *data)
 {
-    const struct source *source = data;
+    const struct kind_source *source = data;
     const struct feed_options *options = &source->feed->options;
     struct object *header =
         object_create(sizeof *header, source->kind->object_kind, identity->namespace, identity->name);
@@ -86,7 +86,7 @@ static bool note_failure(struct feed *feed, const char *what, const struct kube_
 
 static bool on_watch_failure(const struct kube_response *failure, void *data)
 {
-    struct source *source = data;
+    struct kind_source *source = data;
     struct feed *feed = source->feed;
     feed->counts.failures++;
     if (failure->code == HTTP_FORBIDDEN && feed->options.on_forbidden) {
@@ -104,7 +104,7 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
 
 static void on_watch_status(void *data)
 {
-    update_current(((struct source *)data)->feed);
+    update_current(((struct kind_source *)data)->feed);
 }
 
 static char *describe(const struct api_kind *kind)
@@ -112,7 +112,7 @@ static char *describe(const struct api_kind *kind)
     return g_strconcat(kind->resource, *kind->group ? "." : "", kind->group, NULL);
 }
 
-static void follow(struct source *source, const char *version)
+static void follow(struct kind_source *source, const char *version)
 {
     struct feed *feed = source->feed;
     const struct api_kind *kind = source->kind;
@@ -146,14 +146,14 @@ static void follow(struct source *source, const char *version)
     source->watch = kube_watch_create(feed->client, &options);
 }
 
-static enum kube_presence presence(struct source *source, const char *version, const char *subresource)
+static enum kube_presence presence(struct kind_source *source, const char *version, const char *subresource)
 {
     g_autofree char *group_version = api_version(source->kind, version);
     g_autofree char *resource = g_strconcat(source->kind->resource, subresource, NULL);
     return kube_discovery_find(source->feed->discovery, group_version, resource);
 }
 
-static void review_source(struct source *source)
+static void review_source(struct kind_source *source)
 {
     const char *version = source->kind->required ? source->kind->versions[0] : NULL;
     for (const char *const *candidate = source->kind->versions; !version && *candidate; candidate++) {
@@ -199,7 +199,7 @@ struct feed *feed_create(struct kube_client *client, const struct feed_options *
         feed->options.discovery_interval_us = FEED_DISCOVERY_INTERVAL_S * SECOND_US;
     feed->discovery = kube_discovery_create(client, feed->options.discovery_interval_us, on_discovery, feed);
     for (size_t i = 0; i < API_KIND_COUNT; i++)
-        feed->sources[i] = (struct source){.feed = feed, .kind = &api_kinds[i]};
+        feed->sources[i] = (struct kind_source){.feed = feed, .kind = &api_kinds[i]};
     feed->review_timer = timer_new(review, feed);
     timer_set(feed->review_timer, 0);
     return feed;

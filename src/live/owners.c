@@ -15,7 +15,7 @@ struct owners {
     GHashTable *dependents; /* By their pods' names. */
 };
 
-struct record {
+struct owner_record {
     struct owners *owners;
     symbol identity;
     struct list dependents;
@@ -30,7 +30,7 @@ struct record {
 
 struct dependent {
     const struct pod_spec *pod; /* As decoded. */
-    struct record *record;
+    struct owner_record *record;
     struct link link;
     bool held; /* The core has not heard of it. */
 };
@@ -40,7 +40,7 @@ static bool wants_node(const struct pod_spec *pod)
     return !pod->node && !pod->meta.terminating && pod->phase == POD_PENDING;
 }
 
-static const struct pod_spec *any_pod(const struct record *record)
+static const struct pod_spec *any_pod(const struct owner_record *record)
 {
     return LIST_ITEM(record->dependents.first, struct dependent, link)->pod;
 }
@@ -52,7 +52,7 @@ static void tell(const struct owners *owners, enum event_kind kind, const struct
 
 static void hand_over(struct dependent *dependent)
 {
-    const struct record *record = dependent->record;
+    const struct owner_record *record = dependent->record;
     bool unread = (!record->read_us && pod_origin(dependent->pod)->group_implied) || record->refusal;
     dependent->held = false;
     if (!record->ask && !unread) {
@@ -69,12 +69,12 @@ static void hand_over(struct dependent *dependent)
     object_release(&pod->meta);
 }
 
-static void retry_later(struct record *record)
+static void retry_later(struct owner_record *record)
 {
     timer_set(record->retry, backoff_us(++record->failures, FIRST_RETRY_US, LAST_RETRY_US));
 }
 
-static void take_answer(struct record *record, const struct kube_response *response)
+static void take_answer(struct owner_record *record, const struct kube_response *response)
 {
     const char *uid = symbol_text(pod_origin(any_pod(record))->controller.uid);
     arena_destroy(record->arena);
@@ -90,7 +90,7 @@ static void take_answer(struct record *record, const struct kube_response *respo
 
 static void on_answer(const struct kube_response *response, void *data)
 {
-    struct record *record = data;
+    struct owner_record *record = data;
     record->request = NULL;
     if (!kube_succeeded(response) && response->code != HTTP_NOT_FOUND) {
         kube_log_failure(record->owners->scheduler->client, "read the owner of a pod", response);
@@ -112,7 +112,7 @@ static void on_answer(const struct kube_response *response, void *data)
 
 static void read_owner(void *data)
 {
-    struct record *record = data;
+    struct owner_record *record = data;
     const struct pod_spec *pod = any_pod(record);
     const struct owner *owner = &pod_origin(pod)->controller;
     const char *version = symbol_text(owner->api_version);
@@ -124,7 +124,7 @@ static void read_owner(void *data)
 
 static void free_record(gpointer data)
 {
-    struct record *record = data;
+    struct owner_record *record = data;
     kube_request_cancel(record->request);
     timer_free(record->retry);
     arena_destroy(record->arena);
@@ -135,7 +135,7 @@ static void free_record(gpointer data)
 static void free_dependent(gpointer data)
 {
     struct dependent *dependent = data;
-    struct record *record = dependent->record;
+    struct owner_record *record = dependent->record;
     list_remove(&record->dependents, &dependent->link);
     if (!record->dependents.first)
         g_hash_table_remove(record->owners->records, GUINT_TO_POINTER(record->identity));
@@ -152,13 +152,13 @@ static symbol intern_identity(const struct pod_spec *pod)
     return symbol_intern(text);
 }
 
-static struct record *find_record(struct owners *owners, const struct pod_spec *pod)
+static struct owner_record *find_record(struct owners *owners, const struct pod_spec *pod)
 {
     symbol identity = intern_identity(pod);
-    struct record *record = g_hash_table_lookup(owners->records, GUINT_TO_POINTER(identity));
+    struct owner_record *record = g_hash_table_lookup(owners->records, GUINT_TO_POINTER(identity));
     if (!record) {
-        record = g_new(struct record, 1);
-        *record = (struct record){owners, symbol_retain(identity), .retry = timer_new(read_owner, record)};
+        record = g_new(struct owner_record, 1);
+        *record = (struct owner_record){owners, symbol_retain(identity), .retry = timer_new(read_owner, record)};
         g_hash_table_insert(owners->records, GUINT_TO_POINTER(identity), record);
     }
     symbol_release(identity);
@@ -167,7 +167,7 @@ static struct record *find_record(struct owners *owners, const struct pod_spec *
 
 static void put_dependent(struct owners *owners, const struct pod_spec *pod)
 {
-    struct record *record = find_record(owners, pod);
+    struct owner_record *record = find_record(owners, pod);
     const struct dependent *old = g_hash_table_lookup(owners->dependents, &pod->meta);
     bool is_new = !old || old->record != record || !g_str_equal(old->pod->meta.uid, pod->meta.uid);
     bool is_stale = !record->read_us || g_get_monotonic_time() - record->read_us > FRESH_US;

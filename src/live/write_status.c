@@ -10,7 +10,7 @@
 #define QUEUE_DELAY_US SECOND_US /* A busy queue changes with every pod. */
 #define STARTING_DELAY_US SECOND_US
 
-struct group_write {
+struct status_write {
     struct write base;
     struct group_status status;
     struct notice notice; /* For when it is done. */
@@ -40,7 +40,7 @@ static enum kube_verdict conclude_status(struct kube_write *queued, const struct
 
 static bool compose_group(struct kube_write *queued, struct kube_attempt *attempt)
 {
-    const struct group_write *write = (struct group_write *)queued;
+    const struct status_write *write = (struct status_write *)queued;
     struct api_request request;
     return still_exists(&write->base) &&
            encode_group_status(&request, write_served(&write->base), (const struct group_spec *)write->base.object,
@@ -50,7 +50,7 @@ static bool compose_group(struct kube_write *queued, struct kube_attempt *attemp
 
 static enum kube_verdict conclude_group(struct kube_write *queued, const struct kube_response *response)
 {
-    struct group_write *write = (struct group_write *)queued;
+    struct status_write *write = (struct status_write *)queued;
     const struct group_spec *group = (const struct group_spec *)write->base.object;
     struct api_served *served = write_served(&write->base);
     if (response->code == HTTP_INVALID && write->status.phase == PHASE_COMPLETING &&
@@ -68,7 +68,7 @@ static enum kube_verdict conclude_group(struct kube_write *queued, const struct 
 
 static void destroy_group(struct kube_write *queued)
 {
-    struct group_write *write = (struct group_write *)queued;
+    struct status_write *write = (struct status_write *)queued;
     reason_clear(&write->status.reason);
     notice_clear(&write->notice);
     write_destroy(queued);
@@ -86,7 +86,7 @@ void write_group_status(struct scheduler *scheduler, const struct effect *effect
     /* Running follows as soon as its bindings are through, and must not queue behind word that they are under way. */
     bool is_starting = status->phase == PHASE_INQUEUE && status->reason.cause == CAUSE_NONE && status->members > 0 &&
                        status->members >= status->quorum;
-    struct group_write *write = write_create(sizeof *write, is_starting ? &passing : &usual, scheduler, &group->meta);
+    struct status_write *write = write_create(sizeof *write, is_starting ? &passing : &usual, scheduler, &group->meta);
     write->base.queued.key = group->meta.uid;
     if (is_starting)
         write->base.queued.delay_us = STARTING_DELAY_US;

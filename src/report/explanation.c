@@ -19,8 +19,8 @@ static void find_place(struct explanation *explanation, const struct survey *sur
     }
 }
 
-struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
-                           struct arena *arena)
+struct explanation explanation_make(const struct survey *survey, const struct gang *gang, bool with_remedies,
+                                    struct arena *arena)
 {
     struct explanation explanation = {arena, survey->now_ms, survey_summarise(survey, gang)};
     struct place_request request;
@@ -33,7 +33,7 @@ struct explanation explain(const struct survey *survey, const struct gang *gang,
         return explanation;
 
     find_place(&explanation, survey, gang);
-    explanation.obstacles = obstacles_find(survey, gang, arena);
+    explanation.blockers = blockers_find(survey, gang, arena);
     bool is_clients_turn = !gang->members.first && explanation.summary.view.status->phase == PHASE_INQUEUE;
     if (with_remedies && !is_clients_turn) {
         g_auto(owned_trial) unchanged = trial_begin(survey, gang);
@@ -116,43 +116,43 @@ static void write_funnel(struct page page, const struct explanation *explanation
                   format_count(arena, funnel->roles.count - ROLES_SHOWN_MAX, "more role"));
 }
 
-static const char *describe_obstacle(const struct explanation *explanation, const struct obstacle *obstacle)
+static const char *describe_blocker(const struct explanation *explanation, const struct blocker *blocker)
 {
     static const struct {
         const char *verb, *event, *no_time;
     } words[] = {
-        [OBSTACLE_HOLD] = {"has a hold on", "starts", ""},
-        [OBSTACLE_AHEAD] = {"is ahead in line for", "starts", ""},
-        [OBSTACLE_RUNNING] = {"uses", "ends", ", with no declared end"},
-        [OBSTACLE_QUOTA] = {"counts toward the limit with", "ends", ", with no declared end"},
+        [BLOCKER_HOLD] = {"has a hold on", "starts", ""},
+        [BLOCKER_AHEAD] = {"is ahead in line for", "starts", ""},
+        [BLOCKER_RUNNING] = {"uses", "ends", ", with no declared end"},
+        [BLOCKER_QUOTA] = {"counts toward the limit with", "ends", ", with no declared end"},
     };
     struct arena *arena = explanation->arena;
-    const char *when = words[obstacle->kind].no_time;
-    if (obstacle->until_ms <= explanation->now_ms)
+    const char *when = words[blocker->kind].no_time;
+    if (blocker->until_ms <= explanation->now_ms)
         when = ", and is past its time";
-    else if (obstacle->until_ms != NEVER)
-        when = arena_printf(arena, ", and %s %s", words[obstacle->kind].event,
-                            format_until(arena, obstacle->until_ms, explanation->now_ms));
-    return arena_printf(arena, "%s %s%s", words[obstacle->kind].verb, obstacle->amount, when);
+    else if (blocker->until_ms != NEVER)
+        when = arena_printf(arena, ", and %s %s", words[blocker->kind].event,
+                            format_until(arena, blocker->until_ms, explanation->now_ms));
+    return arena_printf(arena, "%s %s%s", words[blocker->kind].verb, blocker->amount, when);
 }
 
-static void write_obstacles(struct page page, const struct explanation *explanation)
+static void write_blockers(struct page page, const struct explanation *explanation)
 {
-    if (!explanation->obstacles.listed.count)
+    if (!explanation->blockers.listed.count)
         return;
     g_autoptr(owned_table) table = table_create("NAME", "QUEUE", "PRIORITY", "PODS", "HOW", NULL);
-    SLICE_FOR_EACH (obstacle, explanation->obstacles.listed) {
-        table_add(table, obstacle->name);
-        table_add(table, obstacle->gang ? symbol_text(obstacle->gang->queue->name) : "<none>");
-        table_printf(table, "%d", obstacle->priority);
-        table_printf(table, "%u", obstacle->pods);
-        table_add(table, describe_obstacle(explanation, obstacle));
+    SLICE_FOR_EACH (blocker, explanation->blockers.listed) {
+        table_add(table, blocker->name);
+        table_add(table, blocker->gang ? symbol_text(blocker->gang->queue->name) : "<none>");
+        table_printf(table, "%d", blocker->priority);
+        table_printf(table, "%u", blocker->pods);
+        table_add(table, describe_blocker(explanation, blocker));
     }
     page_break(page);
     page_line(page, STYLE_HEADING, "In the way");
     page_table(page, "  ", table, NULL);
-    if (explanation->obstacles.omitted)
-        page_line(page, STYLE_PLAIN, "  and %u more", explanation->obstacles.omitted);
+    if (explanation->blockers.omitted)
+        page_line(page, STYLE_PLAIN, "  and %u more", explanation->blockers.omitted);
 }
 
 static void write_remedies(struct page page, const struct explanation *explanation)
@@ -181,7 +181,7 @@ void explanation_write_text(struct page page, const struct explanation *explanat
     page_break(page);
     write_facts(page, explanation);
     write_funnel(page, explanation);
-    write_obstacles(page, explanation);
+    write_blockers(page, explanation);
     write_remedies(page, explanation);
 }
 
@@ -229,23 +229,23 @@ static void write_funnel_json(struct json_writer *writer, const struct funnel *f
     json_end_array(writer);
 }
 
-static void write_obstacles_json(struct json_writer *writer, const struct explanation *explanation)
+static void write_blockers_json(struct json_writer *writer, const struct explanation *explanation)
 {
     json_begin_array(writer, "inTheWay");
-    SLICE_FOR_EACH (obstacle, explanation->obstacles.listed) {
+    SLICE_FOR_EACH (blocker, explanation->blockers.listed) {
         json_begin_object(writer, NULL);
-        json_write_string(writer, "how", obstacle_kind_name(obstacle->kind));
-        json_write_string(writer, "kind", obstacle->gang ? gang_kind(obstacle->gang) : "Pod");
-        json_write_string(writer, "name", obstacle->name);
-        json_write_string(writer, "queue", obstacle->gang ? symbol_text(obstacle->gang->queue->name) : NULL);
-        json_write_integer(writer, "priority", obstacle->priority);
-        json_write_integer(writer, "pods", obstacle->pods);
-        json_write_string(writer, "until", format_instant(explanation->arena, obstacle->until_ms));
-        json_write_string(writer, "message", describe_obstacle(explanation, obstacle));
+        json_write_string(writer, "how", blocker_kind_name(blocker->kind));
+        json_write_string(writer, "kind", blocker->gang ? gang_kind(blocker->gang) : "Pod");
+        json_write_string(writer, "name", blocker->name);
+        json_write_string(writer, "queue", blocker->gang ? symbol_text(blocker->gang->queue->name) : NULL);
+        json_write_integer(writer, "priority", blocker->priority);
+        json_write_integer(writer, "pods", blocker->pods);
+        json_write_string(writer, "until", format_instant(explanation->arena, blocker->until_ms));
+        json_write_string(writer, "message", describe_blocker(explanation, blocker));
         json_end_object(writer);
     }
     json_end_array(writer);
-    json_write_integer(writer, "moreInTheWay", explanation->obstacles.omitted);
+    json_write_integer(writer, "moreInTheWay", explanation->blockers.omitted);
 }
 
 void explanation_write_json(struct json_writer *writer, const struct explanation *explanation)
@@ -262,7 +262,7 @@ void explanation_write_json(struct json_writer *writer, const struct explanation
         json_end_object(writer);
     }
     write_funnel_json(writer, &explanation->funnel);
-    write_obstacles_json(writer, explanation);
+    write_blockers_json(writer, explanation);
     if (!explanation->sought_remedies)
         return;
     json_begin_array(writer, "changes");

@@ -1,7 +1,7 @@
 /* All that can be said of why one gang waits, as text and as JSON. */
 #pragma once
 
-#include "report/obstacles.h"
+#include "report/blockers.h"
 #include "report/page.h"
 #include "report/remedies.h"
 #include "sched/place/funnel.h"
@@ -15,15 +15,15 @@ struct explanation {
     uint32_t place, line_length; /* From 1, among all gangs in line. 0 if it is not in line. */
     uint32_t place_in_queue, queue_length;
     struct funnel funnel;
-    struct obstacles obstacles;
+    struct blockers blockers;
     bool starts_unaided; /* Once its victims have left, or its volumes are made. */
     bool sought_remedies;
     remedies remedies;
     const char *recorded; /* Set by the caller: the scheduler's own sentence, if that is another. */
 };
 
-struct explanation explain(const struct survey *survey, const struct gang *gang, bool with_remedies,
-                           struct arena *arena);
+struct explanation explanation_make(const struct survey *survey, const struct gang *gang, bool with_remedies,
+                                    struct arena *arena);
 void explanation_write_text(struct page page, const struct explanation *explanation);
 /* Both write members into an object that the caller has begun. */
 void explanation_write_json(struct json_writer *writer, const struct explanation *explanation);

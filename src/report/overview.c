@@ -25,7 +25,7 @@ void overview_write_gang(struct json_writer *writer, const struct survey *survey
                          bool with_remedies)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    struct explanation explanation = explain(survey, gang, with_remedies, arena);
+    struct explanation explanation = explanation_make(survey, gang, with_remedies, arena);
     explanation_write_json(writer, &explanation);
     json_begin_array(writer, "nodes");
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)

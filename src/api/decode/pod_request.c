@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { USUAL_NAMES = 8, STATUSES_MAX = 256 };
-enum role { ROLE_CONTAINER, ROLE_SIDECAR, ROLE_INIT, ROLE_POD, ROLE_OVERHEAD };
+enum container_role { ROLE_CONTAINER, ROLE_SIDECAR, ROLE_INIT, ROLE_POD, ROLE_OVERHEAD };
 
 struct entry {
     quantity running, sidecars, init_peak, overhead;
@@ -16,52 +16,52 @@ struct entry {
     symbol name;
 };
 
-struct tally {
+struct sum {
     struct reader *reader;
     struct entry usual[USUAL_NAMES];
     uint32_t usual_count;
     GPtrArray *others; /* With `by_name`, made for the rare pod that has more names. */
     GHashTable *by_name;
     uint32_t container; /* Numbers the one being read, from 1. */
-    enum role role;
+    enum container_role role;
 };
 
-static struct entry *find_entry(struct tally *tally, const char *text)
+static struct entry *find_entry(struct sum *sum, const char *text)
 {
     symbol name = symbol_find(text);
-    for (uint32_t i = 0; i < tally->usual_count; i++)
-        if (tally->usual[i].name == name)
-            return &tally->usual[i];
-    return tally->by_name ? g_hash_table_lookup(tally->by_name, GUINT_TO_POINTER(name)) : NULL;
+    for (uint32_t i = 0; i < sum->usual_count; i++)
+        if (sum->usual[i].name == name)
+            return &sum->usual[i];
+    return sum->by_name ? g_hash_table_lookup(sum->by_name, GUINT_TO_POINTER(name)) : NULL;
 }
 
-static struct entry *add_entry(struct tally *tally, struct json member)
+static struct entry *add_entry(struct sum *sum, struct json member)
 {
-    struct entry entry = {.name = arena_symbol(tally->reader->arena, json_key(member))};
-    if (tally->usual_count < USUAL_NAMES) {
-        tally->usual[tally->usual_count] = entry;
-        return &tally->usual[tally->usual_count++];
+    struct entry entry = {.name = arena_symbol(sum->reader->arena, json_key(member))};
+    if (sum->usual_count < USUAL_NAMES) {
+        sum->usual[sum->usual_count] = entry;
+        return &sum->usual[sum->usual_count++];
     }
-    if (!tally->others) {
-        tally->others = g_ptr_array_new_with_free_func(g_free);
-        tally->by_name = g_hash_table_new(NULL, NULL);
+    if (!sum->others) {
+        sum->others = g_ptr_array_new_with_free_func(g_free);
+        sum->by_name = g_hash_table_new(NULL, NULL);
     }
     /* The name still counts: a bound pod must not hide its GPUs behind a heap of other names. */
-    if (USUAL_NAMES + tally->others->len == DECODE_RESOURCE_NAMES_MAX)
-        reader_refuse(tally->reader, member, "a pod may name at most %d resources", DECODE_RESOURCE_NAMES_MAX);
+    if (USUAL_NAMES + sum->others->len == DECODE_RESOURCE_NAMES_MAX)
+        reader_refuse(sum->reader, member, "a pod may name at most %d resources", DECODE_RESOURCE_NAMES_MAX);
     struct entry *other = g_memdup2(&entry, sizeof entry);
-    g_ptr_array_add(tally->others, other);
-    g_hash_table_insert(tally->by_name, GUINT_TO_POINTER(entry.name), other);
+    g_ptr_array_add(sum->others, other);
+    g_hash_table_insert(sum->by_name, GUINT_TO_POINTER(entry.name), other);
     return other;
 }
 
-static void count(struct tally *tally, struct entry *entry, quantity value)
+static void count(struct sum *sum, struct entry *entry, quantity value)
 {
-    quantity before = entry->container == tally->container ? entry->own : 0;
-    entry->container = tally->container;
+    quantity before = entry->container == sum->container ? entry->own : 0;
+    entry->container = sum->container;
     entry->own = MAX(before, value);
     quantity growth = entry->own - before;
-    switch (tally->role) {
+    switch (sum->role) {
     case ROLE_CONTAINER: entry->running += growth; break;
     case ROLE_SIDECAR:
         entry->running += growth;
@@ -79,37 +79,36 @@ static bool may_be_pod_level(const char *name)
 }
 
 /* Limits stand in only for a request that is missing: a container's own, or at pod level that of any container. */
-static void count_map(struct tally *tally, struct json map, bool are_limits)
+static void count_map(struct sum *sum, struct json map, bool are_limits)
 {
-    JSON_FOR_EACH_MEMBER (member, read_typed(tally->reader, map, JSON_OBJECT)) {
+    JSON_FOR_EACH_MEMBER (member, read_typed(sum->reader, map, JSON_OBJECT)) {
         const char *name = json_key(member);
         quantity value;
-        if (!*name || !read_quantity(tally->reader, member, &value) ||
-            (tally->role == ROLE_POD && !may_be_pod_level(name)))
+        if (!*name || !read_quantity(sum->reader, member, &value) || (sum->role == ROLE_POD && !may_be_pod_level(name)))
             continue;
-        struct entry *entry = find_entry(tally, name);
+        struct entry *entry = find_entry(sum, name);
         if (!entry)
-            count(tally, add_entry(tally, member), value);
-        else if (!are_limits || (entry->container != tally->container && tally->role != ROLE_POD))
-            count(tally, entry, value);
+            count(sum, add_entry(sum, member), value);
+        else if (!are_limits || (entry->container != sum->container && sum->role != ROLE_POD))
+            count(sum, entry, value);
     }
 }
 
 /* While a resize is under way the largest of three figures counts: wanted, allocated and applied. */
-static void count_resources(struct tally *tally, enum role role, struct json wanted, struct json applied,
+static void count_resources(struct sum *sum, enum container_role role, struct json wanted, struct json applied,
                             struct json allocated, bool resize_infeasible)
 {
-    struct reader *reader = tally->reader;
-    tally->container++;
-    tally->role = role;
+    struct reader *reader = sum->reader;
+    sum->container++;
+    sum->role = role;
     if (!json_present(applied) || !resize_infeasible) {
-        count_map(tally, read_member(reader, wanted, "requests"), false);
+        count_map(sum, read_member(reader, wanted, "requests"), false);
         if (reader->decoder->fills_defaults)
-            count_map(tally, json_get(wanted, "limits"), true);
+            count_map(sum, json_get(wanted, "limits"), true);
     }
     if (json_present(applied)) {
-        count_map(tally, read_member(reader, applied, "requests"), false);
-        count_map(tally, allocated, false);
+        count_map(sum, read_member(reader, applied, "requests"), false);
+        count_map(sum, allocated, false);
     }
 }
 
@@ -127,45 +126,45 @@ bool container_is_sidecar(struct json init_container)
     return json_string_is(json_get(init_container, "restartPolicy"), "Always");
 }
 
-static void count_containers(struct tally *tally, const struct pod_fields *fields, bool init)
+static void count_containers(struct sum *sum, const struct pod_fields *fields, bool init)
 {
-    struct reader *reader = tally->reader;
+    struct reader *reader = sum->reader;
     struct json statuses = init ? fields->init_container_statuses : fields->container_statuses;
     if (json_count(statuses) > STATUSES_MAX) {
         reader_refuse(reader, statuses, "has more than %d entries", STATUSES_MAX);
         statuses = (struct json){0};
     }
     JSON_FOR_EACH (container, read_typed(reader, init ? fields->init_containers : fields->containers, JSON_ARRAY)) {
-        enum role role = ROLE_CONTAINER;
+        enum container_role role = ROLE_CONTAINER;
         if (init)
             role = container_is_sidecar(container) ? ROLE_SIDECAR : ROLE_INIT;
         struct json status = role == ROLE_INIT ? (struct json){0} : find_status(statuses, container);
-        count_resources(tally, role, read_member(reader, container, "resources"), json_get(status, "resources"),
+        count_resources(sum, role, read_member(reader, container, "resources"), json_get(status, "resources"),
                         json_get(status, "allocatedResources"), fields->resize_infeasible);
     }
 }
 
 amounts read_pod_request(struct reader *reader, const struct pod_fields *fields)
 {
-    struct tally tally = {.reader = reader};
-    count_containers(&tally, fields, false);
-    count_containers(&tally, fields, true);
+    struct sum sum = {.reader = reader};
+    count_containers(&sum, fields, false);
+    count_containers(&sum, fields, true);
     if (json_present(fields->resources))
-        count_resources(&tally, ROLE_POD, fields->resources, fields->status_resources, fields->status_allocated,
+        count_resources(&sum, ROLE_POD, fields->resources, fields->status_resources, fields->status_allocated,
                         fields->resize_infeasible);
-    tally.container++;
-    tally.role = ROLE_OVERHEAD;
-    count_map(&tally, fields->overhead, false);
+    sum.container++;
+    sum.role = ROLE_OVERHEAD;
+    count_map(&sum, fields->overhead, false);
 
     amounts request;
-    uint32_t names = tally.usual_count + (tally.others ? tally.others->len : 0);
+    uint32_t names = sum.usual_count + (sum.others ? sum.others->len : 0);
     SLICE_RESERVE(reader->arena, request, names);
     for (uint32_t i = 0; i < names; i++) {
-        const struct entry *entry = i < USUAL_NAMES ? &tally.usual[i] : tally.others->pdata[i - USUAL_NAMES];
+        const struct entry *entry = i < USUAL_NAMES ? &sum.usual[i] : sum.others->pdata[i - USUAL_NAMES];
         quantity total = MAX(entry->running, entry->init_peak) + entry->overhead;
         *SLICE_PUSH(request) = (struct amount){entry->name, quantity_amount(total, entry->name)};
     }
-    g_clear_pointer(&tally.by_name, g_hash_table_unref);
-    g_clear_pointer(&tally.others, g_ptr_array_unref);
+    g_clear_pointer(&sum.by_name, g_hash_table_unref);
+    g_clear_pointer(&sum.others, g_ptr_array_unref);
     return request;
 }

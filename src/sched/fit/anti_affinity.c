@@ -1,7 +1,7 @@
 /* Required anti-affinity works both ways: a pod keeps out of the domains of the pods that its terms select, and out of
  * the domains of the pods whose terms select it. A node without the topology key is in no domain, and passes. */
 #include "base/hash.h"
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/fit/rules.h"
 
 struct inquiry {
@@ -51,20 +51,20 @@ static bool has_term(const struct shape *shape, const struct affinity_term *term
 static void enforce(struct sketch *sketch, const struct affinity_term *term)
 {
     bool is_new;
-    struct census *census = census_obtain(sketch, (uintptr_t)term, term->topology_key, &is_new);
+    struct headcount *headcount = headcount_obtain(sketch, (uintptr_t)term, term->topology_key, &is_new);
     if (!is_new)
         return;
     pointers holders = pod_index_holders(sketch->fit->pods, term);
     SLICE_FOR_EACH (holder, holders) {
         const struct pod *pod = *holder;
         if (sketch_counts(sketch, pod))
-            census_add(sketch, census, pod->node->index, +1);
+            headcount_add(sketch, headcount, pod->node->index, +1);
     }
     SLICE_FOR_EACH (role, sketch->roles) {
         if (has_term((*role)->shape, term))
-            *SLICE_APPEND(sketch->arena, (*role)->feeds) = census;
+            *SLICE_APPEND(sketch->arena, (*role)->feeds) = headcount;
         if (!(*role)->closed && term_selects(sketch->fit->cluster, term, role_pod(*role)))
-            census_tie(sketch, &(*role)->repulsions, census, *role);
+            headcount_tie(sketch, &(*role)->repulsions, headcount, *role);
     }
 }
 
@@ -79,7 +79,7 @@ static bool enforce_repeller(void *context, const void *term)
 void anti_affinity_prepare(struct sketch *sketch, struct role *role)
 {
     SLICE_FOR_EACH (term, role->shape->anti_affinity) {
-        census_tie(sketch, &role->repulsions, census_of_terms(sketch, (affinity_terms){term, 1}, term), role);
+        headcount_tie(sketch, &role->repulsions, headcount_of_terms(sketch, (affinity_terms){term, 1}, term), role);
         enforce(sketch, term);
     }
     if (sketch->fit->repelling_pods)
@@ -90,7 +90,7 @@ void anti_affinity_prepare(struct sketch *sketch, struct role *role)
 bool anti_affinity_passes(struct sketch *sketch G_GNUC_UNUSED, const struct role *role, uint32_t node)
 {
     SLICE_FOR_EACH (tie, role->repulsions)
-        if (census_at(tie->census, node))
+        if (headcount_at(tie->headcount, node))
             return false;
     return true;
 }

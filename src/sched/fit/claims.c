@@ -82,9 +82,9 @@ void claims_resolve(struct sketch *sketch, struct member *member)
         struct claim_use use = {.name = wanted->name};
         const char *wrong = resolve(sketch, pod, wanted->ephemeral, &use);
         if (wrong) {
-            member->obstacle.cause = CAUSE_VOLUME;
-            member->obstacle.message = arena_printf(sketch->arena, "pod %s needs the claim %s, which %s",
-                                                    pod->meta.name, symbol_text(wanted->name), wrong);
+            member->veto.cause = CAUSE_VOLUME;
+            member->veto.message = arena_printf(sketch->arena, "pod %s needs the claim %s, which %s", pod->meta.name,
+                                                symbol_text(wanted->name), wrong);
             member->claims.count = 0;
             return;
         }

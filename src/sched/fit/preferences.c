@@ -1,6 +1,6 @@
 /* The soft rules, as one score for a node. They weigh against each other roughly as they do in kube-scheduler, and all
  * of them outweigh packing. */
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/fit/rules.h"
 #include "sched/fit/taints.h"
 
@@ -10,17 +10,18 @@ enum { TAINT_PENALTY = 150, SPREAD_PENALTY = 50, MISSING_KEY_PENALTY = 1000000 }
 void preferences_prepare(struct sketch *sketch, struct role *role)
 {
     SLICE_FOR_EACH (term, role->shape->preferred_affinity) {
-        struct census *census = census_of_terms(sketch, (affinity_terms){term, 1}, term);
-        census_tie(sketch, &role->preferences, census, role)->weight = term->weight;
+        struct headcount *headcount = headcount_of_terms(sketch, (affinity_terms){term, 1}, term);
+        headcount_tie(sketch, &role->preferences, headcount, role)->weight = term->weight;
     }
     SLICE_FOR_EACH (constraint, role->shape->spread) {
         if (constraint->hard)
             continue;
         bool is_new;
-        struct census *census = census_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
+        struct headcount *headcount =
+            headcount_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
         if (is_new)
-            census_count_spread(sketch, census, constraint);
-        struct tie *tie = census_tie(sketch, &role->preferences, census, role);
+            headcount_count_spread(sketch, headcount, constraint);
+        struct tie *tie = headcount_tie(sketch, &role->preferences, headcount, role);
         tie->weight = -SPREAD_PENALTY;
         tie->spread = constraint;
     }
@@ -41,10 +42,10 @@ int64_t preferences_score(const struct sketch *sketch, const struct role *role, 
         if (node_term_matches(&preferred->term, candidate->name, candidate->spec->labels))
             score += preferred->weight;
     SLICE_FOR_EACH (tie, role->preferences) {
-        int64_t count = census_at(tie->census, node);
+        int64_t count = headcount_at(tie->headcount, node);
         /* One pod to be near is enough, while each pod to keep away from makes a domain worse. */
         score += tie->weight * (tie->weight > 0 ? count > 0 : count);
-        if (tie->spread && !census_covers(tie->census, node))
+        if (tie->spread && !headcount_covers(tie->headcount, node))
             score -= MISSING_KEY_PENALTY;
     }
     return score;
@@ -56,6 +57,6 @@ int64_t preferences_ceiling(const struct role *role)
     SLICE_FOR_EACH (preferred, role->shape->preferred_nodes)
         ceiling += MAX(0, preferred->weight);
     SLICE_FOR_EACH (tie, role->preferences)
-        ceiling += tie->census->total ? MAX(0, tie->weight) : 0;
+        ceiling += tie->headcount->total ? MAX(0, tie->weight) : 0;
     return ceiling;
 }

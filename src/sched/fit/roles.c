@@ -1,6 +1,6 @@
 /* Sets up a sketch: sorts the members into roles, and has each rule prepare for them. */
 #include "base/hash.h"
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/fit/rules.h"
 
 typedef SLICE(const struct shape *) shape_list;
@@ -11,12 +11,12 @@ static void add_member(struct sketch *sketch, struct member *member, struct pod 
     member->pod = pod;
     *SLICE_PUSH(sketch->members) = member;
     if (spec->meta.problem) {
-        member->obstacle.cause = CAUSE_INVALID;
-        member->obstacle.message = arena_printf(sketch->arena, "pod %s: %s", spec->meta.name, spec->meta.problem);
+        member->veto.cause = CAUSE_INVALID;
+        member->veto.message = arena_printf(sketch->arena, "pod %s: %s", spec->meta.name, spec->meta.problem);
     } else if (spec->shape->unsupported) {
-        member->obstacle.cause = CAUSE_UNSUPPORTED;
-        member->obstacle.message = arena_printf(sketch->arena, "pod %s uses %s, which Muster does not support",
-                                                spec->meta.name, symbol_text(spec->shape->unsupported));
+        member->veto.cause = CAUSE_UNSUPPORTED;
+        member->veto.message = arena_printf(sketch->arena, "pod %s uses %s, which Muster does not support",
+                                            spec->meta.name, symbol_text(spec->shape->unsupported));
     } else if (spec->claims.count) {
         claims_resolve(sketch, member);
     }
@@ -48,8 +48,8 @@ static uint64_t fold_matches(uint64_t digest, affinity_terms terms, labels list)
 static uint64_t digest_particulars(struct sketch *sketch, const struct member *member, shape_list selecting)
 {
     const struct pod_spec *pod = member->pod->spec;
-    if (member->obstacle.cause)
-        return member->obstacle.cause;
+    if (member->veto.cause)
+        return member->veto.cause;
     uint64_t digest = anti_affinity_digest(sketch->fit, pod) + (uintptr_t)member->subgroup;
     SLICE_FOR_EACH (shape, selecting) {
         digest = fold_matches(digest, (*shape)->affinity, pod->labels);
@@ -73,7 +73,7 @@ static struct role *obtain_role(struct sketch *sketch, struct tally *numbers, co
     role->shape = pod->shape;
     role->task = pod->task;
     role->index = sketch->roles.count;
-    role->closed = member->obstacle.cause;
+    role->closed = member->veto.cause;
     role->subgroup = role->closed ? NULL : member->subgroup;
     if (role->subgroup)
         *SLICE_APPEND(sketch->arena, role->subgroup->roles) = role;

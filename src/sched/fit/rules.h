@@ -33,7 +33,7 @@ GHashTable *spread_fields_create(void);
 void spread_prepare(struct sketch *sketch, struct role *role);
 bool spread_passes(struct sketch *sketch, const struct role *role, uint32_t node);
 
-void claims_resolve(struct sketch *sketch, struct member *member); /* Fills in its claims, or its obstacle. */
+void claims_resolve(struct sketch *sketch, struct member *member); /* Fills in its claims, or its veto. */
 uint64_t claims_digest(const struct sketch *sketch, const struct member *member); /* Once all members are resolved. */
 /* Nobody else knows of the claim, so that another like it would be placed just the same. */
 bool claim_is_anonymous(const struct sketch *sketch, const struct claim_use *use);

@@ -1,4 +1,4 @@
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/fit/rules.h"
 
 static const struct {
@@ -63,8 +63,8 @@ static void count_move(struct sketch *sketch, const struct move *move, int sign)
     int32_t delta = sign * (int32_t)move->count;
     SLICE_FOR_EACH (demand, role->demands)
         move->berth->taken[demand->dimension] += delta * demand->value;
-    SLICE_FOR_EACH (census, role->feeds)
-        census_add(sketch, *census, move->node, delta);
+    SLICE_FOR_EACH (headcount, role->feeds)
+        headcount_add(sketch, *headcount, move->node, delta);
     if (role->rules & RULE_BIT(RULE_SOLE_CLAIM))
         claims_count(sketch, role->members.items[move->first], sign);
     if (role->subgroup)

@@ -27,7 +27,7 @@ enum { RULE_COUNT = RULE_SPREAD + 1 };
 #define RULES_ALL (~0U)
 
 /* Why a member can go nowhere at all. */
-struct obstacle {
+struct veto {
     enum cause cause; /* CAUSE_NONE if there is none. */
     const char *message;
 };
@@ -52,7 +52,7 @@ struct member {
     uint32_t position;              /* In its role. */
     SLICE(struct claim_use) claims; /* The smallest first. */
     struct subgroup *subgroup;
-    struct obstacle obstacle;
+    struct veto veto;
 };
 typedef SLICE(struct member *) member_list;
 
@@ -78,11 +78,11 @@ struct subgroup {
     bool stands, torn;  /* Some members are on nodes already; and they are not in one domain. */
 };
 
-/* Joins a role to a census of the pods that one of its terms selects. */
+/* Joins a role to a headcount of the pods that one of its terms selects. */
 struct tie {
-    struct census *census;
+    struct headcount *headcount;
     bool matches_self; /* The role's pods match the term. */
-    bool feeds;        /* And the census counts them. */
+    bool feeds;        /* And the headcount counts them. */
     int32_t weight;
     const struct spread_constraint *spread;
 };
@@ -95,7 +95,7 @@ struct role {
     uint32_t index;
     member_list members;
     uint32_t placed;
-    bool closed; /* No more are to be placed: there is an obstacle, or a search has moved past it. */
+    bool closed; /* No more are to be placed: there is a veto, or a search has moved past it. */
 
     struct eligible *eligible;
     room_demands demands;
@@ -103,7 +103,7 @@ struct role {
     symbol unoffered; /* A resource that it asks for and no node has. */
 
     unsigned rules; /* Those that apply. */
-    SLICE(struct census *) feeds;
+    SLICE(struct headcount *) feeds;
     tie_list repulsions, attractions, spreads, preferences;
     struct quota *quota; /* Its task's, if that has a minimum. */
     struct subgroup *subgroup;
@@ -135,8 +135,8 @@ struct sketch {
     SLICE(int) columns; /* By dimension: the resources that some role asks for. */
     SLICE(struct subgroup_kind) subgroup_kinds;
     SLICE(struct subgroup *) subgroups;
-    SLICE(struct census *) censuses;
-    struct tally census_numbers;
+    SLICE(struct headcount *) headcounts;
+    struct tally headcount_numbers;
     unsigned rules; /* Those that apply to any role. */
 
     SLICE(struct move) moves;

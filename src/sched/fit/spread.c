@@ -1,7 +1,7 @@
 /* Hard topology spread: with the pod, the node's domain may hold at most maxSkew more selected pods than the emptiest
  * domain does. Only the nodes that the constraint's policies admit, its field, are looked at. */
 #include "base/hash.h"
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/fit/rules.h"
 #include "sched/fit/taints.h"
 
@@ -70,15 +70,16 @@ void spread_prepare(struct sketch *sketch, struct role *role)
         if (!constraint->hard)
             continue;
         bool is_new;
-        struct census *census = census_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
+        struct headcount *headcount =
+            headcount_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
         if (is_new) {
-            const struct field *field = obtain_field(sketch->fit, role->shape, constraint, census->layout);
-            census->nodes = &field->nodes;
-            census->domain_count = field->domain_count;
-            *tally_at(&census->levels, sketch->arena, 0) = field->domain_count;
-            census_count_spread(sketch, census, constraint);
+            const struct field *field = obtain_field(sketch->fit, role->shape, constraint, headcount->layout);
+            headcount->nodes = &field->nodes;
+            headcount->domain_count = field->domain_count;
+            *tally_at(&headcount->levels, sketch->arena, 0) = field->domain_count;
+            headcount_count_spread(sketch, headcount, constraint);
         }
-        struct tie *tie = census_tie(sketch, &role->spreads, census, role);
+        struct tie *tie = headcount_tie(sketch, &role->spreads, headcount, role);
         tie->spread = constraint;
         tie->matches_self = selector_matches(&constraint->selector, role_pod(role)->labels);
     }
@@ -87,9 +88,10 @@ void spread_prepare(struct sketch *sketch, struct role *role)
 bool spread_passes(struct sketch *sketch G_GNUC_UNUSED, const struct role *role, uint32_t node)
 {
     SLICE_FOR_EACH (tie, role->spreads) {
-        const struct census *census = tie->census;
-        int32_t least = (int64_t)census->domain_count < tie->spread->min_domains ? 0 : census->least;
-        if (!census_covers(census, node) || census_at(census, node) + tie->matches_self - least > tie->spread->max_skew)
+        const struct headcount *headcount = tie->headcount;
+        int32_t least = (int64_t)headcount->domain_count < tie->spread->min_domains ? 0 : headcount->least;
+        if (!headcount_covers(headcount, node) ||
+            headcount_at(headcount, node) + tie->matches_self - least > tie->spread->max_skew)
             return false;
     }
     return true;

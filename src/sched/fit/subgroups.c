@@ -66,19 +66,18 @@ static void judge_subgroup(struct sketch *sketch, const struct subgroup *subgrou
         return;
     const char *name = symbol_text(subgroup->kind->policy->name),
                *pod = subgroup->members.items[0]->pod->spec->meta.name;
-    struct obstacle obstacle = {CAUSE_NO_DOMAIN};
+    struct veto veto = {CAUSE_NO_DOMAIN};
     if (subgroup->torn) {
-        obstacle.message = arena_printf(
+        veto.message = arena_printf(
             sketch->arena, "pod %s is in a subgroup %s whose bound members are not in one HyperNode", pod, name);
     } else {
-        obstacle.cause = CAUSE_TOO_FEW_PODS;
-        obstacle.message =
-            arena_printf(sketch->arena, "pod %s is in a subgroup %s that lacks %u of its %u pods", pod, name,
-                         subgroup->quota.needed - subgroup->members.count, subgroup->kind->policy->size);
+        veto.cause = CAUSE_TOO_FEW_PODS;
+        veto.message = arena_printf(sketch->arena, "pod %s is in a subgroup %s that lacks %u of its %u pods", pod, name,
+                                    subgroup->quota.needed - subgroup->members.count, subgroup->kind->policy->size);
     }
     SLICE_FOR_EACH (member, subgroup->members)
-        if (!(*member)->obstacle.cause)
-            (*member)->obstacle = obstacle;
+        if (!(*member)->veto.cause)
+            (*member)->veto = veto;
 }
 
 void subgroups_prepare(struct sketch *sketch)

@@ -1,8 +1,8 @@
 #include "sched/place/bounds.h"
 
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 
-enum { COUNTED_ROLES_MAX = 256, COMPARED_SHAPES_MAX = 8, COMPARED_CENSUSES_MAX = 16 };
+enum { COUNTED_ROLES_MAX = 256, COMPARED_SHAPES_MAX = 8, COMPARED_HEADCOUNTS_MAX = 16 };
 
 struct bounds {
     struct arena *arena;
@@ -24,29 +24,29 @@ struct size_class {
     struct prices prices;
 };
 
-/* Of the members that a census both counts and repels, each domain takes one. */
+/* Of the members that a headcount both counts and repels, each domain takes one. */
 struct rivalry {
-    const struct census *census;
+    const struct headcount *headcount;
     struct prices prices;
 };
 
-static bool is_own_rival(const struct role *role, const struct census *census)
+static bool is_own_rival(const struct role *role, const struct headcount *headcount)
 {
     SLICE_FOR_EACH (tie, role->repulsions)
-        if (tie->census == census && tie->feeds)
+        if (tie->headcount == headcount && tie->feeds)
             return true;
     return false;
 }
 
-static void add_rivalry(struct bounds *bounds, const struct census *census)
+static void add_rivalry(struct bounds *bounds, const struct headcount *headcount)
 {
     struct prices prices = prices_create(bounds->arena, bounds->attempt);
     uint32_t count = 0;
     SLICE_FOR_EACH (role, bounds->sketch->roles)
-        count += prices.of[(*role)->index] = is_own_rival(*role, census);
+        count += prices.of[(*role)->index] = is_own_rival(*role, headcount);
     prices_sort(bounds->attempt, &prices);
     if (count > 1)
-        *SLICE_APPEND(bounds->arena, bounds->rivalries) = (struct rivalry){census, prices};
+        *SLICE_APPEND(bounds->arena, bounds->rivalries) = (struct rivalry){headcount, prices};
 }
 
 static bool asks_at_least(const struct shape *larger, const struct shape *smaller)
@@ -92,20 +92,20 @@ struct bounds *bounds_create(struct arena *arena, struct attempt *attempt, node_
     SLICE_FOR_EACH (role, attempt->by_hardness)
         if (bounds->size_classes.count < COMPARED_SHAPES_MAX && !(*role)->closed)
             add_size_class(bounds, *role);
-    for (uint32_t i = 0; i < MIN(sketch->censuses.count, COMPARED_CENSUSES_MAX); i++)
-        add_rivalry(bounds, sketch->censuses.items[i]);
+    for (uint32_t i = 0; i < MIN(sketch->headcounts.count, COMPARED_HEADCOUNTS_MAX); i++)
+        add_rivalry(bounds, sketch->headcounts.items[i]);
     return bounds;
 }
 
 /* Returns the slots on nodes that are in no domain. */
-static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout, const struct census *census)
+static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout, const struct headcount *headcount)
 {
     uint64_t outside = 0;
     tally_clear(&bounds->domain_slots);
     bounds->sketch->steps += bounds->nodes.count / 2;
     for (uint32_t i = 0; i < bounds->nodes.count; i++) {
         uint32_t node = bounds->nodes.items[i], domain = layout_domain(layout, node);
-        if (domain == NO_DOMAIN || (census && !census_covers(census, node))) {
+        if (domain == NO_DOMAIN || (headcount && !headcount_covers(headcount, node))) {
             outside += bounds->slots[i];
         } else if (bounds->slots[i]) {
             int32_t *sum = tally_at(&bounds->domain_slots, bounds->arena, domain);
@@ -118,33 +118,33 @@ static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout
 /* The most that the emptiest domain can come to hold. */
 static int64_t highest_floor(const struct bounds *bounds, const struct role *role, const struct tie *tie)
 {
-    const struct census *census = tie->census;
-    if ((int64_t)census->domain_count < tie->spread->min_domains)
+    const struct headcount *headcount = tie->headcount;
+    if ((int64_t)headcount->domain_count < tie->spread->min_domains)
         return 0;
     int64_t floor = INT32_MAX;
     uint32_t seen = bounds->domain_slots.count;
     TALLY_FOR_EACH (entry, &bounds->domain_slots)
-        floor = MIN(floor, (int64_t)tally_get(&census->counts, entry->key) + (tie->feeds ? entry->value : 0));
-    TALLY_FOR_EACH (entry, &census->counts)
+        floor = MIN(floor, (int64_t)tally_get(&headcount->counts, entry->key) + (tie->feeds ? entry->value : 0));
+    TALLY_FOR_EACH (entry, &headcount->counts)
         if (!tally_get(&bounds->domain_slots, entry->key)) {
             floor = MIN(floor, entry->value);
             seen++;
         }
-    if (seen < census->domain_count)
+    if (seen < headcount->domain_count)
         floor = 0;
     SLICE_FOR_EACH (other, bounds->sketch->roles)
-        if (*other != role && census_is_fed_by(census, *other))
+        if (*other != role && headcount_is_fed_by(headcount, *other))
             floor += role_left(*other);
     return floor;
 }
 
 static uint64_t room_under_spread(struct bounds *bounds, const struct role *role, const struct tie *tie)
 {
-    sum_by_domain(bounds, tie->census->layout, tie->census);
+    sum_by_domain(bounds, tie->headcount->layout, tie->headcount);
     int64_t top = highest_floor(bounds, role, tie) + tie->spread->max_skew;
     uint64_t room = 0;
     TALLY_FOR_EACH (entry, &bounds->domain_slots) {
-        int64_t headroom = top - tally_get(&tie->census->counts, entry->key);
+        int64_t headroom = top - tally_get(&tie->headcount->counts, entry->key);
         if (headroom >= tie->matches_self)
             room += tie->feeds ? MIN(headroom, entry->value) : entry->value;
     }
@@ -212,7 +212,7 @@ struct role_room bounds_role_room(struct bounds *bounds, const struct role *role
         return room;
     SLICE_FOR_EACH (tie, role->repulsions)
         if (tie->feeds) {
-            uint64_t outside = sum_by_domain(bounds, tie->census->layout, NULL);
+            uint64_t outside = sum_by_domain(bounds, tie->headcount->layout, NULL);
             lower(&room, outside + bounds->domain_slots.count, RULE_ANTI_AFFINITY);
         }
     SLICE_FOR_EACH (tie, role->spreads)
@@ -325,8 +325,8 @@ static bool allow_amounts(struct bounds *bounds)
 static bool allow_rivals(struct bounds *bounds, const struct rivalry *rivalry)
 {
     for (uint32_t i = 0; i < bounds->nodes.count; i++)
-        bounds->slots[i] = census_at(rivalry->census, bounds->nodes.items[i]) ? 0 : INT32_MAX;
-    uint64_t outside = sum_by_domain(bounds, rivalry->census->layout, NULL);
+        bounds->slots[i] = headcount_at(rivalry->headcount, bounds->nodes.items[i]) ? 0 : INT32_MAX;
+    uint64_t outside = sum_by_domain(bounds, rivalry->headcount->layout, NULL);
     return goal_cheapest(bounds->attempt, &rivalry->prices, bounds->placed, bounds->room) <=
            (int64_t)(outside + bounds->domain_slots.count);
 }

@@ -1,7 +1,7 @@
 #include "sched/place/classes.h"
 
 #include "base/hash.h"
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 
 static uint64_t digest_node(struct sketch *sketch, const int64_t *whole_demand, uint32_t node)
 {
@@ -15,14 +15,15 @@ static uint64_t digest_node(struct sketch *sketch, const int64_t *whole_demand, 
     SLICE_FOR_EACH (role, sketch->roles)
         digest = hash_fold(digest, bitset_has(&(*role)->eligible->nodes, node) &&
                                        !sketch_refusal(sketch, *role, node, ~RULES_ORDERED));
-    SLICE_FOR_EACH (slot, sketch->censuses) {
-        const struct census *census = *slot;
-        digest = hash_fold(digest, multimap_pair(layout_likeness(census->layout, node),
-                                                 census_at(census, node) * 2 + census_covers(census, node)));
+    SLICE_FOR_EACH (slot, sketch->headcounts) {
+        const struct headcount *headcount = *slot;
+        digest =
+            hash_fold(digest, multimap_pair(layout_likeness(headcount->layout, node),
+                                            headcount_at(headcount, node) * 2 + headcount_covers(headcount, node)));
     }
     SLICE_FOR_EACH (kind, sketch->subgroup_kinds)
         digest = hash_fold(digest, kind->layout ? layout_likeness(kind->layout, node) : 0);
-    sketch->steps += sketch->roles.count + sketch->censuses.count;
+    sketch->steps += sketch->roles.count + sketch->headcounts.count;
     return digest;
 }
 

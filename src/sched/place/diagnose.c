@@ -1,5 +1,5 @@
 /* Says in one sentence why a gang does not fit. */
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/place/shortage.h"
 #include "sched/place/topology.h"
 
@@ -14,11 +14,11 @@ static bool has_enough_subgroups(const struct sketch *sketch, const struct subgr
     return *count >= kind->whole.needed;
 }
 
-static const struct obstacle *find_obstacle(const struct sketch *sketch, const struct quota *quota)
+static const struct veto *find_veto(const struct sketch *sketch, const struct quota *quota)
 {
     SLICE_FOR_EACH (member, sketch->members)
-        if ((*member)->obstacle.cause && (!quota || (*member)->role->quota == quota))
-            return &(*member)->obstacle;
+        if ((*member)->veto.cause && (!quota || (*member)->role->quota == quota))
+            return &(*member)->veto;
     return NULL;
 }
 
@@ -30,9 +30,9 @@ static bool is_within_reach(const struct sketch *sketch, const struct quota *quo
         count += !quota || (*role)->quota == quota ? role_left(*role) : 0;
     if (count >= needed)
         return true;
-    const struct obstacle *obstacle = find_obstacle(sketch, quota);
-    return obstacle ? reason_set(reason, obstacle->cause, "%s", obstacle->message)
-                    : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u more pods, and %u are waiting", needed, count);
+    const struct veto *veto = find_veto(sketch, quota);
+    return veto ? reason_set(reason, veto->cause, "%s", veto->message)
+                : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u more pods, and %u are waiting", needed, count);
 }
 
 /* Whether the members that could go anywhere at all are enough. If not, sets the reason. */
@@ -44,14 +44,13 @@ static bool has_enough_members(const struct attempt *attempt, struct reason *rea
             return false;
     if (!is_within_reach(sketch, NULL, attempt->needed, reason))
         return false;
-    const struct obstacle *obstacle = find_obstacle(sketch, NULL);
+    const struct veto *veto = find_veto(sketch, NULL);
     uint32_t count;
     SLICE_FOR_EACH (kind, sketch->subgroup_kinds)
         if (!has_enough_subgroups(sketch, kind, &count))
-            return obstacle
-                       ? reason_set(reason, obstacle->cause, "%s", obstacle->message)
-                       : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroups %s of %u pods, and has %u",
-                                    kind->whole.needed, symbol_text(kind->policy->name), kind->policy->size, count);
+            return veto ? reason_set(reason, veto->cause, "%s", veto->message)
+                        : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroups %s of %u pods, and has %u",
+                                     kind->whole.needed, symbol_text(kind->policy->name), kind->policy->size, count);
     return true;
 }
 

@@ -19,14 +19,14 @@ static void count_nodes(struct attempt *attempt, const struct role *role, struct
         *SLICE_PUSH(out->steps) = loss->step;
 }
 
-static struct funnel_step obstacle_step(struct arena *arena, const struct obstacle *obstacle, uint32_t nodes)
+static struct funnel_step veto_step(struct arena *arena, const struct veto *veto, uint32_t nodes)
 {
     const char *rule = "subgroup";
-    if (obstacle->cause == CAUSE_VOLUME)
+    if (veto->cause == CAUSE_VOLUME)
         rule = rule_name(RULE_VOLUMES);
-    else if (obstacle->cause == CAUSE_UNSUPPORTED || obstacle->cause == CAUSE_INVALID)
-        rule = obstacle->cause == CAUSE_INVALID ? "invalid-pod" : "unsupported";
-    return (struct funnel_step){rule, arena_printf(arena, "are of no use while %s", obstacle->message), nodes};
+    else if (veto->cause == CAUSE_UNSUPPORTED || veto->cause == CAUSE_INVALID)
+        rule = veto->cause == CAUSE_INVALID ? "invalid-pod" : "unsupported";
+    return (struct funnel_step){rule, arena_printf(arena, "are of no use while %s", veto->message), nodes};
 }
 
 struct funnel placer_funnel(struct placer *placer, const struct place_request *request, struct arena *arena)
@@ -46,7 +46,7 @@ struct funnel placer_funnel(struct placer *placer, const struct place_request *r
         if (!role->closed)
             count_nodes(attempt, role, arena, out);
         else if (funnel.nodes)
-            *SLICE_APPEND(arena, out->steps) = obstacle_step(arena, &role_next(role)->obstacle, funnel.nodes);
+            *SLICE_APPEND(arena, out->steps) = veto_step(arena, &role_next(role)->veto, funnel.nodes);
     }
     return funnel;
 }

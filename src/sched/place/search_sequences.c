@@ -2,7 +2,7 @@
  * time. The others follow, one role after another. What the rules allow next depends only on who is where, not on how
  * they got there, so each arrangement is looked at once, however the nodes of a class are exchanged. */
 #include "base/hash.h"
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/place/bounds.h"
 #include "sched/place/search.h"
 
@@ -23,7 +23,7 @@ struct sequencer {
 static bool feeds_any(const struct role *role, tie_list ties)
 {
     SLICE_FOR_EACH (tie, ties)
-        if (census_is_fed_by(tie->census, role))
+        if (headcount_is_fed_by(tie->headcount, role))
             return true;
     return false;
 }

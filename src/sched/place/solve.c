@@ -1,6 +1,6 @@
 #include "sched/place/solve.h"
 
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 #include "sched/place/bounds.h"
 #include "sched/place/domains.h"
 #include "sched/place/greedy.h"
@@ -57,7 +57,7 @@ static const struct layout *first_attraction(const struct sketch *sketch)
 {
     SLICE_FOR_EACH (role, sketch->roles)
         if ((*role)->attractions.count)
-            return (*role)->attractions.items[0].census->layout;
+            return (*role)->attractions.items[0].headcount->layout;
     return NULL;
 }
 

@@ -1,54 +1,54 @@
-#include "sched/fit/census.h"
+#include "sched/fit/headcount.h"
 
 #include "base/hash.h"
 #include "model/catalog.h"
 
-struct census *census_obtain(struct sketch *sketch, uint64_t key, symbol topology_key, bool *is_new)
+struct headcount *headcount_obtain(struct sketch *sketch, uint64_t key, symbol topology_key, bool *is_new)
 {
-    int32_t *number = tally_at(&sketch->census_numbers, sketch->arena, key);
+    int32_t *number = tally_at(&sketch->headcount_numbers, sketch->arena, key);
     *is_new = !*number;
     if (*is_new) {
-        struct census *census = ARENA_NEW(sketch->arena, struct census, 1);
-        census->layout = layouts_by_label(sketch->fit->layouts, topology_key);
-        *SLICE_APPEND(sketch->arena, sketch->censuses) = census;
-        *number = sketch->censuses.count;
+        struct headcount *headcount = ARENA_NEW(sketch->arena, struct headcount, 1);
+        headcount->layout = layouts_by_label(sketch->fit->layouts, topology_key);
+        *SLICE_APPEND(sketch->arena, sketch->headcounts) = headcount;
+        *number = sketch->headcounts.count;
     }
-    return sketch->censuses.items[*number - 1];
+    return sketch->headcounts.items[*number - 1];
 }
 
-static void move_level(struct sketch *sketch, struct census *census, int32_t from, int32_t to)
+static void move_level(struct sketch *sketch, struct headcount *headcount, int32_t from, int32_t to)
 {
-    --*tally_at(&census->levels, sketch->arena, from);
-    ++*tally_at(&census->levels, sketch->arena, to);
-    census->least = MIN(census->least, to);
-    while (!tally_get(&census->levels, census->least))
-        census->least++;
+    --*tally_at(&headcount->levels, sketch->arena, from);
+    ++*tally_at(&headcount->levels, sketch->arena, to);
+    headcount->least = MIN(headcount->least, to);
+    while (!tally_get(&headcount->levels, headcount->least))
+        headcount->least++;
 }
 
-void census_add(struct sketch *sketch, struct census *census, uint32_t node, int32_t delta)
+void headcount_add(struct sketch *sketch, struct headcount *headcount, uint32_t node, int32_t delta)
 {
-    if (!census_covers(census, node))
+    if (!headcount_covers(headcount, node))
         return;
-    int32_t *count = tally_at(&census->counts, sketch->arena, layout_domain(census->layout, node));
+    int32_t *count = tally_at(&headcount->counts, sketch->arena, layout_domain(headcount->layout, node));
     *count += delta;
-    census->total += delta;
-    if (census->nodes)
-        move_level(sketch, census, *count - delta, *count);
+    headcount->total += delta;
+    if (headcount->nodes)
+        move_level(sketch, headcount, *count - delta, *count);
 }
 
-bool census_is_fed_by(const struct census *census, const struct role *role)
+bool headcount_is_fed_by(const struct headcount *headcount, const struct role *role)
 {
     SLICE_FOR_EACH (fed, role->feeds)
-        if (*fed == census)
+        if (*fed == headcount)
             return true;
     return false;
 }
 
-struct tie *census_tie(struct sketch *sketch, tie_list *ties, struct census *census, const struct role *role)
+struct tie *headcount_tie(struct sketch *sketch, tie_list *ties, struct headcount *headcount, const struct role *role)
 {
     struct tie *tie = SLICE_APPEND(sketch->arena, *ties);
-    tie->census = census;
-    tie->feeds = tie->matches_self = census_is_fed_by(census, role);
+    tie->headcount = headcount;
+    tie->feeds = tie->matches_self = headcount_is_fed_by(headcount, role);
     return tie;
 }
 
@@ -75,7 +75,7 @@ bool term_selects(const struct cluster *cluster, const struct affinity_term *ter
 
 struct counting {
     struct sketch *sketch;
-    struct census *census;
+    struct headcount *headcount;
     affinity_terms terms;
     bool skips_terminating;
 };
@@ -92,7 +92,7 @@ static void count_pod(void *context, const struct pod *pod)
 {
     const struct counting *counting = context;
     if (sketch_counts(counting->sketch, pod) && is_selected(counting, pod->spec))
-        census_add(counting->sketch, counting->census, pod->node->index, +1);
+        headcount_add(counting->sketch, counting->headcount, pod->node->index, +1);
 }
 
 static void count_all(struct counting *counting)
@@ -101,25 +101,26 @@ static void count_all(struct counting *counting)
     pod_index_select(sketch->fit->pods, &counting->terms.items[0].selector, count_pod, counting);
     SLICE_FOR_EACH (role, sketch->roles)
         if (!(*role)->closed && is_selected(counting, role_pod(*role)))
-            *SLICE_APPEND(sketch->arena, (*role)->feeds) = counting->census;
+            *SLICE_APPEND(sketch->arena, (*role)->feeds) = counting->headcount;
 }
 
-struct census *census_of_terms(struct sketch *sketch, affinity_terms terms, const struct affinity_term *term)
+struct headcount *headcount_of_terms(struct sketch *sketch, affinity_terms terms, const struct affinity_term *term)
 {
     bool is_new;
     uint64_t digest =
         hash_fold(affinity_terms_fold(0, terms), term->topology_key); /* Roles often repeat their terms. */
-    struct census *census = census_obtain(sketch, digest, term->topology_key, &is_new);
+    struct headcount *headcount = headcount_obtain(sketch, digest, term->topology_key, &is_new);
     if (is_new)
-        count_all(&(struct counting){sketch, census, terms});
-    return census;
+        count_all(&(struct counting){sketch, headcount, terms});
+    return headcount;
 }
 
-void census_count_spread(struct sketch *sketch, struct census *census, const struct spread_constraint *constraint)
+void headcount_count_spread(struct sketch *sketch, struct headcount *headcount,
+                            const struct spread_constraint *constraint)
 {
     if (constraint->selector.all.count == 0) /* Here Kubernetes has the empty selector count no pods. */
         return;
     symbol namespace = sketch->gang->key.namespace;
     struct affinity_term term = {.selector = constraint->selector, .namespaces = {&namespace, 1}};
-    count_all(&(struct counting){sketch, census, {&term, 1}, .skips_terminating = true});
+    count_all(&(struct counting){sketch, headcount, {&term, 1}, .skips_terminating = true});
 }

@@ -1,4 +1,4 @@
-#include "report/obstacles.h"
+#include "report/blockers.h"
 
 #include "model/room.h"
 #include "report/format.h"
@@ -6,7 +6,7 @@
 
 enum {
     LISTED_PER_KIND = 8,
-    KIND_COUNT = OBSTACLE_QUOTA + 1,
+    KIND_COUNT = BLOCKER_QUOTA + 1,
     SPARING_CHECKS_MAX = 64, /* Each is a search for nodes. */
 };
 
@@ -24,32 +24,30 @@ struct search {
     struct arena *arena;
     struct bitset eligible; /* For any waiting member. */
     symbol resource;
-    struct obstacles found;
+    struct blockers found;
     uint32_t counts[KIND_COUNT];
 };
 
-const char *obstacle_kind_name(enum obstacle_kind kind)
+const char *blocker_kind_name(enum blocker_kind kind)
 {
-    static const char *const names[KIND_COUNT] = {[OBSTACLE_HOLD] = "hold",
-                                                  [OBSTACLE_AHEAD] = "ahead",
-                                                  [OBSTACLE_RUNNING] = "running",
-                                                  [OBSTACLE_QUOTA] = "quota"};
+    static const char *const names[KIND_COUNT] = {
+        [BLOCKER_HOLD] = "hold", [BLOCKER_AHEAD] = "ahead", [BLOCKER_RUNNING] = "running", [BLOCKER_QUOTA] = "quota"};
     return names[kind];
 }
 
-static void note(struct search *search, struct obstacle obstacle, wide_int amount)
+static void note(struct search *search, struct blocker blocker, wide_int amount)
 {
-    if (search->counts[obstacle.kind]++ >= LISTED_PER_KIND) {
+    if (search->counts[blocker.kind]++ >= LISTED_PER_KIND) {
         search->found.omitted++;
         return;
     }
-    if (obstacle.gang) {
-        obstacle.name = gang_full_name(search->arena, obstacle.gang);
-        obstacle.priority = core_view_gang(search->survey->core, obstacle.gang).priority;
+    if (blocker.gang) {
+        blocker.name = gang_full_name(search->arena, blocker.gang);
+        blocker.priority = core_view_gang(search->survey->core, blocker.gang).priority;
     }
-    obstacle.amount = arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
-                                   symbol_text(search->resource));
-    *SLICE_PUSH(search->found.listed) = obstacle;
+    blocker.amount = arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
+                                  symbol_text(search->resource));
+    *SLICE_PUSH(search->found.listed) = blocker;
 }
 
 static void find_eligible(const struct survey *survey, const struct gang *gang, struct bitset *eligible)
@@ -66,18 +64,18 @@ static void find_holds(struct search *search, GHashTable *holders)
 {
     g_autoptr(GArray) holds = core_list_holds(search->survey->core);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
-        struct obstacle obstacle = {OBSTACLE_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
+        struct blocker blocker = {BLOCKER_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
         wide_int amount = 0;
         SLICE_FOR_EACH (claim, hold->claims) {
             const struct node *node = cluster_find_node(search->survey->cluster, claim->node);
             if (node && bitset_has(&search->eligible, node->index)) {
-                obstacle.pods += claim->count;
+                blocker.pods += claim->count;
                 amount += (wide_int)claim->count * amounts_get(claim->shape->requests, search->resource);
             }
         }
         g_hash_table_add(holders, (gpointer)hold->gang);
         if (amount > 0 && hold->gang != search->gang)
-            note(search, obstacle, amount);
+            note(search, blocker, amount);
     }
 }
 
@@ -98,10 +96,9 @@ static void find_ahead(struct search *search, GHashTable *holders)
         find_eligible(survey, other, &theirs);
         gang_demand(survey->cluster, other, &demand);
         if (demand.of[column] > 0 && bitset_overlaps(&theirs, &search->eligible))
-            note(
-                search,
-                (struct obstacle){OBSTACLE_AHEAD, other, .pods = status->quorum, .until_ms = status->expected_start_ms},
-                demand.of[column]);
+            note(search,
+                 (struct blocker){BLOCKER_AHEAD, other, .pods = status->quorum, .until_ms = status->expected_start_ms},
+                 demand.of[column]);
         bitset_free(&theirs);
     }
 }
@@ -152,13 +149,13 @@ static GPtrArray *list_occupants(const struct search *search, const struct queue
     return occupants;
 }
 
-static void note_occupant(struct search *search, enum obstacle_kind kind, const struct occupant *occupant)
+static void note_occupant(struct search *search, enum blocker_kind kind, const struct occupant *occupant)
 {
     const struct pod_spec *pod = occupant->first->spec;
     const char *name = arena_printf(search->arena, "%s/%s", symbol_text(pod->meta.namespace), pod->meta.name);
     note(search,
-         (struct obstacle){kind, occupant->first->gang, name, pod->priority, occupant->pods->len,
-                           .until_ms = occupant->ends_ms},
+         (struct blocker){kind, occupant->first->gang, name, pod->priority, occupant->pods->len,
+                          .until_ms = occupant->ends_ms},
          occupant->amount);
 }
 
@@ -239,7 +236,7 @@ static void find_running(struct search *search)
         }
         ARRAY_FOR_EACH (struct occupant, occupant, occupants)
             if (occupant->first->lifted)
-                note_occupant(search, OBSTACLE_RUNNING, occupant);
+                note_occupant(search, BLOCKER_RUNNING, occupant);
     }
     lift_first(cluster, occupants, 0);
 }
@@ -269,10 +266,10 @@ static void find_quota_users(struct search *search, const struct totals *demand)
     g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)
         if (occupant->amount > 0)
-            note_occupant(search, OBSTACLE_QUOTA, occupant);
+            note_occupant(search, BLOCKER_QUOTA, occupant);
 }
 
-struct obstacles obstacles_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
+struct blockers blockers_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
 {
     struct search search = {survey, gang, arena};
     SLICE_RESERVE(arena, search.found.listed, LISTED_PER_KIND * KIND_COUNT);
