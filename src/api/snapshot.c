@@ -53,9 +53,9 @@ static const struct fields *const kept[OBJECT_KIND_COUNT] = {
         ONLY(PART("spec", WHOLE("taints", "unschedulable")), PART("status", WHOLE("allocatable", "capacity"))),
     [OBJECT_POD] = pod,
     [OBJECT_GROUP] = ONLY(WHOLE("spec", "status")),
-    [OBJECT_QUEUE] =
-        ONLY(PART("spec", WHOLE("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable")),
-             WHOLE("status")),
+    [OBJECT_QUEUE] = ONLY(PART("spec", WHOLE("weight", "priority", "capability", "guarantee", "deserved", "parent",
+                                             "reclaimable", "affinity")),
+                          WHOLE("status")),
     [OBJECT_PRIORITY_CLASS] = ONLY(WHOLE("value", "globalDefault", "preemptionPolicy")),
     [OBJECT_NAMESPACE] = ONLY(WHOLE(NULL)),
     [OBJECT_BUDGET] = ONLY(WHOLE("spec"), PART("status", WHOLE("observedGeneration", "disruptionsAllowed"))),
