@@ -1,5 +1,5 @@
-/* A gang dialect: one API for saying which pods start together. Each has a file in this folder, an id and a row in
- * api/kinds, and a row in dialect.c. Nothing else in Muster knows one from another. */
+/* A gang dialect: one API for saying which pods start together. Each has a file in this folder; CONTRIBUTING.md
+ * says where it is listed. The core does not know one from another. */
 #pragma once
 
 #include "api/condition.h"

@@ -1,6 +1,6 @@
 /* The hard rules, a file each. A rule prepares what it needs for a role, and then says whether the role's next member
- * may go on a node. A new rule, such as one for devices, needs a value in enum rule and a row in sketch.c; if it
- * chooses something along with the node, it keeps its choices with the moves, as volumes do. */
+ * may go on a node. A new rule, such as one for devices, needs a value in enum rule, a row in sketch.c and its bit
+ * set in roles.c; if it chooses something along with the node, it keeps its choices with the moves, as volumes do. */
 #pragma once
 
 #include "sched/fit/sketch.h"
