@@ -134,7 +134,7 @@ TEST(utf16_reads_like_utf8)
 TEST(errors_name_the_place_and_spare_other_documents)
 {
     static const char *const cases[][2] = {
-        {"a: 1\n---\nb: 1\n\tc: 2\n---\nd: 1", "!line 4, column 1: found a tab"},
+        {"a: 1\n---\nb: 1\n\tc: 2\n---\nd: 1", "!line 4, column 1: a tab indents this line"},
         {"a: [\n---\nd: 1", " 3:{\"d\":1}"},
         {"{\"a\": 1\n \"b\": 2}", "!line 2, column 5: did not find expected ',' or '}'"},
         {"a: &x [*x]", "!line 1, column 8: the alias *x has no"},
