@@ -112,7 +112,8 @@ static void update_hopeless(struct core *core, struct cohort *cohort)
 static bool gives_up_set_aside(struct core *core, const struct cohort *cohort)
 {
     struct progress *head = cohort->head;
-    if (!cohort->demand.set_aside.count || (head->census.standing && slots_suffice_ever(cohort)))
+    bool could_fit = slots_suffice_ever(cohort) && !cohort->beyond_forecast;
+    if (!cohort->demand.set_aside.count || (head->census.standing && could_fit))
         return false;
     head->set_aside_until_ms = 0;
     head->blocked = true;
@@ -130,10 +131,14 @@ static void fail(struct core *core, struct cohort *cohort, struct obstacle obsta
         admit(core, cohort->head);
         return;
     }
-    if (preemption == PREEMPTION_WAITING && !cohort->demand.alone)
-        return; /* Its hold sets the head apart, and the next of the cohort may preempt too. */
     holds_consider(core, cohort);
     update_hopeless(core, cohort);
+    if (cohort->head->hold && !cohort->demand.alone) {
+        cohort->offered_hold = false;
+        return; /* Its hold sets the head apart, and the next of the cohort needs a turn of its own. */
+    }
+    if (gives_up_set_aside(core, cohort))
+        return;
     retry_ms = MIN(retry_ms, why_update(core, cohort, verdict));
     cohort->offered_hold = false;
     wake_park(core, cohort, obstacle, verdict == PLACE_GAVE_UP ? core->policy.search_steps : 0);

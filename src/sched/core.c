@@ -27,7 +27,6 @@ struct core *core_create(const struct policy *policy)
         .slots = slots_create(),
         .lanes_by_key = g_hash_table_new(g_int64_hash, g_int64_equal),
         .room_version = 1,
-        .guaranteed = g_ptr_array_new(),
     };
     arena_retain(policy->arena);
     core->placer = placer_create(core->cluster, &core->policy);
@@ -57,7 +56,6 @@ void core_destroy(struct core *core)
     cluster_destroy(core->cluster);
     arena_destroy(core->policy.arena);
     g_hash_table_unref(core->lanes_by_key);
-    g_ptr_array_unref(core->guaranteed);
     g_array_unref(core->outbox);
     g_clear_pointer(&core->withheld, g_array_unref);
     g_clear_pointer(&core->texts, g_string_chunk_free);

@@ -22,8 +22,10 @@ static void note_pod(void *context, const struct pod *pod, int delta)
     core->deserved_is_current = false;
     if (pod->gang && pod->gang->queue->share)
         status_note_queue(core, pod->gang->queue);
-    if (delta > 0)
+    if (delta > 0) {
+        holds_note_arrival(core, pod, NULL);
         return;
+    }
     holds_note_departure(core, pod);
     if (pod->gang && pod->gang->progress && pod_is_standing(pod))
         start_note_loss(core, pod);
@@ -137,6 +139,7 @@ static void note_gang(void *context, struct gang *gang)
     }
     if (progress->restored && !gang->spec)
         forget_group(progress);
+    core->changes |= progress->possible_victim ? CHANGE_VICTIMS : 0; /* What had spared it may have gone. */
     agenda_review(core, progress);
 }
 
@@ -149,7 +152,9 @@ static void note_gang_gone(void *context, struct gang *gang)
 static void note_queue_gone(void *context, struct queue *queue)
 {
     struct core *core = context;
-    g_ptr_array_remove(core->guaranteed, queue);
+    ARRAY_FOR_EACH (struct queue, other, core->cluster->queues)
+        if (other->share)
+            g_ptr_array_remove(other->share->guaranteed, queue);
     ledger_close(queue);
 }
 

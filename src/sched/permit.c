@@ -59,6 +59,7 @@ void reserve(struct core *core, struct progress *progress, const struct placemen
     bool has_claims = false;
     SLICE_FOR_EACH (assignment, placement->assignments) {
         bind_assume(core, assignment->pod, assignment->node);
+        holds_note_arrival(core, assignment->pod, &progress->cohort->demand);
         has_claims |= assignment->pod->spec->claims.count > 0;
     }
     if (progress->census.needed)

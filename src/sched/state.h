@@ -76,6 +76,7 @@ struct queue_share {
     GTree *awake;                               /* Its own cohorts, in order. */
     uint32_t awake_count;                       /* With the queues below it. */
     GTree *victims;                             /* Its running gangs, lowest priority first; only with preemption. */
+    GPtrArray *guaranteed;                      /* Its children that have a guarantee in or below them. */
     uint32_t waiting_gangs;
     int64_t children_weight;
     struct queue_status status;
@@ -124,7 +125,6 @@ struct core {
     uint64_t room_version; /* Changes with free room and with holds. */
     GArray *withheld;
 
-    GPtrArray *guaranteed; /* Queues that have a guarantee. */
     bool deserved_is_current;
     GPtrArray *budgets; /* The disruption budgets; NULL until they are next needed. */
     int64_t evictions_paid_ms;

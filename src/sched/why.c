@@ -18,7 +18,11 @@ static const struct hold *find_hold(const struct core *core, uint64_t serial)
 static void explain_hold(const struct hold *hold, const struct cohort *cohort, struct reason *reason)
 {
     g_autofree char *holder = gang_name(hold->holder->gang);
-    const char *why = hold->holder->priority > cohort->demand.priority ? "has a higher priority" : "has waited longer";
+    const char *why = "goes before it";
+    if (hold->holder->priority > cohort->demand.priority)
+        why = "has a higher priority";
+    else if (hold->holder->waiting_since_ms < cohort->head->waiting_since_ms)
+        why = "has waited longer";
     if (hold->kind != HOLD_WAITER)
         why = hold->kind == HOLD_PREEMPTOR ? "has preempted for it" : "is replacing lost members";
     reason_set(reason, CAUSE_BEHIND_HOLD, "the room that it needs is held for %s, which %s", holder, why);

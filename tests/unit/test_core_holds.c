@@ -262,6 +262,67 @@ TEST(the_shortest_go_first_until_one_has_waited_long)
     }
 }
 
+TEST(a_hold_goes_to_the_next_of_gangs_that_are_alike)
+{
+    for (uint32_t max_holds = 1; max_holds <= 2; max_holds++) {
+        struct policy policy = holding();
+        policy.max_holds = max_holds;
+        RIG(rig, policy);
+        rig_nodes(rig, 4, 1);
+        SUBMIT(rig, "runs", 3);
+        rig->paused = true;
+        SUBMIT(rig, "first", 2);
+        SUBMIT(rig, "second", 2);
+        rig_run(rig);
+        assert_int_equal(rig_holds(rig), max_holds);
+        rig_end(rig, "first");
+        SUBMIT(rig, "small", 1);
+        assert_waits(rig, "small", CAUSE_BEHIND_HOLD, "held for default/second");
+    }
+}
+
+TEST(a_hold_is_planned_again_when_another_takes_its_room)
+{
+    for (int is_ours = 0; is_ours < 2; is_ours++) {
+        RIG(rig, holding());
+        rig_nodes(rig, 4, 1);
+        SUBMIT(rig, "runs", 1, .node = "n0", .runtime_ms = HOUR_MS);
+        SUBMIT(rig, "big", 4);
+        SUBMIT(rig, "small", 1, .runtime_ms = 2 * HOUR_MS);
+        int64_t end_ms = rig->now_ms + 10 * HOUR_MS;
+        SUBMIT(rig, "high", 1, .lone = true, .node = is_ours ? NULL : "n1", .priority = 1, .runtime_ms = 10 * HOUR_MS);
+        assert_int_equal(rig_status(rig, "big")->expected_start_ms, end_ms);
+        assert_bound(rig, "small", 1);
+    }
+}
+
+TEST(a_younger_holder_is_not_said_to_have_waited_longer)
+{
+    RIG(rig, holding());
+    rig_nodes(rig, 2, 1);
+    QUEUE(rig, "vip", .priority = 1);
+    SUBMIT(rig, "runs", 2, .lone = true);
+    SUBMIT(rig, "old", 1);
+    SUBMIT(rig, "young", 2, .queue = "vip");
+    rig_delete(rig, OBJECT_POD, "runs-0");
+    assert_waits(rig, "old", CAUSE_BEHIND_HOLD, "held for default/young, which goes before it");
+}
+
+TEST(a_group_that_is_not_preemptable_may_overrun)
+{
+    struct policy policy = holding();
+    policy.evict_overruns = true;
+    RIG(rig, policy);
+    rig_nodes(rig, 1, 1);
+    struct job job = {"late", 1, .runtime_ms = JOB_MS};
+    struct group_spec *group = job_group(&job);
+    group->never_victim = true;
+    rig_put(rig, group);
+    rig_add_pods(rig, job);
+    rig_wait(rig, 2 * JOB_MS);
+    assert_evicted(rig, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +340,10 @@ int main(void)
         cmocka_unit_test(a_hold_moves_from_a_node_that_does_not_drain),
         cmocka_unit_test(an_overrun_keeps_the_hold_and_is_evicted_only_on_request),
         cmocka_unit_test(the_shortest_go_first_until_one_has_waited_long),
+        cmocka_unit_test(a_hold_goes_to_the_next_of_gangs_that_are_alike),
+        cmocka_unit_test(a_hold_is_planned_again_when_another_takes_its_room),
+        cmocka_unit_test(a_younger_holder_is_not_said_to_have_waited_longer),
+        cmocka_unit_test(a_group_that_is_not_preemptable_may_overrun),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

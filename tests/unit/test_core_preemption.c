@@ -18,6 +18,14 @@ static void put_budget(struct rig *rig, const char *selector, int32_t allowed)
     rig_put(rig, budget);
 }
 
+static void terminate(struct rig *rig, const char *name, int64_t grace_ms)
+{
+    struct pod_spec *pod = rig_edit(rig, OBJECT_POD, name);
+    pod->meta.terminating = true;
+    pod->deletion_ms = rig->now_ms + grace_ms;
+    rig_put(rig, pod);
+}
+
 TEST(nothing_is_evicted_unless_preemption_is_on)
 {
     RIG(rig, policy_defaults());
@@ -319,6 +327,117 @@ TEST(preemptible_work_may_use_held_room)
     assert_bound(rig, "big", 3);
 }
 
+TEST(members_within_min_resources_are_no_surplus)
+{
+    static const struct {
+        uint32_t wanted;
+        bool driver_is_spared;
+        uint32_t want_evictions, want_bound;
+    } cases[] = {{1, false, 1, 1}, {2, false, 4, 2}, {2, true, 0, 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        RIG(rig, preempting());
+        rig_nodes(rig, 1, 4);
+        SUBMIT(rig, "spark", 1, .min_gpus = 3, .never_victim = cases[i].driver_is_spared);
+        ADD_PODS(rig, "spark", 3, .first = 1);
+        SUBMIT(rig, "high", cases[i].wanted, .priority = 1);
+        assert_int_equal(rig->effects[EFFECT_EVICT], cases[i].want_evictions);
+        assert_bound(rig, "high", cases[i].want_bound);
+    }
+}
+
+TEST(a_preemptors_min_resources_are_kept_once)
+{
+    for (int64_t min_gpus = 1; min_gpus <= 2; min_gpus++) {
+        RIG(rig, preempting());
+        rig->victims_linger = true;
+        rig_nodes(rig, 8, 1);
+        SUBMIT(rig, "low", 8, .lone = true);
+        SUBMIT(rig, "first", 1, .min_gpus = min_gpus, .priority = 1);
+        SUBMIT(rig, "second", 1, .min_gpus = min_gpus, .priority = 1);
+        assert_int_equal(rig->effects[EFFECT_EVICT], 2 * min_gpus);
+    }
+}
+
+TEST(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it)
+{
+    for (int is_leaving = 0; is_leaving < 2; is_leaving++) {
+        RIG(rig, preempting());
+        rig->victims_linger = true;
+        rig_node(rig, "a", 2, "pool=a");
+        rig_node(rig, "b", 4, "pool=b");
+        QUEUE(rig, "kept", .guarantee = 3);
+        SUBMIT(rig, "low", 2, .lone = true, .selector = "pool=b");
+        if (is_leaving)
+            terminate(rig, "low-1", MINUTE_MS);
+        SUBMIT(rig, "high", 2, .selector = "pool=a", .priority = 1);
+        assert_waits(rig, "high", CAUSE_PREEMPTING, "to leave");
+        SUBMIT(rig, "thief", 1, .selector = "pool=b");
+        rig_delete(rig, OBJECT_POD, "low-1");
+        assert_bound(rig, "high", 2);
+        assert_int_equal(rig->effects[EFFECT_EVICT], !is_leaving);
+    }
+}
+
+TEST(a_slow_bystander_does_not_prolong_the_wait_for_a_victim)
+{
+    RIG(rig, preempting());
+    rig->victims_linger = true;
+    rig_node(rig, "far", 1, "pool=far");
+    rig_node(rig, "a", 1, "pool=near");
+    rig_node(rig, "b", 1, "pool=near");
+    SUBMIT(rig, "slow", 1, .selector = "pool=far");
+    SUBMIT(rig, "low", 2, .lone = true);
+    terminate(rig, "slow-0", 24 * HOUR_MS);
+    SUBMIT(rig, "high", 1, .min_gpus = 1, .selector = "pool=near", .priority = 1);
+    rig_wait(rig, 30 * SECOND_MS + rig->policy.victim_timeout_ms);
+    assert_evicted(rig, "low-1 low-0 ");
+}
+
+TEST(a_pod_that_becomes_preemptable_is_noticed)
+{
+    RIG(rig, preempting());
+    rig_nodes(rig, 1, 1);
+    SUBMIT(rig, "low", 1, .never_victim = true);
+    SUBMIT(rig, "high", 1, .priority = 1);
+    struct pod_spec *pod = rig_edit(rig, OBJECT_POD, "low-0");
+    pod->never_victim = false;
+    rig_put(rig, pod);
+    assert_bound(rig, "high", 1);
+}
+
+TEST(room_that_is_promised_to_a_queue_counts_against_its_reclaim)
+{
+    for (int lingers = 0; lingers < 2; lingers++) {
+        RIG(rig, preempting());
+        rig->victims_linger = lingers;
+        rig_nodes(rig, 1, 12);
+        QUEUE(rig, "b");
+        QUEUE(rig, "c");
+        SUBMIT(rig, "a", 12, .lone = true);
+        SUBMIT(rig, "c", 12, .queue = "c");
+        static const char *const names[] = {"b0", "b1", "b2"};
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+            SUBMIT(rig, names[i], lingers ? 2 : 1, .min_gpus = lingers ? 0 : 2, .queue = "b");
+        assert_int_equal(rig->effects[EFFECT_EVICT], 4);
+    }
+}
+
+TEST(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it)
+{
+    RIG(rig, preempting());
+    rig_nodes(rig, 1, 8);
+    QUEUE(rig, "org");
+    QUEUE(rig, "x", "org", .priority = 1);
+    QUEUE(rig, "y", "org");
+    SUBMIT(rig, "a", 8, .lone = true);
+    rig->paused = true;
+    SUBMIT(rig, "x", 4, .queue = "x");
+    SUBMIT(rig, "y", 2, .queue = "y");
+    rig_run(rig);
+    assert_bound(rig, "y", 2);
+    assert_int_equal(rig->effects[EFFECT_EVICT], 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -342,6 +461,13 @@ int main(void)
         cmocka_unit_test(a_queue_reclaims_up_to_what_it_deserves_and_no_more),
         cmocka_unit_test(queues_do_not_take_room_back_and_forth),
         cmocka_unit_test(preemptible_work_may_use_held_room),
+        cmocka_unit_test(members_within_min_resources_are_no_surplus),
+        cmocka_unit_test(a_preemptors_min_resources_are_kept_once),
+        cmocka_unit_test(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it),
+        cmocka_unit_test(a_slow_bystander_does_not_prolong_the_wait_for_a_victim),
+        cmocka_unit_test(a_pod_that_becomes_preemptable_is_noticed),
+        cmocka_unit_test(room_that_is_promised_to_a_queue_counts_against_its_reclaim),
+        cmocka_unit_test(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -227,6 +227,49 @@ TEST(members_over_quota_do_not_ask_for_nodes)
     assert_string_equal(condition_reason(rig, "g-5", rig_status(rig, "g")->reason.message), "QueueLimit");
 }
 
+TEST(a_guarantee_is_kept_from_every_other_queue_of_the_tree)
+{
+    static const char *const others[][2] = {{"default", "default"}, {"b", "default"}, {"org", "org"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        for (int64_t of_parent = 0; of_parent <= 3; of_parent += 3) {
+            RIG(rig, policy_defaults());
+            rig_nodes(rig, 1, 8);
+            QUEUE(rig, "org", .guarantee = of_parent);
+            QUEUE(rig, "a", "org", .guarantee = 3);
+            QUEUE(rig, "b", "org");
+            SUBMIT(rig, "first", 3, .queue = others[i][0]);
+            SUBMIT(rig, "second", 8, .min = 1, .queue = others[i][1]);
+            assert_bound(rig, "second", 2);
+            SUBMIT(rig, "own", 3, .queue = "a");
+            assert_bound(rig, "own", 3);
+        }
+    }
+}
+
+TEST(a_parent_deserves_its_childrens_guarantees)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 1, 8);
+    SUBMIT(rig, "other", 8);
+    QUEUE(rig, "org");
+    QUEUE(rig, "a", "org", .guarantee = 6);
+    SUBMIT(rig, "own", 6, .queue = "a");
+    assert_int_equal(deserved(rig, "org"), 6);
+}
+
+TEST(nothing_stays_set_aside_for_an_executor_that_its_own_driver_keeps_out)
+{
+    RIG(rig, policy_defaults());
+    rig_node(rig, "large", 4, "");
+    rig_node(rig, "small", 2, "");
+    SUBMIT(rig, "spark", 1, .min_gpus = 5, .node = "large");
+    ADD_PODS(rig, "spark", 1, .first = 1, .gpus = 4);
+    rig_wait(rig, SECOND_MS);
+    SUBMIT(rig, "other", 3);
+    rig_wait(rig, rig->policy.reserve_after_ms);
+    assert_bound(rig, "other", 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +288,9 @@ int main(void)
         cmocka_unit_test(nothing_is_set_aside_for_executors_that_fit_on_no_node),
         cmocka_unit_test(emptied_groups_cost_nothing),
         cmocka_unit_test(members_over_quota_do_not_ask_for_nodes),
+        cmocka_unit_test(a_guarantee_is_kept_from_every_other_queue_of_the_tree),
+        cmocka_unit_test(a_parent_deserves_its_childrens_guarantees),
+        cmocka_unit_test(nothing_stays_set_aside_for_an_executor_that_its_own_driver_keeps_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

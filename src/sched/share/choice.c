@@ -20,6 +20,28 @@ static bool keeps_quorum(const struct victim *victim)
     return census_shortfall(victim->progress->gang, stays, NULL) == 0;
 }
 
+/* The room of a member within minResources would be set aside for its own gang again as soon as it was free.
+ * `unused` is as it would be without the pod. */
+static bool is_within_minimum(const struct cluster *cluster, const struct pod *pod, const struct totals *unused)
+{
+    SLICE_FOR_EACH (request, pod->spec->shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        if (column != NO_COLUMN && unused->of[column] > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool loses_only_surplus(const struct cluster *cluster, const struct victim *victim)
+{
+    struct totals unused;
+    ledger_unused_minimum(cluster, victim->progress->gang, &unused);
+    ARRAY_FOR_EACH (struct pod, pod, victim->pods)
+        if (pod->lifted && is_within_minimum(cluster, pod, &unused))
+            return false;
+    return keeps_quorum(victim);
+}
+
 /* False if a budget or a guarantee forbids it; the pod is then lifted all the same, for the caller to put back. */
 static bool take(struct choice *choice, const struct victim *victim, struct pod *pod)
 {
@@ -59,15 +81,22 @@ static bool take_surplus(struct choice *choice, struct victim *victim)
 {
     const struct gang *gang = victim->progress->gang;
     uint32_t spare = victim->pods->len - gang_quorum(gang), taken = 0;
+    const struct cluster *cluster = choice->core->cluster;
+    struct totals unused;
+    ledger_unused_minimum(cluster, gang, &unused);
     ARRAY_FOR_EACH (struct pod, pod, victim->pods) {
         if (taken == spare || !is_owed(choice, victim))
             break;
         if (pod->spec->never_victim || !can_help(choice, pod))
             continue;
-        if (take(choice, victim, pod) && (!gang->spec->min_tasks.count || keeps_quorum(victim)))
+        totals_add(&unused, cluster, pod->spec->shape->requests, +1);
+        if (!is_within_minimum(cluster, pod, &unused) && take(choice, victim, pod) &&
+            (!gang->spec->min_tasks.count || keeps_quorum(victim))) {
             taken++;
-        else
-            put_back(choice, pod);
+            continue;
+        }
+        totals_add(&unused, cluster, pod->spec->shape->requests, -1);
+        put_back(choice, pod);
     }
     return taken;
 }
@@ -185,7 +214,7 @@ static void spare(struct choice *choice, struct victim *victim)
         if (!still_fits(choice))
             take(choice, victim, pods->pdata[i]);
     }
-    if (!keeps_quorum(victim))
+    if (!loses_only_surplus(choice->core->cluster, victim))
         take_again(choice, victim, pods);
 }
 

@@ -26,9 +26,13 @@ static const struct amount *stated_deserved(const struct queue *queue, symbol re
     return queue->spec ? amounts_find(queue->spec->deserved, resource) : NULL;
 }
 
+/* At least the sum of its children's. */
 static int64_t guarantee_of(const struct queue *queue, symbol resource)
 {
-    return queue->spec ? amounts_get(queue->spec->guarantee, resource) : 0;
+    int64_t below = 0;
+    ARRAY_FOR_EACH (struct queue, child, queue->share->guaranteed)
+        below = saturating_add(below, guarantee_of(child, resource));
+    return MAX(below, queue->spec ? amounts_get(queue->spec->guarantee, resource) : 0);
 }
 
 static wide_int use_of(const struct queue *queue, int column)

@@ -32,6 +32,9 @@ void hold_end(struct core *core, struct progress *holder)
     struct hold *hold = g_steal_pointer(&holder->hold);
     if (!hold)
         return;
+    LIST_FOR_EACH (struct hold, other, &core->holds, link)
+        if (hold->in_force && bitset_overlaps(&hold->nodes, &other->reach) && hold->kind == HOLD_WAITER)
+            other->replan_departures = 0; /* It may have been planned around this one. */
     hold_clear_claims(core, hold);
     core->hold_vacant |= hold->kind == HOLD_WAITER;
     agenda_review(core, holder);
@@ -40,6 +43,7 @@ void hold_end(struct core *core, struct progress *holder)
     g_clear_pointer(&hold->victims, g_ptr_array_unref);
     bitset_free(&hold->reach);
     g_free(hold->total.items);
+    g_free(hold->unclaimed.items);
     g_free(hold->idle.items);
     g_free(hold);
 }
@@ -75,6 +79,13 @@ void hold_seal(struct core *core, struct hold *hold, amounts total)
     g_array_sort(hold->claims, compare_claims);
     g_free(hold->total.items);
     hold->total = amounts_copy(total);
+    struct totals unclaimed;
+    totals_clear(&unclaimed, core->cluster);
+    totals_add(&unclaimed, core->cluster, total, 1);
+    GARRAY_FOR_EACH (struct hold_claim, claim, hold->claims)
+        totals_add(&unclaimed, core->cluster, claim->shape->requests, -(int64_t)claim->count);
+    g_free(hold->unclaimed.items);
+    hold->unclaimed = amounts_from_totals(core->cluster, &unclaimed);
     core->room_version++;
 }
 

@@ -14,6 +14,7 @@ struct hold {
     GArray *claims;      /* struct hold_claim, by node index. Each retains its shape. */
     struct bitset nodes; /* Those claimed. */
     amounts total;       /* Kept within the capability of the holder's queues. */
+    amounts unclaimed;   /* What `total` exceeds the claims by. */
     bool of_cluster;     /* `total` is also kept of the cluster's free room, wherever it is. */
     int64_t start_ms;    /* When the holder is expected to start, or NEVER. */
 
@@ -21,6 +22,7 @@ struct hold {
     struct bitset reach; /* The nodes that its holder could use; empty if it waits for quota. */
     bool for_quota;
     bool outdated;              /* It must be planned again. */
+    bool disturbed;             /* Since it was planned, a pod that will not leave in time has come to its room. */
     uint64_t replan_departures; /* It is worth planning again once core.departures reaches this. */
     int64_t planned_ms;
     int64_t drained_ms; /* When a pod that was there before it last left. */

@@ -124,7 +124,8 @@ static void plan(struct core *core, struct cohort *cohort)
                      forecast_by_draining(&whatif, old ? &old->nodes : NULL, head->lapse ? &head->lapse->stuck : NULL);
     whatif_end(&whatif);
 
-    bool is_old_better = old && !old->outdated && suits_obstacle(old, cohort) && old->start_ms < start_ms;
+    bool is_old_better =
+        old && !old->outdated && !old->disturbed && suits_obstacle(old, cohort) && old->start_ms < start_ms;
     if (!can_start && !is_old_better) {
         cohort->beyond_forecast = !whatif.behind_hold;
         core->hold_vacant |= cohort->offered_hold && cohort->beyond_forecast;
@@ -133,7 +134,7 @@ static void plan(struct core *core, struct cohort *cohort)
     }
     if (!is_old_better)
         adopt_plan(core, cohort, &whatif, start_ms);
-    head->hold->outdated = false;
+    head->hold->outdated = head->hold->disturbed = false;
     head->hold->replan_departures = core->departures + 1 + whatif.work / PLANNING_WORK_PER_DEPARTURE;
 }
 
@@ -224,14 +225,29 @@ void holds_forget(struct core *core, struct progress *progress)
     g_clear_pointer(&progress->lapse, g_free);
 }
 
+static bool is_in_the_way(const struct hold *hold, const struct pod *pod)
+{
+    return hold->for_quota ? pod->gang && queue_is_within(pod->gang->queue, hold->holder->queue)
+                           : hold->of_cluster || bitset_has(&hold->nodes, pod->node->index);
+}
+
 void holds_note_departure(struct core *core, const struct pod *pod)
 {
     core->departures++;
-    LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
-        bool drains = hold->for_quota ? pod->gang && queue_is_within(pod->gang->queue, hold->holder->queue)
-                                      : hold->of_cluster || bitset_has(&hold->nodes, pod->node->index);
-        if (drains && pod->placed_ms <= hold->since_ms)
+    LIST_FOR_EACH (struct hold, hold, &core->holds, link)
+        if (is_in_the_way(hold, pod) && pod->placed_ms <= hold->since_ms)
             hold->drained_ms = core_now(core);
+}
+
+void holds_note_arrival(struct core *core, const struct pod *pod, const struct demand *demand)
+{
+    LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
+        if (hold->kind != HOLD_WAITER || !is_in_the_way(hold, pod) ||
+            saturating_add(pod->placed_ms, pod_runtime_ms(pod)) <= hold->start_ms ||
+            (demand && withholding_is_preemptible(hold, demand)))
+            continue;
+        hold->disturbed = true;
+        hold->replan_departures -= hold->replan_departures > 0; /* It pays toward a new plan as a departure does. */
     }
 }
 

@@ -14,5 +14,7 @@ void holds_forget(struct core *core, struct progress *progress);        /* The g
 
 uint64_t holds_digest(const struct demand *demand);
 void holds_note_departure(struct core *core, const struct pod *pod);
+/* `demand` is what we have placed the pod for, or NULL. */
+void holds_note_arrival(struct core *core, const struct pod *pod, const struct demand *demand);
 void holds_note_node(struct core *core, const struct node *node);
 void holds_wake_outdated(struct core *core);

@@ -10,6 +10,7 @@ void ledger_open(struct core *core, struct queue *queue)
     queue->share = g_new0(struct queue_share, 1);
     queue->share->awake = g_tree_new(cohort_compare);
     queue->share->victims = g_tree_new(victims_compare_gangs);
+    queue->share->guaranteed = g_ptr_array_new();
     core->deserved_is_current = false;
 }
 
@@ -19,6 +20,7 @@ void ledger_close(struct queue *queue)
         return;
     g_tree_destroy(queue->share->awake);
     g_tree_destroy(queue->share->victims);
+    g_ptr_array_unref(queue->share->guaranteed);
     g_free(queue->share->status.allocated.items);
     g_clear_pointer(&queue->share, g_free);
 }
@@ -28,7 +30,8 @@ void ledger_unused_minimum(const struct cluster *cluster, const struct gang *gan
     totals_clear(unused, cluster);
     totals_add(unused, cluster, gang->spec->min_resources, 1);
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod_is_standing(pod) || (pod->spec->phase == POD_SUCCEEDED && gang->progress->census.standing))
+        if ((pod_is_standing(pod) && !pod->lifted) ||
+            (pod->spec->phase == POD_SUCCEEDED && gang->progress->census.standing))
             totals_add(unused, cluster, pod->spec->shape->requests, -1);
 }
 
@@ -88,9 +91,17 @@ void ledger_set_waiting(struct core *core, struct progress *progress, const stru
     count_waiting(core, progress, +1);
 }
 
+/* Whether there is a guarantee in or below the queue. */
+static bool list_guaranteed(const struct queue *queue)
+{
+    ARRAY_FOR_EACH (struct queue, child, queue->children)
+        if (list_guaranteed(child))
+            g_ptr_array_add(queue->share->guaranteed, child);
+    return queue->share->guaranteed->len || (queue->spec && queue->spec->guarantee.count);
+}
+
 void ledger_recount(struct core *core)
 {
-    g_ptr_array_set_size(core->guaranteed, 0);
     ARRAY_FOR_EACH (struct queue, queue, core->cluster->queues) {
         ledger_open(core, queue);
         totals_clear(&queue->share->set_aside, core->cluster);
@@ -98,9 +109,9 @@ void ledger_recount(struct core *core)
         queue->share->children_weight = 0;
         ARRAY_FOR_EACH (struct queue, child, queue->children)
             queue->share->children_weight += child->spec ? child->spec->weight : child == core->cluster->default_queue;
-        if (queue->spec && queue->spec->guarantee.count && queue->parent)
-            g_ptr_array_add(core->guaranteed, queue);
+        g_ptr_array_set_size(queue->share->guaranteed, 0);
     }
+    list_guaranteed(core->cluster->root_queue);
     LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link) {
         if (!gang->progress)
             continue;

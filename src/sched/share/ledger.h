@@ -6,7 +6,8 @@
 void ledger_open(struct core *core, struct queue *queue); /* Gives it a share, if it has none. */
 void ledger_close(struct queue *queue);
 
-/* What the group's minResources exceed its members' requests by, those that have succeeded included. */
+/* What the group's minResources exceed its members' requests by, those that have succeeded included and those that are
+ * lifted not. Negative where they ask for more. */
 void ledger_unused_minimum(const struct cluster *cluster, const struct gang *gang, struct totals *unused);
 
 /* Each replaces the gang's earlier entry. NULL is nothing. */

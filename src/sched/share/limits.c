@@ -19,20 +19,25 @@ static const struct amount *capability_of(const struct queue *queue, symbol reso
     return queue->spec ? amounts_find(queue->spec->capability, resource) : NULL;
 }
 
+/* At least the sum of its children's, whatever the others of them use. */
 static wide_int unused_guarantee(const struct tab *tab, const struct queue *queue)
 {
-    wide_int use = queue->used.of[tab->column] + queue->share->set_aside.of[tab->column];
-    return queue->spec ? amounts_get(queue->spec->guarantee, tab->resource) - use : 0;
+    wide_int below = 0, use = queue->used.of[tab->column] + queue->share->set_aside.of[tab->column];
+    ARRAY_FOR_EACH (struct queue, child, queue->share->guaranteed)
+        below += unused_guarantee(tab, child);
+    return MAX(below, queue->spec ? amounts_get(queue->spec->guarantee, tab->resource) - use : 0);
 }
 
-/* Within its own guarantee a queue need not respect the others', so guarantees that sum to too much lock nobody out. */
-static void add_siblings_guarantees(struct tab *tab, const struct queue *queue)
+/* `own` is the child by which the gang is in the queue, or NULL if it is in the queue itself. Within its own guarantee
+ * a queue need not respect the others', so guarantees that sum to too much lock nobody out. */
+static void add_childrens_guarantees(struct tab *tab, const struct queue *queue, const struct queue *own)
 {
-    if (!tab->core->guaranteed->len || tab->cohort->demand.urgent || unused_guarantee(tab, queue) >= tab->wanted)
+    if (!queue->share->guaranteed->len || tab->cohort->demand.urgent ||
+        (own && unused_guarantee(tab, own) - tab->guaranteed >= tab->wanted))
         return;
-    ARRAY_FOR_EACH (struct queue, other, tab->core->guaranteed)
-        if (other != queue && other->parent == queue->parent)
-            tab->guaranteed += MAX(unused_guarantee(tab, other), 0);
+    ARRAY_FOR_EACH (struct queue, other, queue->share->guaranteed)
+        if (other != own)
+            tab->guaranteed += unused_guarantee(tab, other);
 }
 
 /* `queue` is NULL for the cluster. */
@@ -60,7 +65,8 @@ static struct shortage check_level(const struct tab *tab, const struct queue *qu
 
 static struct shortage check_resource(struct tab *tab)
 {
-    for (const struct queue *queue = tab->cohort->demand.queue; queue; queue = queue->parent) {
+    for (const struct queue *own = NULL, *queue = tab->cohort->demand.queue; queue; own = queue, queue = own->parent) {
+        add_childrens_guarantees(tab, queue, own);
         const struct amount *capability = tab->scope & LIMITS_QUEUES ? capability_of(queue, tab->resource) : NULL;
         if (capability) {
             struct shortage shortage =
@@ -68,7 +74,6 @@ static struct shortage check_resource(struct tab *tab)
             if (shortage.kind)
                 return shortage;
         }
-        add_siblings_guarantees(tab, queue);
     }
     const struct column *column = &tab->core->cluster->columns[tab->column];
     return tab->scope & LIMITS_CLUSTER ? check_level(tab, NULL, column->total_allocatable, column->total_free)

@@ -7,9 +7,9 @@
 
 void overrun_review(struct core *core, struct progress *progress)
 {
-    if (!core->policy.evict_overruns || progress->census.unsettled)
-        return;
     const struct gang *gang = progress->gang;
+    if (!core->policy.evict_overruns || progress->census.unsettled || (gang->spec && gang->spec->never_victim))
+        return;
     uint32_t late = 0;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
         if (pod_is_standing(pod) && pod->spec->never_victim)
@@ -21,6 +21,6 @@ void overrun_review(struct core *core, struct progress *progress)
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (pod_is_standing(pod) && pod->ends_ms <= core_now(core))
             outbox_evict(core, pod, EVICTION_OVERRUN, NULL, MESSAGE);
-    if (census_take(gang).missing)
+    if (census_take(gang).missing || (gang->spec && gang->spec->evicted_whole))
         outbox_evict_gang(core, gang, EVICTION_OVERRUN, MESSAGE);
 }

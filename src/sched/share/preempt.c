@@ -39,12 +39,24 @@ static void pay_for_evictions(struct core *core, uint32_t count)
         core->evictions_paid_ms = MAX(core->evictions_paid_ms, core_now(core) - MINUTE_MS) + count * MINUTE_MS / rate;
 }
 
-static void await(const struct core *core, struct hold *hold, const struct pod *pod)
+static void await(struct hold *hold, const struct pod *pod, bool sets_deadline)
 {
     object_retain(&pod->spec->meta);
     g_ptr_array_add(hold->victims, (gpointer)pod->spec);
-    hold->start_ms = MAX(hold->start_ms, pod->ends_ms);
-    hold->deadline_ms = saturating_add(hold->start_ms, MAX(core->policy.victim_timeout_ms, 1));
+    if (sets_deadline)
+        hold->start_ms = MAX(hold->start_ms, pod->ends_ms);
+}
+
+/* Pods that leave other nodes matter only to sums and to affinity. Most do not matter at all, so they set the deadline
+ * only if there is nobody else to wait for. */
+static void await_bystanders(struct hold *hold, const struct whatif *whatif, const GPtrArray *leaving)
+{
+    bool are_alone = !hold->victims->len;
+    if (!are_alone && !whatif_is_helped_anywhere(whatif))
+        return;
+    ARRAY_FOR_EACH (struct pod, pod, leaving)
+        if (!bitset_has(&hold->nodes, pod->node->index))
+            await(hold, pod, are_alone);
 }
 
 struct sentence {
@@ -53,7 +65,7 @@ struct sentence {
 };
 
 static void carry_out(struct core *core, const struct cohort *cohort, const struct whatif *whatif,
-                      const GArray *sentences)
+                      const GArray *sentences, const GPtrArray *leaving)
 {
     const struct gang *gang = cohort->head->gang;
     g_autofree char *name = gang_name(gang);
@@ -63,18 +75,18 @@ static void carry_out(struct core *core, const struct cohort *cohort, const stru
     struct hold *hold = hold_create(core, cohort->head, HOLD_PREEMPTOR);
     hold->victims = g_ptr_array_new_with_free_func(object_release_data);
     hold->start_ms = core_now(core);
-    hold->of_cluster = cohort->demand.sets_aside;
     hold->demand_digest = holds_digest(&cohort->demand);
     whatif_claim(whatif, hold);
-    bool counts_all = hold->of_cluster || cohort->obstacle.kind == OBSTACLE_QUOTA || cohort->demand.particular;
-    ARRAY_FOR_EACH (struct pod, pod, whatif->lifted)
-        if (pod_is_leaving(pod) && (counts_all || bitset_has(&hold->nodes, pod->node->index)))
-            await(core, hold, pod);
+    ARRAY_FOR_EACH (struct pod, pod, leaving)
+        if (bitset_has(&hold->nodes, pod->node->index))
+            await(hold, pod, true);
     GARRAY_FOR_EACH (struct sentence, sentence, sentences) {
         outbox_evict(core, sentence->pod, sentence->why, gang,
                      sentence->why == EVICTION_PREEMPT ? preempted : reclaimed);
-        await(core, hold, sentence->pod);
+        await(hold, sentence->pod, true);
     }
+    await_bystanders(hold, whatif, leaving);
+    hold->deadline_ms = saturating_add(hold->start_ms, MAX(core->policy.victim_timeout_ms, 1));
     pay_for_evictions(core, sentences->len);
 }
 
@@ -90,12 +102,13 @@ static GArray *choose(struct whatif *whatif, const struct victim_list *list)
     return sentences;
 }
 
-static bool is_any_leaving(const struct whatif *whatif)
+static GPtrArray *list_leaving(const struct whatif *whatif)
 {
+    GPtrArray *pods = g_ptr_array_new();
     ARRAY_FOR_EACH (struct pod, pod, whatif->lifted)
         if (pod_is_leaving(pod))
-            return true;
-    return false;
+            g_ptr_array_add(pods, pod);
+    return pods;
 }
 
 static enum preemption search(struct core *core, struct cohort *cohort, int64_t *retry_ms)
@@ -108,18 +121,16 @@ static enum preemption search(struct core *core, struct cohort *cohort, int64_t 
     g_autoptr(GArray) sentences = choose(&whatif, &list);
     whatif_end(&whatif);
     cohort->next_preemption_ms = core_now(core) + wake_rest_ms(whatif.work + list.victims->len);
-    if (!sentences || (!sentences->len && !is_any_leaving(&whatif))) {
+    g_autoptr(GPtrArray) leaving = list_leaving(&whatif);
+    if (!sentences || (!sentences->len && !leaving->len)) {
         wake_delay_sweep(core, whatif.work + list.victims->len);
         *retry_ms = list.older_ms;
         return PREEMPTION_NONE;
     }
     if (!cohort->demand.candidates)
         return PREEMPTION_POSSIBLE;
-    carry_out(core, cohort, &whatif, sentences);
-    if (cohort->head->hold->victims->len)
-        return PREEMPTION_WAITING;
-    hold_end(core, cohort->head);
-    return PREEMPTION_NONE;
+    carry_out(core, cohort, &whatif, sentences, leaving);
+    return PREEMPTION_WAITING;
 }
 
 enum preemption preempt_for(struct core *core, struct cohort *cohort, int64_t *retry_ms)

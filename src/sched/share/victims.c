@@ -1,6 +1,7 @@
 #include "sched/share/victims.h"
 
 #include "sched/share/fairness.h"
+#include "sched/share/hold.h"
 
 #include <string.h>
 
@@ -33,7 +34,34 @@ bool victims_queue_owes(struct core *core, const struct cohort *cohort, const st
     for (const struct queue *at = queue; at != rival->parent; at = at->parent)
         if ((at->spec && !at->spec->reclaimable) || fairness_compare_use(core, at, cohort->demand.want, 0) <= 0)
             return false;
-    return fairness_compare_use(core, own, cohort->demand.want, 1) <= 0;
+    return true;
+}
+
+/* What is set aside for the queue's other groups, and the room that its other preemptors wait for, are as good as used.
+ */
+static bool stays_within_deserved(struct core *core, const struct cohort *cohort, const struct queue *queue)
+{
+    struct amount buffer[RESOURCE_COLUMNS_MAX];
+    amounts more = {buffer};
+    SLICE_FOR_EACH (amount, cohort->demand.want) {
+        wide_int sum = queue->share->set_aside.of[cluster_column(core->cluster, amount->name)] + amount->value -
+                       amounts_get(cohort->demand.set_aside, amount->name);
+        LIST_FOR_EACH (struct hold, hold, &core->holds, link)
+            if (hold->kind == HOLD_PREEMPTOR && hold->holder != cohort->head &&
+                queue_is_within(hold->holder->queue, queue))
+                sum += amounts_get(hold->total, amount->name);
+        *SLICE_PUSH(more) = (struct amount){amount->name, saturate(sum)};
+    }
+    return fairness_compare_use(core, queue, more, 1) <= 0;
+}
+
+/* The cohort may reclaim only within this queue: the first above it that it would take beyond what it deserves. */
+static const struct queue *find_reclaim_scope(struct core *core, const struct cohort *cohort)
+{
+    const struct queue *queue = cohort->demand.queue;
+    while (queue->parent && stays_within_deserved(core, cohort, queue))
+        queue = queue->parent;
+    return queue;
 }
 
 bool victims_breaks_guarantee(const struct core *core, const struct cohort *cohort, const struct pod *pod)
@@ -54,19 +82,27 @@ bool victims_breaks_guarantee(const struct core *core, const struct cohort *coho
     return false;
 }
 
-static bool has_victims_in(struct core *core, const struct cohort *cohort, const struct queue *queue)
+/* `*scope` begins as NULL, and is found when it is first needed. */
+static bool has_victims_in(struct core *core, const struct cohort *cohort, const struct queue *queue,
+                           const struct queue **scope)
 {
     const struct progress *lowest = tree_first(queue->share->victims);
     if (!lowest)
         return false;
-    return queue == cohort->demand.queue ? lowest->victim_priority < cohort->demand.priority
-                                         : victims_queue_owes(core, cohort, queue);
+    if (queue == cohort->demand.queue)
+        return lowest->victim_priority < cohort->demand.priority;
+    if (!victims_queue_owes(core, cohort, queue))
+        return false;
+    if (!*scope)
+        *scope = find_reclaim_scope(core, cohort);
+    return queue_is_within(queue, *scope);
 }
 
 bool victims_may_exist(struct core *core, const struct cohort *cohort)
 {
+    const struct queue *scope = NULL;
     ARRAY_FOR_EACH (struct queue, queue, core->cluster->queues)
-        if (has_victims_in(core, cohort, queue))
+        if (has_victims_in(core, cohort, queue, &scope))
             return true;
     return false;
 }
@@ -150,9 +186,10 @@ void victims_list(struct core *core, const struct cohort *cohort, struct victim_
         .steps = g_array_new(false, false, sizeof(struct victim_step)),
         .older_ms = NEVER,
     };
+    const struct queue *scope = NULL;
     ARRAY_FOR_EACH (struct queue, queue, core->cluster->queues) {
         bool is_own = queue == cohort->demand.queue;
-        if (!has_victims_in(core, cohort, queue))
+        if (!has_victims_in(core, cohort, queue, &scope))
             continue;
         TREE_FOR_EACH (at, queue->share->victims) {
             struct progress *progress = g_tree_node_key(at);

@@ -16,7 +16,7 @@ void whatif_begin(struct whatif *whatif, struct core *core, const struct cohort 
     /* What is worked out on demand must be so before anything is lifted. */
     fairness_deserved(core, core->cluster->root_queue);
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
-        if (cohort->demand.sets_aside)
+        if (withholding_counts_idle(hold, cohort))
             withholding_idle(core, hold);
     slots_catch_up(core);
     for (uint32_t i = 0; cohort->has_slots && i < cohort->demand.role_count; i++)
@@ -39,11 +39,16 @@ void whatif_clear(struct whatif *whatif)
     g_clear_pointer(&whatif->assignments, g_array_unref);
 }
 
-bool whatif_is_helped_on(const struct whatif *whatif, uint32_t node)
+bool whatif_is_helped_anywhere(const struct whatif *whatif)
 {
     const struct cohort *cohort = whatif->cohort;
     return cohort->obstacle.kind == OBSTACLE_QUOTA || cohort->obstacle.kind == OBSTACLE_TOTALS ||
-           cohort->demand.sets_aside || cohort->demand.particular || slots_can_use(cohort, node);
+           cohort->demand.sets_aside || cohort->demand.particular;
+}
+
+bool whatif_is_helped_on(const struct whatif *whatif, uint32_t node)
+{
+    return whatif_is_helped_anywhere(whatif) || slots_can_use(whatif->cohort, node);
 }
 
 static void count_slots(struct whatif *whatif, uint32_t node, int sign)

@@ -23,6 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_whatif, whatif_clear)
 
 /* Whether it can matter that a pod leaves this node. Quota, minResources and affinity count pods anywhere. */
 bool whatif_is_helped_on(const struct whatif *whatif, uint32_t node);
+bool whatif_is_helped_anywhere(const struct whatif *whatif);
 void whatif_lift(struct whatif *whatif, struct pod *pod, bool lifted);
 void whatif_put_all_back(struct whatif *whatif);
 bool whatif_may_fit(struct whatif *whatif); /* By bounds alone. */

@@ -39,7 +39,7 @@ static bool ends_in_time(const struct core *core, const struct hold *hold, const
     return hold->start_ms != NEVER && saturating_add(core_now(core), demand->runtime_ms) <= hold->start_ms;
 }
 
-static bool can_be_preempted(const struct hold *hold, const struct demand *demand)
+bool withholding_is_preemptible(const struct hold *hold, const struct demand *demand)
 {
     const struct cohort *holders = hold->holder->cohort;
     return demand->preemptible && holders && holders->demand.may_preempt && holders->demand.queue == demand->queue &&
@@ -52,7 +52,7 @@ static bool passes_waiter(struct core *core, const struct hold *hold, const stru
     if (own && own->in_force && (own->kind != HOLD_WAITER || own->serial < hold->serial))
         return true;
     const struct demand *demand = &cohort->demand;
-    return demand->covered || ends_in_time(core, hold, demand) || can_be_preempted(hold, demand) ||
+    return demand->covered || ends_in_time(core, hold, demand) || withholding_is_preemptible(hold, demand) ||
            withholding_outranks(core, cohort, hold);
 }
 
@@ -218,16 +218,23 @@ amounts withholding_idle(const struct core *core, struct hold *hold)
     return hold->idle;
 }
 
-/* Room that is held on nodes is kept from pods by the placer, but from minResources it has to be kept here. */
+bool withholding_counts_idle(const struct hold *hold, const struct cohort *cohort)
+{
+    return cohort->demand.sets_aside || hold->kind == HOLD_PREEMPTOR;
+}
+
 static int64_t kept_by(struct core *core, struct hold *hold, const struct cohort *cohort, const struct queue *queue,
                        symbol resource)
 {
     if (queue ? queue_is_within(hold->holder->queue, queue) : hold->of_cluster)
         return amounts_get(hold->total, resource);
+    if (queue)
+        return 0;
     bool is_withheld_already = core->withheld && core->withheld->len;
-    return !queue && cohort->demand.sets_aside && !is_withheld_already
-               ? amounts_get(withholding_idle(core, hold), resource)
-               : 0;
+    int64_t unclaimed = hold->kind == HOLD_PREEMPTOR ? amounts_get(hold->unclaimed, resource) : 0;
+    if (is_withheld_already || !withholding_counts_idle(hold, cohort))
+        return unclaimed;
+    return saturating_add(unclaimed, amounts_get(withholding_idle(core, hold), resource));
 }
 
 wide_int withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue, symbol resource,

@@ -7,6 +7,7 @@
 /* Whether the cohort's head has a better right to a hold, and so to the room, than the gang that has one. */
 bool withholding_outranks(struct core *core, const struct cohort *cohort, const struct hold *hold);
 bool withholding_applies(struct core *core, const struct hold *hold, const struct cohort *cohort);
+bool withholding_is_preemptible(const struct hold *hold, const struct demand *demand); /* By the holder. */
 
 enum withholding {
     WITHHOLD_NOW,        /* For an attempt. */
@@ -28,4 +29,7 @@ const struct hold *withholding_refutes(struct core *core, const struct cohort *c
 wide_int withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue, symbol resource,
                          const struct hold **first);
 
+/* The placer keeps pods off held nodes. Their free room must also be left out of the cluster's sum where minResources
+ * would count on it, and where others would use up what a preemptor needs beyond guarantees and minResources. */
+bool withholding_counts_idle(const struct hold *hold, const struct cohort *cohort);
 amounts withholding_idle(const struct core *core, struct hold *hold); /* What is free and kept so. Borrowed. */
