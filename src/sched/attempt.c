@@ -44,7 +44,8 @@ static struct placement place(struct core *core, const struct cohort *cohort, st
     if (request->pod_count < request->needed)
         return (struct placement){.verdict = PLACE_IMPOSSIBLE};
     const struct bind_trouble *trouble = cohort->head->trouble;
-    request->avoided = trouble && trouble->avoided.word_count ? &trouble->avoided : NULL;
+    request->avoided =
+        trouble && trouble->avoided.word_count ? &trouble->avoided : withholding_last_resort_nodes(core, cohort);
     for (;; request->avoided = NULL) {
         struct placement placement = placer_place(core->placer, request);
         core->counters.search_steps += placement.steps;

@@ -107,6 +107,11 @@ void cohort_join(struct core *core, struct progress *progress, struct demand *de
         demand_clear(demand);
         return;
     }
+    if (cohort && progress->hold &&
+        (demand->priority < cohort->demand.priority || demand->urgent < cohort->demand.urgent)) {
+        core->changes |= CHANGE_HOLDS; /* Those behind its hold may outrank it now. */
+        core->hold_vacant = true;
+    }
     cohort_leave(core, progress);
     cohort = g_hash_table_lookup(core->cohorts_by_signature, &demand->signature);
     if (!cohort)

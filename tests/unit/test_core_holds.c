@@ -323,6 +323,38 @@ TEST(a_group_that_is_not_preemptable_may_overrun)
     assert_evicted(rig, "");
 }
 
+TEST(executors_take_held_room_only_if_there_is_no_other)
+{
+    RIG(rig, holding());
+    rig_nodes(rig, 2, 4);
+    SUBMIT(rig, "large", 1, .gpus = 3, .node = "n0");
+    SUBMIT(rig, "small", 2, .lone = true, .node = "n1");
+    SUBMIT(rig, "big", 1, .gpus = 4);
+    SUBMIT(rig, "spark", 1, .min_gpus = 2);
+    ADD_PODS(rig, "spark", 1, .first = 1);
+    assert_bound(rig, "spark", 2);
+    rig_end(rig, "large");
+    assert_bound(rig, "big", 1);
+}
+
+TEST(a_holder_that_is_demoted_is_passed_at_once)
+{
+    for (uint32_t pods = 1; pods <= 2; pods++) {
+        RIG(rig, holding());
+        rig_nodes(rig, 2, 1);
+        SUBMIT(rig, "runs", 1);
+        SUBMIT(rig, "big", 2, .priority = 2);
+        SUBMIT(rig, "other", pods, .priority = 1);
+        struct group_spec *group = rig_edit(rig, OBJECT_GROUP, "big");
+        group->priority = 0;
+        rig_put(rig, group);
+        if (pods == 1)
+            assert_bound(rig, "other", 1);
+        else
+            assert_contains(rig_status(rig, "other")->reason.message, "room is held for it");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -344,6 +376,8 @@ int main(void)
         cmocka_unit_test(a_hold_is_planned_again_when_another_takes_its_room),
         cmocka_unit_test(a_younger_holder_is_not_said_to_have_waited_longer),
         cmocka_unit_test(a_group_that_is_not_preemptable_may_overrun),
+        cmocka_unit_test(executors_take_held_room_only_if_there_is_no_other),
+        cmocka_unit_test(a_holder_that_is_demoted_is_passed_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

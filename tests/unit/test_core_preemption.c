@@ -438,6 +438,19 @@ TEST(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it)
     assert_int_equal(rig->effects[EFFECT_EVICT], 2);
 }
 
+TEST(a_burst_of_preemptors_among_many_victims_takes_several_passes)
+{
+    enum { VICTIMS = 1000, PREEMPTORS = 150 };
+    RIG(rig, preempting());
+    rig_nodes(rig, VICTIMS / 50, 50);
+    SUBMIT(rig, "low", VICTIMS, .lone = true);
+    rig->paused = true;
+    SUBMIT(rig, "high", PREEMPTORS, .lone = true, .priority = 1);
+    const struct effects *effects = core_step(rig->core, &(struct event){.kind = EVENT_PASS, .now_ms = rig->now_ms});
+    assert_in_range(core_counters(rig->core)->preemption_searches, 1, PREEMPTORS - 1);
+    assert_int_equal(effects->wake_at_ms, rig->now_ms);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -468,6 +481,7 @@ int main(void)
         cmocka_unit_test(a_pod_that_becomes_preemptable_is_noticed),
         cmocka_unit_test(room_that_is_promised_to_a_queue_counts_against_its_reclaim),
         cmocka_unit_test(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it),
+        cmocka_unit_test(a_burst_of_preemptors_among_many_victims_takes_several_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -195,6 +195,7 @@ void victims_list(struct core *core, const struct cohort *cohort, struct victim_
             struct progress *progress = g_tree_node_key(at);
             if (is_own && progress->victim_priority >= cohort->demand.priority)
                 break;
+            core->work += progress->census.members;
             add_victim(core, list, progress, is_own ? EVICTION_PREEMPT : EVICTION_RECLAIM);
         }
     }

@@ -153,6 +153,15 @@ const struct bitset *withholding_backfill_nodes(struct core *core, const struct 
     return NULL;
 }
 
+const struct bitset *withholding_last_resort_nodes(const struct core *core, const struct cohort *cohort)
+{
+    LIST_FOR_EACH (struct hold, hold, &core->holds, link)
+        if (cohort->demand.covered && hold->in_force && hold->kind == HOLD_WAITER && hold->claims->len &&
+            hold->holder != cohort->head && !ends_in_time(core, hold, &cohort->demand))
+            return &hold->nodes;
+    return NULL;
+}
+
 static uint64_t count_held_slots(const struct core *core, const struct hold *hold, const struct slots *slots)
 {
     const struct cluster *cluster = core->cluster;

@@ -22,6 +22,10 @@ void withholding_end(struct core *core);
 /* The nodes of a hold that the cohort passes only by ending in time, which it should fill first. NULL if none. */
 const struct bitset *withholding_backfill_nodes(struct core *core, const struct cohort *cohort);
 
+/* The nodes of a hold that the cohort passes by its minResources, which were granted out of other room. NULL if none.
+ */
+const struct bitset *withholding_last_resort_nodes(const struct core *core, const struct cohort *cohort);
+
 /* A hold that leaves the cohort too few slots, or NULL. */
 const struct hold *withholding_refutes(struct core *core, const struct cohort *cohort);
 
