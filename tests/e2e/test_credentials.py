@@ -8,6 +8,7 @@ import pytest
 
 from sandbox.certificates import Authority
 from sandbox.objects import node, pod
+from support.faults import BINDING
 
 ACCOUNT = "system:serviceaccount:muster-system:muster"
 EXEC_API = "client.authentication.k8s.io/v1"
@@ -81,10 +82,10 @@ def test_a_refused_token_is_replaced_and_none_is_logged(cluster, proxy, tmp_path
     user = {"tokenFile": str(path)} if source == "file" else {"exec": plugin(path)}
     muster = cluster.start_muster("--log-level=debug", kubeconfig=proxy.write_kubeconfig(user))
     rotate(new)
-    proxy.inject("", expire)
+    proxy.inject(BINDING, expire)
     assert_schedules(cluster)
 
-    assert [request.token for request in proxy.seen("POST .*/binding")] == [old, new]
+    assert [request.token for request in proxy.seen(BINDING)] == [old, new]
     assert old not in muster.log()
     assert new not in muster.log()
     if source == "plugin":

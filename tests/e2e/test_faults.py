@@ -1,6 +1,7 @@
 """Whatever goes wrong between Muster and the API server, a gang ends up whole and no node is booked twice."""
 
 import itertools
+import os
 from collections import Counter
 
 from sandbox.cluster import CRDS, Sandbox
@@ -215,14 +216,17 @@ def test_a_crd_is_removed_and_installed_again(cluster):
 
 
 def test_memory_stays_flat_as_groups_come_and_go(cluster):
-    """Each pod has a large label set of its own, so that keeping one in ten would show."""
+    """Each pod has many labels of its own, so that keeping the pods would show. MUSTER_SOAK_GANGS makes it longer."""
     serials = itertools.count()
+
+    def own_labels(name):
+        return {f"{name}-{index}".ljust(63, "k"): f"{name}-{index}".ljust(63, "v") for index in range(150)}
 
     def churn(rounds):
         for _ in range(rounds):
             name = f"g{next(serials)}"
-            labels = {f"{name}-{index}": "v" * 60 for index in range(40)}
-            cluster.api.create_many(gang(name, 16, labels=labels))
+            pods = [pod(f"{name}-{rank}", group=name, labels=own_labels(f"{name}-{rank}")) for rank in range(4)]
+            cluster.api.create_many([pod_group(name, len(pods)), *pods])
             cluster.wait_status(name, phase="Running")
             cluster.api.request("DELETE", "/api/v1/namespaces/default/pods?gracePeriodSeconds=0")
             cluster.api.delete("PodGroup", name)
@@ -232,6 +236,7 @@ def test_memory_stays_flat_as_groups_come_and_go(cluster):
     cluster.create(nodes(2))
     muster = cluster.start_muster(environment={"ASAN_OPTIONS": "quarantine_size_mb=0"})
     warm_bytes, warm_series = churn(5)
-    final_bytes, final_series = churn(20)
+    final_bytes, final_series = churn(int(os.environ.get("MUSTER_SOAK_GANGS", "20")))
+    print(f"Peak memory: {warm_bytes} bytes when warm, {final_bytes} at the end")
     assert final_series == warm_series
     assert final_bytes - warm_bytes < 1 << 20
