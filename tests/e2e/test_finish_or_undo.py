@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from sandbox.client import MERGE_PATCH
 from sandbox.objects import condition, gang, members, node, nodes, pod, pod_group
 from support.faults import BINDING, refuse, swallow
 
@@ -123,3 +124,16 @@ def test_a_gang_that_was_once_whole_is_not_undone_by_a_successor(cluster, muster
     cluster.wait_status("g", phase="Unknown")
     cluster.settle()
     assert not deletions(cluster)
+
+
+def test_the_replacement_of_a_member_that_a_kubelet_rejects_comes_first(cluster, muster):
+    cluster.create(nodes(2, cpu=1), with_controller(gang("g", 2)))
+    cluster.wait_bound("g", 2)
+    cluster.create(pod("rival"))
+    cluster.wait_unscheduled("rival")
+    rejection = {"status": {"phase": "Failed", "reason": "OutOfcpu"}}
+    cluster.api.request("PATCH", "/api/v1/namespaces/default/pods/g-1/status", rejection, MERGE_PATCH)
+    cluster.settle()
+    cluster.create(with_controller(members("g", 1, first=2)))
+    cluster.wait_node("g-2")
+    assert "rival" not in cluster.bound()
