@@ -57,6 +57,7 @@ struct progress {
     GArray *vacated;        /* struct hold_claim: where members were lost since the last review. */
     struct hold *hold;
     struct lapse *lapse;
+    int64_t ousted_until_ms; /* Its hold was taken over, and it takes none over before this. */
     int64_t spared_until_ms; /* An eviction was refused, and is not tried again before this. */
     int32_t victim_priority; /* Its key among its queue's possible victims. */
 

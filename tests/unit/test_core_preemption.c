@@ -451,6 +451,82 @@ TEST(a_burst_of_preemptors_among_many_victims_takes_several_passes)
     assert_int_equal(effects->wake_at_ms, rig->now_ms);
 }
 
+enum { QUEUES = 4 };
+static const char *const queue_names[QUEUES] = {"org", "a", "b", "c"};
+
+static int pick(GRand *random, int most)
+{
+    return g_rand_int_range(random, 0, most + 1);
+}
+
+/* As a kubelet and a StatefulSet would. */
+static void make_victims_again(struct rig *rig, const struct job *job)
+{
+    for (uint32_t i = 0; i < job->pods; i++) {
+        g_autofree char *name = g_strdup_printf("%s-%u", job->name, i);
+        if (!((const struct object *)rig_find(rig, OBJECT_POD, name))->terminating)
+            continue;
+        rig_delete(rig, OBJECT_POD, name);
+        rig_put(rig, job_pod(job, i));
+    }
+}
+
+static void add_random_queues(struct rig *rig, GRand *random)
+{
+    for (int i = 0; i < QUEUES; i++) {
+        struct queue_terms terms = {queue_names[i], i > 1 && pick(random, 1) ? queue_names[0] : NULL};
+        terms.weight = pick(random, 3);
+        terms.priority = pick(random, 1);
+        terms.capability = pick(random, 3) ? 0 : pick(random, 10);
+        terms.guarantee = pick(random, 3) ? 0 : pick(random, 3);
+        terms.deserved = pick(random, 3) ? 0 : pick(random, 8);
+        rig_queue(rig, terms);
+    }
+}
+
+static struct job submit_random_job(struct rig *rig, GRand *random, const char *name)
+{
+    struct job job = {name, 1 + pick(random, 3)};
+    job.min = pick(random, job.pods);
+    job.gpus = pick(random, 3);
+    job.min_gpus = pick(random, 2) ? 0 : pick(random, 6);
+    job.priority = pick(random, 2);
+    job.queue = queue_names[pick(random, QUEUES - 1)];
+    rig_submit(rig, job);
+    return job;
+}
+
+static void assert_evictions_end(uint32_t seed)
+{
+    enum { JOBS = 10, ROUNDS = 60 };
+    static const char *const names[JOBS] = {"j0", "j1", "j2", "j3", "j4", "j5", "j6", "j7", "j8", "j9"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    RIG(rig, preempting());
+    rig->victims_linger = true;
+    rig_nodes(rig, 3, 4);
+    add_random_queues(rig, random);
+    struct job jobs[JOBS];
+    uint32_t by_halfway = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (round < JOBS)
+            jobs[round] = submit_random_job(rig, random, names[round]);
+        for (int i = 0; i <= round && i < JOBS; i++)
+            make_victims_again(rig, &jobs[i]);
+        rig_wait(rig, round % 2 || round < JOBS ? 10 * SECOND_MS : 6 * HOUR_MS);
+        by_halfway = round <= ROUNDS / 2 ? rig->effects[EFFECT_EVICT] : by_halfway;
+    }
+    if (rig->effects[EFFECT_EVICT] > by_halfway)
+        fail_msg("seed %u: evictions go on: %s", seed, rig->evicted->str);
+}
+
+TEST(evictions_end_when_demand_stays_the_same)
+{
+    for (uint32_t seed = 0; seed < 40; seed++)
+        assert_evictions_end(seed);
+    assert_evictions_end(199);  /* Three gangs outrank each other in a circle. */
+    assert_evictions_end(2552); /* The preemptor fits only within its queue's guarantee. */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -482,6 +558,7 @@ int main(void)
         cmocka_unit_test(room_that_is_promised_to_a_queue_counts_against_its_reclaim),
         cmocka_unit_test(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it),
         cmocka_unit_test(a_burst_of_preemptors_among_many_victims_takes_several_passes),
+        cmocka_unit_test(evictions_end_when_demand_stays_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

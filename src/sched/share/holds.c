@@ -62,9 +62,12 @@ static bool competes(const struct hold *hold, const struct cohort *cohort)
     return !cohort->has_slots;
 }
 
+/* Across queues, three gangs can each outrank the next. So one that has just lost its hold takes nobody else's. */
 static bool yields_to(struct core *core, const struct hold *hold, const struct cohort *cohort)
 {
-    return hold->in_force != cohort->demand.ripe ? cohort->demand.ripe : withholding_outranks(core, cohort, hold);
+    if (hold->in_force != cohort->demand.ripe)
+        return cohort->demand.ripe;
+    return cohort->head->ousted_until_ms <= core_now(core) && withholding_outranks(core, cohort, hold);
 }
 
 static bool has_right(struct core *core, const struct cohort *cohort)
@@ -84,8 +87,10 @@ static void take_over(struct core *core, const struct cohort *cohort)
     bool was_vacant = core->hold_vacant;
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
         if (competes(hold, cohort) && yields_to(core, hold, cohort) &&
-            (!hold->in_force || ++count > core->policy.max_holds))
+            (!hold->in_force || ++count > core->policy.max_holds)) {
+            hold->holder->ousted_until_ms = core_now(core) + SECOND_MS;
             hold_end(core, hold->holder);
+        }
     core->hold_vacant = was_vacant || (cohort->demand.ripe && count < core->policy.max_holds);
 }
 

@@ -28,12 +28,21 @@ static wide_int unused_guarantee(const struct tab *tab, const struct queue *queu
     return MAX(below, queue->spec ? amounts_get(queue->spec->guarantee, tab->resource) - use : 0);
 }
 
+/* A holder may count on the guarantee too. */
+static bool is_within_guarantee(const struct tab *tab, const struct queue *queue)
+{
+    const struct hold *hold = NULL;
+    wide_int left = unused_guarantee(tab, queue) - tab->guaranteed;
+    if (left >= tab->wanted && !(tab->scope & LIMITS_LASTING))
+        left -= withholding_sum(tab->core, tab->cohort, queue, tab->resource, &hold);
+    return left >= tab->wanted;
+}
+
 /* `own` is the child by which the gang is in the queue, or NULL if it is in the queue itself. Within its own guarantee
  * a queue need not respect the others', so guarantees that sum to too much lock nobody out. */
 static void add_childrens_guarantees(struct tab *tab, const struct queue *queue, const struct queue *own)
 {
-    if (!queue->share->guaranteed->len || tab->cohort->demand.urgent ||
-        (own && unused_guarantee(tab, own) - tab->guaranteed >= tab->wanted))
+    if (!queue->share->guaranteed->len || tab->cohort->demand.urgent || (own && is_within_guarantee(tab, own)))
         return;
     ARRAY_FOR_EACH (struct queue, other, queue->share->guaranteed)
         if (other != own)
