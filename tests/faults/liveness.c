@@ -19,10 +19,6 @@ static void count_waiting(struct census *census, uint32_t member, bool waits)
 static struct census take_census(const struct world *world, int job)
 {
     struct census census = {0};
-    const struct job *wanted = &world->jobs[job];
-    if (wanted->awaits_admission && (wanted->has_controller || !wanted->made)) /* The pods that it would make count. */
-        for (uint32_t member = 0; member < wanted->replicas; member++)
-            count_waiting(&census, member, !world->stored[FIRST_POD + job * MEMBERS + (int)member]);
     FOR_EACH_MEMBER(slot, job)
     {
         const struct pod_spec *pod = (const void *)world->stored[slot];
@@ -32,6 +28,12 @@ static struct census take_census(const struct world *world, int job)
         census.has_run |= world->ran_whole[slot];
         count_waiting(&census, (slot - FIRST_POD) % MEMBERS, !pod->node);
     }
+    /* A group that is short of pods asks to be admitted, and then its controller makes them. */
+    const struct job *wanted = &world->jobs[job];
+    bool is_short = census.standing + census.waiting_workers + census.leader_waits < wanted->min_member;
+    if (is_short && wanted->awaits_admission && (wanted->has_controller || !wanted->made))
+        for (uint32_t member = 0; member < wanted->replicas; member++)
+            count_waiting(&census, member, !world->stored[FIRST_POD + job * MEMBERS + (int)member]);
     return census;
 }
 
@@ -119,9 +121,9 @@ static void fail_on_binding(const struct effect *effect, void *world)
     if (effect->kind != EFFECT_BIND)
         return;
     int job = job_of(slot_of(&effect->pod->meta));
-    /* It may take for an unfinished start, which goes past its queue's limits, what the old core could not be sure of.
-     */
-    if (!effect->start_mark || !take_census(world, job).standing || !may_have_been_whole(world, job))
+    /* For a gang that is short of members the grace begins anew, in which it may pass guarantees and minResources. */
+    uint32_t standing = take_census(world, job).standing;
+    if (!standing || standing >= ((const struct world *)world)->jobs[job].min_member)
         world_fail(world, "left waiting: a new core would bind %s", effect->pod->meta.name);
 }
 
