@@ -34,6 +34,7 @@ static const struct key keys[] = {
     {"reserveAfter", DURATION_OR_NEVER, AT(policy.reserve_after_ms)},
     {"maxHolds", COUNT, AT(policy.max_holds)},
     {"holdPatience", DURATION, AT(policy.hold_patience_ms), 5 * MINUTE_MS},
+    {"holdIdlePercent", COUNT, AT(policy.hold_idle_percent), 1},
     {"shortestFirst", DURATION, AT(policy.shortest_first_ms)},
     {"evictOverruns", BOOLEAN, AT(policy.evict_overruns)},
     {"preemption", BOOLEAN, AT(policy.preemption)},

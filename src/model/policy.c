@@ -8,6 +8,7 @@ struct policy policy_defaults(void)
         .reserve_after_ms = 10 * MINUTE_MS,
         .max_holds = 1,
         .hold_patience_ms = 30 * MINUTE_MS,
+        .hold_idle_percent = 4,
         .evictions_per_minute = 600,
         .victim_timeout_ms = MINUTE_MS,
         .admission_timeout_ms = 5 * MINUTE_MS,

@@ -14,11 +14,12 @@ struct policy {
     symbols topology_levels;    /* Node label keys, narrowest first. */
     requirements node_selector; /* Only these nodes are used. */
 
-    int64_t reserve_after_ms;  /* NEVER for no holds. */
-    uint32_t max_holds;        /* Among gangs that compete for the same nodes. */
-    int64_t hold_patience_ms;  /* How long a hold with no known start may see nothing drain. At least five minutes. */
-    int64_t shortest_first_ms; /* Gangs that have waited less go by declared run time. 0: all go by age. */
-    bool evict_overruns;       /* Evict gangs that outlive their declared run time. */
+    int64_t reserve_after_ms;   /* NEVER for no holds. */
+    uint32_t max_holds;         /* Among gangs that compete for the same nodes. */
+    int64_t hold_patience_ms;   /* How long a hold with no known start may see nothing drain. At least five minutes. */
+    uint32_t hold_idle_percent; /* Of the cluster, that such holds may keep idle on average. */
+    int64_t shortest_first_ms;  /* Gangs that have waited less go by declared run time. 0: all go by age. */
+    bool evict_overruns;        /* Evict gangs that outlive their declared run time. */
 
     bool preemption;
     int64_t min_runtime_ms;        /* Younger gangs are no victims. */

@@ -127,8 +127,8 @@ struct core {
     GArray *withheld;
 
     bool deserved_is_current;
-    GPtrArray *budgets; /* The disruption budgets; NULL until they are next needed. */
-    int64_t evictions_paid_ms;
+    GPtrArray *budgets;                        /* The disruption budgets; NULL until they are next needed. */
+    int64_t evictions_paid_ms, idling_paid_ms; /* When what has been spent will be within its rate. */
 };
 
 static inline int64_t core_now(const struct core *core)

@@ -154,7 +154,7 @@ static void append_forecast(const struct progress *progress, struct group_status
                                      : g_date_time_new_from_unix_utc(status->expected_start_ms / SECOND_MS);
     g_autofree char *when = start ? g_date_time_format_iso8601(start) : g_strdup("unknown");
     reason_set(reason, reason->cause, "%s; %sexpected start %s", reason->message,
-               hold && hold->in_force && hold->kind == HOLD_WAITER ? "room is held for it, " : "", when);
+               hold && hold_is_strict(hold) && hold->kind == HOLD_WAITER ? "room is held for it, " : "", when);
 }
 
 static bool counts_alike(const struct group_status *a, const struct group_status *b)

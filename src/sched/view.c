@@ -79,7 +79,7 @@ struct queue_view core_view_queue(struct core *core, const struct queue *queue)
         .waiting_gangs = queue->share->waiting_gangs,
     };
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
-        if (hold->in_force && queue_is_within(hold->holder->queue, queue))
+        if (hold_is_strict(hold) && queue_is_within(hold->holder->queue, queue))
             totals_add(&view.held, core->cluster, hold->total, 1);
     return view;
 }
@@ -92,7 +92,7 @@ GArray *core_list_holds(const struct core *core)
             hold->kind,     hold->holder->gang, {(const void *)hold->claims->data, hold->claims->len},
             hold->since_ms, hold->start_ms,
         };
-        if (hold->in_force)
+        if (hold_is_strict(hold))
             g_array_append_val(views, view);
     }
     return views;
@@ -102,6 +102,6 @@ void core_idle_held(const struct core *core, struct totals *idle)
 {
     totals_clear(idle, core->cluster);
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
-        if (hold->in_force)
+        if (hold_is_strict(hold))
             totals_add(idle, core->cluster, withholding_idle(core, hold), 1);
 }

@@ -231,6 +231,29 @@ TEST(a_hold_moves_from_a_node_that_does_not_drain)
     assert_contains(rig_status(rig, "big")->reason.message, "room is held for it");
 }
 
+TEST(holds_without_a_known_start_share_a_budget_for_idle_room)
+{
+    struct policy policy = holding();
+    policy.hold_patience_ms = 100 * HOUR_MS;
+    RIG(rig, policy);
+    rig_nodes(rig, 4, 1);
+    SUBMIT(rig, "slow", 1);
+    SUBMIT(rig, "first", 4);
+    rig_wait(rig, 10 * HOUR_MS);
+    rig_end(rig, "slow");
+    rig_end(rig, "first");
+
+    SUBMIT(rig, "runs", 1);
+    SUBMIT(rig, "second", 4);
+    SUBMIT(rig, "passes", 1);
+    SUBMIT(rig, "lower", 1, .priority = -1);
+    assert_bound(rig, "passes", 1);
+    assert_bound(rig, "lower", 0);
+    rig_wait(rig, 6 * HOUR_MS);
+    SUBMIT(rig, "late", 1);
+    assert_waits(rig, "late", CAUSE_BEHIND_HOLD, "default/second");
+}
+
 TEST(an_overrun_keeps_the_hold_and_is_evicted_only_on_request)
 {
     RIG(rig, holding());
@@ -370,6 +393,7 @@ int main(void)
         cmocka_unit_test(the_forecast_is_exact_where_only_the_placer_can_tell),
         cmocka_unit_test(a_hold_on_nodes_that_never_drain_lapses_and_returns),
         cmocka_unit_test(a_hold_moves_from_a_node_that_does_not_drain),
+        cmocka_unit_test(holds_without_a_known_start_share_a_budget_for_idle_room),
         cmocka_unit_test(an_overrun_keeps_the_hold_and_is_evicted_only_on_request),
         cmocka_unit_test(the_shortest_go_first_until_one_has_waited_long),
         cmocka_unit_test(a_hold_goes_to_the_next_of_gangs_that_are_alike),

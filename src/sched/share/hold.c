@@ -1,6 +1,7 @@
 #include "sched/share/hold.h"
 
 #include "sched/agenda.h"
+#include "sched/share/idling.h"
 
 static void release_claim(gpointer claim)
 {
@@ -52,6 +53,8 @@ void hold_clear_claims(struct core *core, struct hold *hold)
 {
     core->changes |= hold->in_force && (hold->claims->len || hold->total.count) ? CHANGE_HOLDS : 0;
     core->room_version++;
+    if (hold->idle_share)
+        idling_charge(core, hold);
     g_array_set_size(hold->claims, 0);
     bitset_free(&hold->nodes);
 }

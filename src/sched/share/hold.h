@@ -21,6 +21,8 @@ struct hold {
     /* For a waiter. */
     struct bitset reach; /* The nodes that its holder could use; empty if it waits for quota. */
     bool for_quota;
+    bool eased; /* See idling.h. */
+    int64_t idle_share, charged_ms;
     bool outdated;              /* It must be planned again. */
     bool disturbed;             /* Since it was planned, a pod that will not leave in time has come to its room. */
     uint64_t replan_departures; /* It is worth planning again once core.departures reaches this. */
@@ -45,3 +47,8 @@ void hold_drop_node(struct core *core, struct hold *hold, const struct node *nod
 
 /* When the pod will leave, or NEVER. One that is overdue is expected at any moment, until patience runs out. */
 int64_t hold_expected_end_ms(const struct core *core, const struct pod *pod);
+
+static inline bool hold_is_strict(const struct hold *hold)
+{
+    return hold->in_force && !hold->eased;
+}

@@ -4,6 +4,7 @@
 #include "sched/agenda.h"
 #include "sched/share/fairness.h"
 #include "sched/share/forecast.h"
+#include "sched/share/idling.h"
 #include "sched/slots.h"
 #include "sched/wake.h"
 
@@ -115,6 +116,7 @@ static void adopt_plan(struct core *core, struct cohort *cohort, const struct wh
     hold->demand_digest = holds_digest(&cohort->demand);
     find_reach(core, cohort, &hold->reach);
     whatif_claim(whatif, hold);
+    idling_measure(core, hold);
     agenda_review(core, cohort->head);
 }
 
@@ -188,13 +190,14 @@ static void lapse(struct core *core, struct progress *progress)
 
 static void review_waiter(struct core *core, struct progress *progress, struct hold *hold)
 {
+    idling_review(core, hold);
     if (hold->start_ms != NEVER) {
         /* Planned for an instant to come, or for any moment because the pods in its way are overdue. */
         bool is_overdue = hold->start_ms <= hold->planned_ms;
         int64_t due_ms = is_overdue ? hold->planned_ms + MINUTE_MS : hold->start_ms;
         hold->outdated |= agenda_has_come(core, progress, due_ms);
         hold->drained_ms = core_now(core);
-    } else if (hold->in_force &&
+    } else if (hold->in_force && !hold->eased &&
                agenda_has_come(core, progress, saturating_add(hold->drained_ms, patience_ms(core, progress)))) {
         lapse(core, progress);
     }

@@ -52,6 +52,8 @@ static bool passes_waiter(struct core *core, const struct hold *hold, const stru
     if (own && own->in_force && (own->kind != HOLD_WAITER || own->serial < hold->serial))
         return true;
     const struct demand *demand = &cohort->demand;
+    if (hold->eased && demand->priority >= hold->holder->priority)
+        return true;
     return demand->covered || ends_in_time(core, hold, demand) || withholding_is_preemptible(hold, demand) ||
            withholding_outranks(core, cohort, hold);
 }
