@@ -59,8 +59,7 @@ struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct
     struct plan *plan = g_new(struct plan, 1);
     *plan = (struct plan){core_create(policy), arena_create(),    g_ptr_array_new(),
                           g_ptr_array_new(),   g_ptr_array_new(), focus};
-    ARRAY_FOR_EACH (const struct object, object, objects)
-        core_step(plan->core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
+    core_put_all(plan->core, objects, now_ms);
     ARRAY_FOR_EACH (const struct object, object, objects) {
         const struct pod_spec *pod = (const struct pod_spec *)object;
         plan->foreign_pods += object->kind == OBJECT_POD && !pod->ours && !pod->node && pod->phase == POD_PENDING &&

@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms)
-{
-    ARRAY_FOR_EACH (const struct object, object, objects)
-        core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
-}
-
 struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
 {
     struct survey *survey = g_new0(struct survey, 1);

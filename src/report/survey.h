@@ -19,8 +19,6 @@ void survey_free(struct survey *survey); /* Accepts NULL. */
 typedef struct survey owned_survey;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_survey, survey_free)
 
-void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms);
-
 enum gang_state {
     GANG_WAITING,
     GANG_FITS_NOW, /* The scheduler would bind it at once. */

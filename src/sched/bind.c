@@ -73,7 +73,7 @@ void bind_reserved(struct core *core, struct progress *progress)
         count_start(core, progress);
     start_note_binding(progress, is_fresh);
     LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link) {
-        if (pod->binding != BINDING_RESERVED || !pod->node || pod->spec->node)
+        if (!pod_is_reserved(pod))
             continue;
         core->counters.pods_placed++;
         pod->in_start = true;

@@ -18,3 +18,9 @@ void bind_reserved(struct core *core, struct progress *progress);
 void bind_note_answer(struct core *core, const struct event *event);
 void bind_review(struct core *core, struct progress *progress);
 void bind_clear_trouble(struct progress *progress);
+
+/* It has its room, and waits in Permit. */
+static inline bool pod_is_reserved(const struct pod *pod)
+{
+    return pod->binding == BINDING_RESERVED && pod->node && !pod->spec->node;
+}

@@ -96,7 +96,6 @@ static void set_head(struct cohort *cohort, struct progress *head)
 static void count_gang(struct core *core, const struct demand *demand, int delta)
 {
     core->enqueued_pods += (int64_t)delta * demand->candidates;
-    demand->queue->share->waiting_gangs += demand->growing ? 0 : delta;
 }
 
 void cohort_join(struct core *core, struct progress *progress, struct demand *demand)

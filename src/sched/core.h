@@ -20,6 +20,7 @@ void core_silence(struct core *core);
  * at once if more is left. The result is borrowed until the next step. */
 const struct effects *core_step(struct core *core, const struct event *event);
 
+void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms); /* An EVENT_PUT for each. */
 /* Runs passes at one instant until nothing is left to do, as if the API server agreed at once to every binding and
  * re-read. Victims leave, so that the gangs they make room for are bound too. Volumes are not provisioned, but taken to
  * be. `visit`, unless NULL, sees each effect. */

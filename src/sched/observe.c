@@ -49,20 +49,12 @@ static void note_node(void *context, const struct node *node, const struct node_
     holds_note_node(core, node);
 }
 
-static bool amounts_equal(amounts a, amounts b)
-{
-    SLICE_FOR_EACH (amount, a)
-        if (!amounts_find(b, amount->name) || amounts_get(b, amount->name) != amount->value)
-            return false;
-    return a.count == b.count;
-}
-
 static bool queues_alike(const struct queue_spec *a, const struct queue_spec *b)
 {
     return a && b && a->weight == b->weight && a->priority == b->priority && a->parent == b->parent &&
            a->reclaimable == b->reclaimable && a->closed == b->closed && !g_strcmp0(a->meta.problem, b->meta.problem) &&
-           amounts_equal(a->capability, b->capability) && amounts_equal(a->guarantee, b->guarantee) &&
-           amounts_equal(a->deserved, b->deserved);
+           amounts_are_equal(a->capability, b->capability) && amounts_are_equal(a->guarantee, b->guarantee) &&
+           amounts_are_equal(a->deserved, b->deserved);
 }
 
 static void note_queue(struct core *core, const struct object *old, const struct object *new)
@@ -85,10 +77,10 @@ static void note_group(struct core *core, const struct group_spec *old, const st
         return;
     gang->progress->status_changed = true;
     gang->progress->group_edited |= !old || old->min_member != new->min_member || old->queue != new->queue ||
-                                    !amounts_equal(old->min_resources, new->min_resources);
+                                    !amounts_are_equal(old->min_resources, new->min_resources);
     /* Admission was for what the group asked then, and of the queue that it was in. */
     if (old && !gang->progress->census.standing &&
-        (old->queue != new->queue || !amounts_equal(old->min_resources, new->min_resources)))
+        (old->queue != new->queue || !amounts_are_equal(old->min_resources, new->min_resources)))
         gang->progress->admitted = false;
 }
 

@@ -8,11 +8,6 @@
 #define FIRST_BACKOFF_MS (5 * SECOND_MS)
 #define LONGEST_BACKOFF_MS (5 * MINUTE_MS)
 
-static bool is_reserved(const struct pod *pod)
-{
-    return pod->binding == BINDING_RESERVED && pod->node && !pod->spec->node;
-}
-
 static bool uses_claim(const struct pod_spec *pod, const struct object *claim)
 {
     symbol name = symbol_find(claim->name);
@@ -95,7 +90,7 @@ void unreserve(struct core *core, struct progress *progress)
     if (!progress->permit)
         return;
     LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link)
-        if (is_reserved(pod))
+        if (pod_is_reserved(pod))
             bind_forget(core, pod);
     permit_drop(core, progress);
 }
@@ -114,7 +109,7 @@ static bool still_holds(struct core *core, const struct progress *progress)
     const struct gang *gang = progress->gang;
     ARRAY_FOR_EACH (struct pod_spec, placed, progress->permit->pods) {
         const struct pod *pod = cluster_find_pod(core->cluster, &placed->meta);
-        if (!pod || pod->gang != gang || !is_reserved(pod) || !pod_is_standing(pod) ||
+        if (!pod || pod->gang != gang || !pod_is_reserved(pod) || !pod_is_standing(pod) ||
             pod->spec->shape != placed->shape ||
             !bitset_has(placer_eligible(core->placer, pod->spec->shape), pod->node->index) ||
             is_overfilled(core->cluster, pod))
@@ -127,7 +122,7 @@ static enum volume_progress check_volumes(struct core *core, struct permit *perm
 {
     enum volume_progress worst = permit->failed ? VOLUMES_FAILED : VOLUMES_READY;
     LIST_FOR_EACH (struct pod, pod, &permit->progress->gang->members, gang_link) {
-        if (!is_reserved(pod) || worst == VOLUMES_FAILED || core->settling)
+        if (!pod_is_reserved(pod) || worst == VOLUMES_FAILED || core->settling)
             continue;
         struct reason reason = {0};
         enum volume_progress progress = placer_volume_progress(core->placer, pod, &reason);

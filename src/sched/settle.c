@@ -1,10 +1,16 @@
-/* core_settle: plays the API server's part, for commands that only ask what would happen. */
+/* core_put_all and core_settle: they play the API server's part, for commands that only ask what would happen. */
 #include "sched/state.h"
 
 struct answer {
     enum event_kind kind;
     const struct object *object; /* Retained, since one answer may free what the next is about. */
 };
+
+void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms)
+{
+    ARRAY_FOR_EACH (const struct object, object, objects)
+        core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = object});
+}
 
 static void note_answer(GArray *answers, const struct effect *effect)
 {

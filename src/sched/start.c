@@ -64,14 +64,6 @@ static bool is_still_there(const struct pod *pod)
     return pod->in_start && pod->node && !pod->spec->meta.terminating;
 }
 
-static bool has_any(const struct gang *gang, pod_test *test)
-{
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (test(pod))
-            return true;
-    return false;
-}
-
 static void note_wholeness(const struct core *core, const struct progress *progress)
 {
     struct start *start = progress->start;
@@ -124,13 +116,14 @@ static void follow_start(struct core *core, struct progress *progress)
     if (start->whole_since_ms && !is_over) {
         bool is_proven = census_shortfall(gang, has_run, NULL) == 0 ||
                          core_now(core) - start->whole_since_ms > core->policy.broken_gang_grace_ms;
-        if (!is_proven && has_any(gang, is_stillborn) && census_shortfall(gang, has_landed, NULL) > start->presumed)
+        if (!is_proven && gang_find_member(gang, is_stillborn) &&
+            census_shortfall(gang, has_landed, NULL) > start->presumed)
             start->whole_since_ms = 0;
         else
             is_over = is_proven || progress->census.unbound;
         progress->was_whole = start->whole_since_ms;
     }
-    if (is_over || !has_any(gang, is_still_there))
+    if (is_over || !gang_find_member(gang, is_still_there))
         start_forget(progress);
 }
 
@@ -159,10 +152,11 @@ static bool awaits_answer(const struct pod *pod)
 static void undo(struct core *core, struct progress *progress)
 {
     const struct gang *gang = progress->gang;
-    bool may_delete = core->policy.undo_bare_pods || !has_any(gang, is_bare);
+    bool may_delete = core->policy.undo_bare_pods || !gang_find_member(gang, is_bare);
     if (progress->start)
         progress->start->left_alone = !may_delete;
-    if (!may_delete || has_any(gang, awaits_answer) || !agenda_has_come(core, progress, progress->spared_until_ms))
+    if (!may_delete || gang_find_member(gang, awaits_answer) ||
+        !agenda_has_come(core, progress, progress->spared_until_ms))
         return;
     g_autofree char *message = g_strdup_printf(
         progress->start ? "its gang's start was undone: only %u of %u members could be bound in time"

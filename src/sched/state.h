@@ -78,7 +78,6 @@ struct queue_share {
     uint32_t awake_count;                       /* With the queues below it. */
     GTree *victims;                             /* Its running gangs, lowest priority first; only with preemption. */
     GPtrArray *guaranteed;                      /* Its children that have a guarantee in or below them. */
-    uint32_t waiting_gangs;
     int64_t children_weight;
     struct queue_status status;
     bool status_changed;

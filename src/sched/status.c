@@ -1,5 +1,6 @@
 #include "sched/status.h"
 
+#include "sched/bind.h"
 #include "sched/outbox.h"
 #include "sched/permit.h"
 #include "sched/pre_enqueue.h"
@@ -123,8 +124,7 @@ static void tell_pods(struct core *core, const struct progress *progress, const 
     uint64_t digest = digest_of(reason);
     struct reason own = {0};
     LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link) {
-        bool is_reserved = pod->binding == BINDING_RESERVED && pod->node && !pod->spec->node;
-        if ((!pod_is_waiting(pod) && !is_reserved) || pod->spec->gated)
+        if ((!pod_is_waiting(pod) && !pod_is_reserved(pod)) || pod->spec->gated)
             continue;
         if (pre_enqueue_find_fault(pod, &own)) {
             tell_pod(core, pod, &own, digest_of(&own));

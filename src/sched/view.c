@@ -76,7 +76,6 @@ struct queue_view core_view_queue(struct core *core, const struct queue *queue)
         .deserved = fairness_deserved(core, queue),
         .set_aside = &queue->share->set_aside,
         .waiting = &queue->share->waiting,
-        .waiting_gangs = queue->share->waiting_gangs,
     };
     LIST_FOR_EACH (struct hold, hold, &core->holds, link)
         if (hold_is_strict(hold) && queue_is_within(hold->holder->queue, queue))
@@ -89,8 +88,10 @@ GArray *core_list_holds(const struct core *core)
     GArray *views = g_array_new(false, false, sizeof(struct hold_view));
     LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
         struct hold_view view = {
-            hold->kind,     hold->holder->gang, {(const void *)hold->claims->data, hold->claims->len},
-            hold->since_ms, hold->start_ms,
+            hold->kind,
+            hold->holder->gang,
+            {(const void *)hold->claims->data, hold->claims->len},
+            hold->start_ms,
         };
         if (hold_is_strict(hold))
             g_array_append_val(views, view);

@@ -27,7 +27,6 @@ bool core_view_request(const struct core *core, const struct gang *gang, struct 
 struct queue_view {
     const struct totals *used, *deserved, *set_aside, *waiting; /* With the queues below it. */
     struct totals held;
-    uint32_t waiting_gangs; /* In this queue itself. */
 };
 struct queue_view core_view_queue(struct core *core, const struct queue *queue);
 
@@ -48,7 +47,7 @@ struct hold_view {
     enum hold_kind kind;
     const struct gang *gang;
     SLICE(const struct hold_claim) claims; /* None if the gang waits for quota or has no pods yet. */
-    int64_t since_ms, expected_start_ms;
+    int64_t expected_start_ms;
 };
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
 void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */

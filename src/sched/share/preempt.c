@@ -8,7 +8,7 @@
 
 #define REFUSED_EVICTION_PAUSE_MS MINUTE_MS
 
-uint32_t preempt_count_leaving(const struct core *core, const struct hold *hold)
+static uint32_t count_leaving(const struct core *core, const struct hold *hold)
 {
     uint32_t count = 0;
     ARRAY_FOR_EACH (struct object, key, hold->victims) {
@@ -138,7 +138,7 @@ enum preemption preempt_for(struct core *core, struct cohort *cohort, int64_t *r
     *retry_ms = NEVER;
     const struct hold *hold = cohort->head->hold;
     if (hold && hold->kind == HOLD_PREEMPTOR) {
-        if (preempt_count_leaving(core, hold))
+        if (count_leaving(core, hold))
             return PREEMPTION_WAITING;
         hold_end(core, cohort->head);
     }

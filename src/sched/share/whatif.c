@@ -78,7 +78,8 @@ void whatif_put_all_back(struct whatif *whatif)
     g_ptr_array_set_size(whatif->lifted, 0);
 }
 
-bool whatif_may_fit(struct whatif *whatif)
+/* By bounds alone. */
+static bool may_fit(struct whatif *whatif)
 {
     const struct cohort *cohort = whatif->cohort;
     return (!cohort->has_slots || slots_suffice(&cohort->demand, whatif->slots)) &&
@@ -88,7 +89,7 @@ bool whatif_may_fit(struct whatif *whatif)
 bool whatif_fits(struct whatif *whatif)
 {
     const struct cohort *cohort = whatif->cohort;
-    if (!whatif_may_fit(whatif))
+    if (!may_fit(whatif))
         return false;
     if (!cohort->demand.candidates)
         return true;
@@ -109,7 +110,7 @@ bool whatif_fits(struct whatif *whatif)
 
 bool whatif_fits_by_now(struct whatif *whatif, uint32_t *next_try)
 {
-    if (whatif->lifted->len < *next_try || !whatif_may_fit(whatif))
+    if (whatif->lifted->len < *next_try || !may_fit(whatif))
         return false;
     bool is_costly = whatif->work > whatif->core->policy.search_steps;
     *next_try = whatif->lifted->len + 1 + (is_costly ? 4 * whatif->lifted->len : whatif->lifted->len / 8);

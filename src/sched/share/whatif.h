@@ -26,7 +26,6 @@ bool whatif_is_helped_on(const struct whatif *whatif, uint32_t node);
 bool whatif_is_helped_anywhere(const struct whatif *whatif);
 void whatif_lift(struct whatif *whatif, struct pod *pod, bool lifted);
 void whatif_put_all_back(struct whatif *whatif);
-bool whatif_may_fit(struct whatif *whatif); /* By bounds alone. */
 bool whatif_fits(struct whatif *whatif);
 
 /* For a caller that lifts more and more: whatif_fits, but after each "no" from the placer it is not asked again until

@@ -58,7 +58,7 @@ static bool passes_waiter(struct core *core, const struct hold *hold, const stru
            withholding_outranks(core, cohort, hold);
 }
 
-bool withholding_applies(struct core *core, const struct hold *hold, const struct cohort *cohort)
+static bool applies(struct core *core, const struct hold *hold, const struct cohort *cohort)
 {
     const struct demand *demand = &cohort->demand;
     if (!hold->in_force || hold->holder == cohort->head)
@@ -130,7 +130,7 @@ const struct hold *withholding_begin(struct core *core, const struct cohort *coh
     if (cohort->has_slots)
         slots_catch_up(core);
     LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
-        if ((mode == WITHHOLD_WAITERS && hold->kind != HOLD_WAITER) || !withholding_applies(core, hold, cohort))
+        if ((mode == WITHHOLD_WAITERS && hold->kind != HOLD_WAITER) || !applies(core, hold, cohort))
             continue;
         withhold(core, hold, cohort, mode);
         if (!first && core->withheld->len)
@@ -191,7 +191,7 @@ static uint64_t count_held_slots(const struct core *core, const struct hold *hol
 const struct hold *withholding_refutes(struct core *core, const struct cohort *cohort)
 {
     LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
-        if (!cohort->has_slots || !hold->claims->len || !withholding_applies(core, hold, cohort))
+        if (!cohort->has_slots || !hold->claims->len || !applies(core, hold, cohort))
             continue;
         uint64_t by_role[ROLES_MAX] = {0};
         for (uint32_t i = 0; i < cohort->demand.role_count; i++) {
@@ -254,7 +254,7 @@ wide_int withholding_sum(struct core *core, const struct cohort *cohort, const s
     wide_int sum = 0;
     LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
         int64_t kept = hold->in_force ? kept_by(core, hold, cohort, queue, resource) : 0;
-        if (!kept || !withholding_applies(core, hold, cohort))
+        if (!kept || !applies(core, hold, cohort))
             continue;
         *first = sum ? *first : hold;
         sum += kept;

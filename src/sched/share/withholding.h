@@ -6,7 +6,6 @@
 
 /* Whether the cohort's head has a better right to a hold, and so to the room, than the gang that has one. */
 bool withholding_outranks(struct core *core, const struct cohort *cohort, const struct hold *hold);
-bool withholding_applies(struct core *core, const struct hold *hold, const struct cohort *cohort);
 bool withholding_is_preemptible(const struct hold *hold, const struct demand *demand); /* By the holder. */
 
 enum withholding {
