@@ -19,7 +19,7 @@ GPtrArray *demand_candidates(const struct progress *progress)
 
 static bool add_to_role(struct demand *demand, const struct shape *shape)
 {
-    struct role *role = demand->roles;
+    struct demand_role *role = demand->roles;
     while (role < demand->roles + demand->role_count && role->shape->room_digest != shape->room_digest)
         role++;
     if (role == demand->roles + ROLES_MAX)

@@ -6,7 +6,7 @@
 enum { ROLES_MAX = 8 }; /* A gang with more has no roles here, and so no quick bounds. */
 
 /* Candidates that ask the same of the same nodes. */
-struct role {
+struct demand_role {
     const struct shape *shape;
     uint32_t count;
     struct slots *slots; /* NULL until the cohort has failed once. */
@@ -20,7 +20,7 @@ struct demand {
     int64_t runtime_ms;  /* NEVER unless every candidate declares one. */
     uint32_t candidates; /* 0 if a group asks to be admitted before it has its pods. */
     uint32_t needed;
-    struct role roles[ROLES_MAX];
+    struct demand_role roles[ROLES_MAX];
     uint32_t role_count;
     amounts want;      /* The least that it would take or have set aside. Owned. */
     amounts set_aside; /* What is set aside for it already. Owned. */

@@ -7,7 +7,7 @@
 struct obstacle obstacle_find(struct core *core, const struct cohort *cohort)
 {
     const struct demand *demand = &cohort->demand;
-    struct shortage shortage = limits_check(core, cohort, demand->want, LIMITS_QUEUES);
+    struct limit_shortage shortage = limits_check(core, cohort, demand->want, LIMITS_QUEUES);
     if (shortage.kind)
         return limits_obstacle(&shortage);
     if (cohort->has_slots)

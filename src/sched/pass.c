@@ -1,12 +1,12 @@
 #include "sched/pass.h"
 
 #include "sched/agenda.h"
-#include "sched/attempt.h"
 #include "sched/order.h"
 #include "sched/review.h"
 #include "sched/share/holds.h"
 #include "sched/share/ledger.h"
 #include "sched/status.h"
+#include "sched/turn.h"
 #include "sched/wake.h"
 
 enum { PASS_WORK = 100000 }; /* Some tens of milliseconds. */
@@ -39,7 +39,7 @@ static void try_awake(struct core *core)
     if (!core->holds_restored) {
         if (!review_dirty(core))
             return;
-        attempt_restore_holds(core);
+        turn_restore_holds(core);
         core->holds_restored = true;
         core->work = 0;
     }
@@ -49,7 +49,7 @@ static void try_awake(struct core *core)
         struct cohort *next = order_next(core);
         if (!next)
             break;
-        attempt(core, next);
+        turn_take(core, next);
     }
 }
 

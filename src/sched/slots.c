@@ -144,7 +144,7 @@ void slots_acquire(struct core *core, struct cohort *cohort, bool create)
     for (uint32_t i = 0; i < demand->role_count && !create; i++)
         if (!find(core->slots, demand->roles[i].shape))
             return;
-    for (struct role *role = demand->roles; role < demand->roles + demand->role_count; role++) {
+    for (struct demand_role *role = demand->roles; role < demand->roles + demand->role_count; role++) {
         role->slots = obtain(core, role->shape);
         role->slots->users++;
     }
@@ -207,7 +207,7 @@ bool slots_can_use(const struct cohort *cohort, uint32_t node)
 bool slots_sleep(struct cohort *cohort)
 {
     const struct demand *demand = &cohort->demand;
-    for (const struct role *role = demand->roles; role < demand->roles + demand->role_count; role++) {
+    for (const struct demand_role *role = demand->roles; role < demand->roles + demand->role_count; role++) {
         uint32_t others = demand->candidates - role->count;
         if (role->slots->free + others >= demand->needed)
             continue;

@@ -33,7 +33,7 @@ static bool explain_limits(struct core *core, const struct cohort *cohort, const
                            struct reason *reason)
 {
     unsigned scope = cohort->obstacle.kind == OBSTACLE_QUOTA ? LIMITS_QUEUES : LIMITS_CLUSTER;
-    struct shortage shortage = limits_check(core, cohort, cohort->demand.want, scope);
+    struct limit_shortage shortage = limits_check(core, cohort, cohort->demand.want, scope);
     if (!shortage.kind && petition->pods) {
         struct totals sum;
         struct amount buffer[RESOURCE_COLUMNS_MAX];

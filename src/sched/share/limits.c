@@ -50,10 +50,11 @@ static void add_childrens_guarantees(struct tab *tab, const struct queue *queue,
 }
 
 /* `queue` is NULL for the cluster. */
-static struct shortage check_level(const struct tab *tab, const struct queue *queue, wide_int limit, wide_int left)
+static struct limit_shortage check_level(const struct tab *tab, const struct queue *queue, wide_int limit,
+                                         wide_int left)
 {
     const struct demand *demand = &tab->cohort->demand;
-    struct shortage shortage = {SHORTAGE_IN_USE, queue, NULL, tab->resource, tab->wanted, saturate(limit)};
+    struct limit_shortage shortage = {SHORTAGE_IN_USE, queue, NULL, tab->resource, tab->wanted, saturate(limit)};
     int64_t own = amounts_get(demand->set_aside, tab->resource);
     bool is_promised = own >= tab->wanted || demand->urgent;
     if (left >= tab->wanted && !is_promised) {
@@ -69,16 +70,16 @@ static struct shortage check_level(const struct tab *tab, const struct queue *qu
         }
     }
     shortage.available = saturate(MAX(left, 0));
-    return left >= tab->wanted ? (struct shortage){0} : shortage;
+    return left >= tab->wanted ? (struct limit_shortage){0} : shortage;
 }
 
-static struct shortage check_resource(struct tab *tab)
+static struct limit_shortage check_resource(struct tab *tab)
 {
     for (const struct queue *own = NULL, *queue = tab->cohort->demand.queue; queue; own = queue, queue = own->parent) {
         add_childrens_guarantees(tab, queue, own);
         const struct amount *capability = tab->scope & LIMITS_QUEUES ? capability_of(queue, tab->resource) : NULL;
         if (capability) {
-            struct shortage shortage =
+            struct limit_shortage shortage =
                 check_level(tab, queue, capability->value, capability->value - queue->used.of[tab->column]);
             if (shortage.kind)
                 return shortage;
@@ -86,20 +87,21 @@ static struct shortage check_resource(struct tab *tab)
     }
     const struct column *column = &tab->core->cluster->columns[tab->column];
     return tab->scope & LIMITS_CLUSTER ? check_level(tab, NULL, column->total_allocatable, column->total_free)
-                                       : (struct shortage){0};
+                                       : (struct limit_shortage){0};
 }
 
-struct shortage limits_check(struct core *core, const struct cohort *cohort, amounts want, unsigned scope)
+struct limit_shortage limits_check(struct core *core, const struct cohort *cohort, amounts want, unsigned scope)
 {
     const struct demand *demand = &cohort->demand;
     if (demand->unoffered && (scope & LIMITS_CLUSTER))
-        return (struct shortage){SHORTAGE_IN_USE, .resource = demand->unoffered,
-                                 .wanted = amounts_get(cohort->head->gang->spec->min_resources, demand->unoffered)};
-    struct shortage first = {0};
+        return (struct limit_shortage){SHORTAGE_IN_USE, .resource = demand->unoffered,
+                                       .wanted =
+                                           amounts_get(cohort->head->gang->spec->min_resources, demand->unoffered)};
+    struct limit_shortage first = {0};
     SLICE_FOR_EACH (amount, want) {
         struct tab tab = {core,         cohort, scope, amount->name, cluster_column(core->cluster, amount->name),
                           amount->value};
-        struct shortage shortage = check_resource(&tab);
+        struct limit_shortage shortage = check_resource(&tab);
         if (shortage.kind && shortage.wanted > shortage.limit)
             return shortage;
         if (shortage.kind && (!first.kind || shortage.kind < first.kind))
@@ -120,7 +122,7 @@ bool limits_can_ever_allow(const struct core *core, const struct cohort *cohort)
     return !cohort->demand.unoffered;
 }
 
-struct obstacle limits_obstacle(const struct shortage *shortage)
+struct obstacle limits_obstacle(const struct limit_shortage *shortage)
 {
     if (!shortage->kind)
         return (struct obstacle){0};
@@ -128,7 +130,7 @@ struct obstacle limits_obstacle(const struct shortage *shortage)
                              shortage->kind == SHORTAGE_HELD ? shortage->hold->serial : 0};
 }
 
-static enum cause cause_of(const struct shortage *shortage)
+static enum cause cause_of(const struct limit_shortage *shortage)
 {
     if (shortage->queue || shortage->kind == SHORTAGE_GUARANTEED)
         return CAUSE_QUEUE_LIMIT;
@@ -137,7 +139,7 @@ static enum cause cause_of(const struct shortage *shortage)
     return shortage->wanted > shortage->limit ? CAUSE_NEVER_FITS : CAUSE_NO_ROOM;
 }
 
-static void append_remainder(GString *text, const struct shortage *shortage)
+static void append_remainder(GString *text, const struct limit_shortage *shortage)
 {
     g_string_append(text, ", of which ");
     amount_append(text, shortage->resource, shortage->available);
@@ -152,7 +154,7 @@ static void append_remainder(GString *text, const struct shortage *shortage)
     }
 }
 
-void limits_explain(const struct shortage *shortage, const struct demand *demand, struct reason *reason)
+void limits_explain(const struct limit_shortage *shortage, const struct demand *demand, struct reason *reason)
 {
     g_autoptr(GString) text = g_string_new("needs ");
     amount_append(text, shortage->resource, shortage->wanted);
@@ -169,8 +171,8 @@ void limits_explain(const struct shortage *shortage, const struct demand *demand
     reason_set(reason, cause_of(shortage), "%s", text->str);
 }
 
-static struct shortage check_totals(struct core *core, const struct cohort *cohort, const struct totals *totals,
-                                    unsigned scope)
+static struct limit_shortage check_totals(struct core *core, const struct cohort *cohort, const struct totals *totals,
+                                          unsigned scope)
 {
     struct amount found[RESOURCE_COLUMNS_MAX];
     return limits_check(core, cohort, amounts_in(found, core->cluster, totals), scope);
@@ -193,11 +195,11 @@ void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtr
     g_ptr_array_set_size(pods, kept);
 }
 
-struct shortage limits_check_placement(struct core *core, const struct cohort *cohort,
-                                       const struct placement *placement, unsigned scope)
+struct limit_shortage limits_check_placement(struct core *core, const struct cohort *cohort,
+                                             const struct placement *placement, unsigned scope)
 {
     if (placement->assignments.count == cohort->demand.candidates && cohort->demand.needed == cohort->demand.candidates)
-        return (struct shortage){0}; /* Its want was exact, and has been checked. */
+        return (struct limit_shortage){0}; /* Its want was exact, and has been checked. */
     struct totals sum;
     totals_clear(&sum, core->cluster);
     SLICE_FOR_EACH (assignment, placement->assignments)

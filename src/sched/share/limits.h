@@ -13,7 +13,7 @@ enum limit_scope {
 
 enum shortage_kind { SHORTAGE_NONE, SHORTAGE_IN_USE, SHORTAGE_GUARANTEED, SHORTAGE_SET_ASIDE, SHORTAGE_HELD };
 
-struct shortage {
+struct limit_shortage {
     enum shortage_kind kind;
     const struct queue *queue; /* Whose capability; NULL for the cluster. */
     const struct hold *hold;
@@ -21,14 +21,14 @@ struct shortage {
     int64_t wanted, limit, available;
 };
 
-struct shortage limits_check(struct core *core, const struct cohort *cohort, amounts want, unsigned scope);
+struct limit_shortage limits_check(struct core *core, const struct cohort *cohort, amounts want, unsigned scope);
 bool limits_can_ever_allow(const struct core *core, const struct cohort *cohort);
 
-struct obstacle limits_obstacle(const struct shortage *shortage);
-void limits_explain(const struct shortage *shortage, const struct demand *demand, struct reason *reason);
+struct obstacle limits_obstacle(const struct limit_shortage *shortage);
+void limits_explain(const struct limit_shortage *shortage, const struct demand *demand, struct reason *reason);
 
 /* Keeps, in order, those of the pods that the limits allow together, and no more than `most`. */
 void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtrArray *pods, uint32_t most,
                             unsigned scope);
-struct shortage limits_check_placement(struct core *core, const struct cohort *cohort,
-                                       const struct placement *placement, unsigned scope);
+struct limit_shortage limits_check_placement(struct core *core, const struct cohort *cohort,
+                                             const struct placement *placement, unsigned scope);

@@ -1,4 +1,4 @@
-#include "sched/attempt.h"
+#include "sched/turn.h"
 
 #include "sched/agenda.h"
 #include "sched/bind.h"
@@ -62,7 +62,7 @@ static struct obstacle try_to_start(struct core *core, const struct cohort *coho
     petition_draft(&petition, cohort->head);
     petition.request.wanted = count_wanted(core, cohort);
     petition.request.preferred = withholding_backfill_nodes(core, cohort);
-    struct shortage shortage = {0};
+    struct limit_shortage shortage = {0};
     for (int round = 0; round < 2; round++) {
         const struct hold *hold = withholding_begin(core, cohort, WITHHOLD_NOW);
         struct placement placement = place(core, cohort, &petition.request);
@@ -147,7 +147,7 @@ static void fail(struct core *core, struct cohort *cohort, struct obstacle obsta
         wake_cohort_at(core, cohort, MAX(retry_ms, core_now(core) + 1));
 }
 
-void attempt(struct core *core, struct cohort *cohort)
+void turn_take(struct core *core, struct cohort *cohort)
 {
     core->counters.attempts++;
     core->work++;
@@ -199,7 +199,7 @@ static int compare_by_age(gconstpointer a, gconstpointer b)
     return order ? order : cohort_compare_gangs(first, second);
 }
 
-void attempt_restore_holds(struct core *core)
+void turn_restore_holds(struct core *core)
 {
     g_autoptr(GPtrArray) ripe = g_ptr_array_new();
     LIST_FOR_EACH (struct cohort, cohort, &core->cohorts, link)

@@ -4,8 +4,8 @@
 
 #include "sched/cohort.h"
 
-void attempt(struct core *core, struct cohort *cohort);
+void turn_take(struct core *core, struct cohort *cohort);
 
 /* For a new core, before any attempt: gives the gangs that have waited long and cannot start the holds that an earlier
  * core had given them. Otherwise a queue with a smaller share would be tried first, and take the held room. */
-void attempt_restore_holds(struct core *core);
+void turn_restore_holds(struct core *core);
