@@ -108,7 +108,7 @@ class Drain:
 
     def measure(self, start: Callable[[], tuple[Process, float]]) -> Figures:
         self.sandbox.rewind()
-        self.sandbox.await_crd("podgroups.scheduling.volcano.sh")
+        self.sandbox.await_crds()  # A new server answers the first request for each with 429, and a wait of a second.
         wait_until_writes_stop(self.sandbox)
         mark, server_s = self.sandbox.audit.mark(), self.server_cpu_s()
         scheduler, started_s = start()

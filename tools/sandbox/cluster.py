@@ -224,6 +224,9 @@ class Sandbox:
     def install_crds(self, path: Path) -> None:
         """Creates the objects of a file or folder, and returns when every CRD is served."""
         self.kubectl("create", "--validate=false", "-f", path)
+        self.await_crds()
+
+    def await_crds(self) -> None:
         for crd in self.api.items(CRD):
             self.await_crd(crd["metadata"]["name"])
 
