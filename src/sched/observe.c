@@ -122,6 +122,7 @@ static void note_gang(void *context, struct gang *gang)
     if (!gang->progress)
         gang->progress = progress_create(core, gang);
     struct progress *progress = gang->progress;
+    start_note_change(progress);
     if (progress->queue != gang->queue || (progress->restored && !gang->spec)) {
         review_withdraw(core, progress);
         status_note_queue(core, progress->queue);

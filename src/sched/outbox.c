@@ -29,6 +29,7 @@ void outbox_evict(struct core *core, struct pod *pod, enum eviction_kind why, co
 void outbox_evict_gang(struct core *core, const struct gang *gang, enum eviction_kind why, const char *message)
 {
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (pod->node && !pod_is_leaving(pod))
+        /* A member of an earlier run that is stranded on a vanished node is no part of the start that is undone. */
+        if (pod->node && !pod_is_leaving(pod) && (why != EVICTION_UNDO || pod->in_start || pod->node->spec))
             outbox_evict(core, pod, why, NULL, message);
 }

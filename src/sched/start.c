@@ -77,11 +77,19 @@ void start_note_loss(struct core *core, const struct pod *pod)
     if (progress->start) {
         bool is_long_unanswered =
             pod->binding == BINDING_SENT && core_now(core) - pod->placed_ms > core->policy.broken_gang_grace_ms;
+        progress->start->going = pod;
         progress->start->presumed += !pod_is_bound(pod) && (pod->once_in_doubt || is_long_unanswered);
         note_wholeness(core, progress);
     }
     if (progress->start || progress->was_whole)
         replacement_note_loss(progress, pod);
+}
+
+void start_note_change(struct progress *progress)
+{
+    const struct pod *pod = progress->start ? g_steal_pointer(&progress->start->going) : NULL;
+    if (pod && pod->in_start && pod->spec->rejected)
+        progress->start->saw_rejection = true;
 }
 
 void start_recover(struct progress *progress)
@@ -112,11 +120,13 @@ static void follow_start(struct core *core, struct progress *progress)
     struct start *start = progress->start;
     const struct gang *gang = progress->gang;
     note_wholeness(core, progress);
+    bool saw_rejection = start->saw_rejection;
+    start->saw_rejection = false;
     bool is_over = start->quorum != progress->quorum;
     if (start->whole_since_ms && !is_over) {
         bool is_proven = census_shortfall(gang, has_run, NULL) == 0 ||
                          core_now(core) - start->whole_since_ms > core->policy.broken_gang_grace_ms;
-        if (!is_proven && gang_find_member(gang, is_stillborn) &&
+        if (!is_proven && (saw_rejection || gang_find_member(gang, is_stillborn)) &&
             census_shortfall(gang, has_landed, NULL) > start->presumed)
             start->whole_since_ms = 0;
         else

@@ -7,15 +7,19 @@
 struct start {
     char *mark;
     uint32_t quorum;
-    uint32_t presumed;      /* Members that went while their binding was in doubt, and may have run. */
-    int64_t whole_since_ms; /* Or 0. A kubelet may yet reject a member. */
-    bool left_alone;        /* It should be undone, but its pods have no controller. */
+    uint32_t presumed;       /* Members that went while their binding was in doubt, and may have run. */
+    int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
+    const struct pod *going; /* Between start_note_loss and start_note_change. */
+    bool saw_rejection;      /* Since the last review, by when the pod may be gone. */
+    bool left_alone;         /* It should be undone, but its pods have no controller. */
 };
 
 /* Just before bindings are sent. `is_fresh`: no member stands but those about to be bound. */
 void start_note_binding(struct progress *progress, bool is_fresh);
 /* Just before a member ceases to stand, by no eviction of ours. */
 void start_note_loss(struct core *core, const struct pod *pod);
+
+void start_note_change(struct progress *progress); /* After any member has changed, and before one is freed. */
 
 void start_recover(struct progress *progress); /* When a gang is first seen: takes over a predecessor's start. */
 void start_review(struct core *core, struct progress *progress);

@@ -28,6 +28,8 @@ static void tell(struct world *world, int slot, const struct object *object, boo
     if (is_deletion ? !is_same : is_same && is_older(object, world->told[slot]))
         return;
     if (is_deletion || !is_same) {
+        if (world->told[slot] && object->kind == OBJECT_GROUP)
+            world->mishaps[slot - FIRST_GROUP].stale_group = true;
         if (world->told[slot] && is_member(slot))
             world->mishaps[job_of(slot)].lost_any_pod = true;
         world->promises[slot] = (struct promise){0};

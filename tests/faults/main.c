@@ -12,6 +12,12 @@
 
 enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20 };
 
+/* These have found bugs, and run with the default seeds. A change to what the model draws makes them ordinary again. */
+static const uint32_t telling_seeds[] = {
+    10502, /* A rejected member is deleted before the next pass. */
+    38073, /* An undo while a member of an earlier run is stranded on a vanished node. */
+};
+
 static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_REPEATED_EVENT] = "repeated events",
     [FAULT_RELIST] = "relists",
@@ -120,6 +126,8 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < seeds; i++)
         run_seed((uint32_t)first + i, false, &tally);
+    for (size_t i = 0; i < G_N_ELEMENTS(telling_seeds); i++)
+        run_seed(telling_seeds[i], false, &(struct tally){0});
     printf("%d seeds passed, with:\n", seeds);
     if (print_tally(&tally) || seeds < DEFAULT_SEEDS)
         return EXIT_SUCCESS;

@@ -225,6 +225,9 @@ bool kubelet_step(struct world *world, int slot)
     struct pod_spec *pod = object_edit(&old->meta);
     pod->rejected =
         server_free_gpus(world, node, false) < gpus_in(old->shape->requests) || strikes(world, FAULT_REJECTION, 10);
+    /* A start counts as made if the grace passes with no word of a rejection. */
+    if (pod->rejected && is_member(slot) && world->now_ms - pod->started_ms > world->policy.broken_gang_grace_ms / 2)
+        world->mishaps[job_of(slot)].lost_bound_pod = true;
     pod->phase = pod->rejected ? POD_FAILED : POD_RUNNING;
     world_note(world, "kubelet: %s %s", slot_name(slot), pod->rejected ? "is rejected" : "runs");
     server_put(world, pod);

@@ -23,19 +23,20 @@ static void publish(struct world *world, int slot, bool is_deletion)
     g_queue_push_tail(&world->watches[event->object->kind], event);
 }
 
-static bool is_running(const struct pod_spec *pod)
+static bool is_running(const struct world *world, int slot)
 {
-    return pod && pod->phase == POD_RUNNING && !pod->meta.terminating;
+    const struct pod_spec *pod = (const void *)world->stored[slot];
+    return pod && pod->phase == POD_RUNNING && !pod->meta.terminating && world->stored[slot_of_node(pod->node)];
 }
 
 static void note_whole_run(struct world *world, int job)
 {
     uint32_t running = 0;
     FOR_EACH_MEMBER(slot, job)
-    running += is_running((const void *)world->stored[slot]);
+    running += is_running(world, slot);
     if (running >= world->jobs[job].min_member)
         FOR_EACH_MEMBER(slot, job)
-    world->ran_whole[slot] |= is_running((const void *)world->stored[slot]);
+    world->ran_whole[slot] |= is_running(world, slot);
 }
 
 void server_put(struct world *world, void *spec)
