@@ -19,12 +19,6 @@ struct context {
     int depth;
 };
 
-/* A Node and its CSINode have one name, and so may a pod, its claim and its group. */
-static gboolean is_same_object(gconstpointer a, gconstpointer b)
-{
-    return ((const struct object *)a)->kind == ((const struct object *)b)->kind && object_same_name(a, b);
-}
-
 struct manifests *manifests_create(const struct config *config)
 {
     struct manifests *manifests = g_new0(struct manifests, 1);
@@ -35,7 +29,7 @@ struct manifests *manifests_create(const struct config *config)
         .config = config,
         .decoder = {config->scheduler_names, .fills_defaults = true},
         .arena = arena_create(),
-        .entries = g_hash_table_new(object_hash, is_same_object),
+        .entries = g_hash_table_new(object_hash, object_same_kind_and_name),
         .owner_asks = g_hash_table_new(hash_string, g_str_equal),
     };
     return manifests;

@@ -29,7 +29,8 @@ static bool read_onto_cluster(struct manifest_input *input, const struct source_
     manifests->job_pods = PODS_OF_ALL_JOBS;
     read_files(manifests, flags->files);
     bool has_news = false;
-    g_autoptr(GHashTable) submitted = g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL);
+    g_autoptr(GHashTable) submitted =
+        g_hash_table_new_full(object_hash, object_same_kind_and_name, object_release_data, NULL);
     ARRAY_FOR_EACH (struct object, object, manifests->objects) {
         bool is_new = !g_hash_table_contains(stored, object);
         has_news |= is_new;

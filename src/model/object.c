@@ -56,6 +56,11 @@ gboolean object_same_name(gconstpointer a, gconstpointer b)
            strcmp(first->name, second->name) == 0;
 }
 
+gboolean object_same_kind_and_name(gconstpointer a, gconstpointer b)
+{
+    return ((const struct object *)a)->kind == ((const struct object *)b)->kind && object_same_name(a, b);
+}
+
 int object_compare_names(const struct object *a, const struct object *b)
 {
     int order = symbol_compare(a->namespace, b->namespace);

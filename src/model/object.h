@@ -48,6 +48,8 @@ void object_retain(const struct object *object);
 void object_release(const struct object *object); /* Accepts NULL. */
 void object_release_data(gpointer object);        /* The same, as a GDestroyNotify. */
 
-guint object_hash(gconstpointer object); /* For tables keyed by identity, uid aside. */
-gboolean object_same_name(gconstpointer a, gconstpointer b);
+guint object_hash(gconstpointer object);                     /* For tables keyed by identity, uid aside. */
+gboolean object_same_name(gconstpointer a, gconstpointer b); /* For tables of one kind. */
+/* For mixed tables: a Node and its CSINode have one name, and so may a pod, its claim and its group. */
+gboolean object_same_kind_and_name(gconstpointer a, gconstpointer b);
 int object_compare_names(const struct object *a, const struct object *b);

@@ -112,6 +112,13 @@ def test_plan_live_says_whom_a_job_would_evict(cluster, reader):
     assert cluster.writes() == []
 
 
+def test_plan_live_tells_a_pod_from_a_group_of_its_name(cluster, reader):
+    cluster.create(gpu_nodes(1), gang("stuck", 9, gpus=8))
+    plan = as_json("plan", "--live", "-f", "-", reader, stdin=json.dumps(objects.pod("stuck")))
+    assert [binding["pod"] for binding in plan["bindings"]] == ["stuck"]
+    assert plan["groups"] == []
+
+
 def test_plan_live_counts_the_pods_that_a_job_would_make(cluster, reader):
     cluster.create(gpu_nodes(2), objects.pod("bad", annotations={"muster.scheduler/max-runtime": "soon"}))
 
