@@ -114,8 +114,9 @@ static void refuse(struct core *core, struct pod *pod, const char *message)
         doubt(core, pod);
         return;
     }
-    bitset_put(&trouble->avoided, pod->node->index, true);
-    if (progress->backoff.until_ms <= core_now(core))
+    /* A node that is gone explains the refusal, and leaves no room to hold during a pause. */
+    bitset_put(&trouble->avoided, pod->node->index, pod->node->spec);
+    if (pod->node->spec && progress->backoff.until_ms <= core_now(core))
         backoff_begin(core, &progress->backoff, FIRST_RETRY_MS, LONGEST_REFUSAL_BACKOFF_MS);
     bind_forget(core, pod);
 }

@@ -40,7 +40,13 @@ def as_json(*arguments, **options):
 
 
 def recorded_message(cluster, name):
-    return cluster.wait_for(lambda: condition(cluster.group(name), "Unschedulable"), "a reason")["message"]
+    """Of a gang that never fits. While its pods were still coming, it may have had another reason."""
+
+    def message():
+        recorded = condition(cluster.group(name), "Unschedulable") or {}
+        return recorded.get("reason") == "NeverFits" and recorded["message"]
+
+    return cluster.wait_for(message, "the reason NeverFits")
 
 
 def test_the_reason_is_the_same_everywhere_and_asking_writes_nothing(cluster, reader, muster):

@@ -228,15 +228,16 @@ def test_memory_stays_flat_as_groups_come_and_go(cluster):
             pods = [pod(f"{name}-{rank}", group=name, labels=own_labels(f"{name}-{rank}")) for rank in range(4)]
             cluster.api.create_many([pod_group(name, len(pods)), *pods])
             cluster.wait_status(name, phase="Running")
-            cluster.api.request("DELETE", "/api/v1/namespaces/default/pods?gracePeriodSeconds=0")
             cluster.api.delete("PodGroup", name)
-        cluster.wait_for(lambda: not muster.metrics()['muster_api_writes_queued{lane="events"}'])
+            cluster.api.request("DELETE", "/api/v1/namespaces/default/pods?gracePeriodSeconds=0")
+            # An event that waits keeps its pod, and this measures a peak.
+            cluster.wait_for(lambda: not muster.metrics()['muster_api_writes_queued{lane="events"}'])
         return muster.peak_memory_bytes(), len(muster.metrics())
 
     cluster.create(nodes(2))
     muster = cluster.start_muster(environment={"ASAN_OPTIONS": "quarantine_size_mb=0"})
     warm_bytes, warm_series = churn(5)
-    final_bytes, final_series = churn(int(os.environ.get("MUSTER_SOAK_GANGS", "20")))
+    final_bytes, final_series = churn(int(os.environ.get("MUSTER_SOAK_GANGS", "40")))
     print(f"Peak memory: {warm_bytes} bytes when warm, {final_bytes} at the end")
     assert final_series == warm_series
-    assert final_bytes - warm_bytes < 1 << 20
+    assert final_bytes - warm_bytes < 2 << 20

@@ -49,6 +49,23 @@ TEST(a_refused_member_is_placed_anew_before_all_others)
     assert_evicted(rig, "");
 }
 
+TEST(a_member_refused_because_its_node_is_gone_does_not_pause)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    rig->silent_on_bindings = true;
+    SUBMIT(rig, "g", 2);
+    const struct object *first = rig_find(rig, OBJECT_POD, "g-0"), *second = rig_find(rig, OBJECT_POD, "g-1");
+    g_autofree char *node = g_strdup(cluster_find_pod(core_cluster(rig->core), second)->node->spec->meta.name);
+    rig_delete(rig, OBJECT_NODE, node);
+    core_step(rig->core, &(struct event){EVENT_BIND_ANSWERED, rig->now_ms, first, BIND_DONE});
+    core_step(rig->core, &(struct event){EVENT_BIND_ANSWERED, rig->now_ms, second, BIND_REFUSED});
+    rig->silent_on_bindings = false;
+    ADD_PODS(rig, "rival", 1, .lone = true);
+    rig_node(rig, "fresh", 1, "");
+    assert_string_equal(rig_node_of(rig, "g-1"), "fresh");
+}
+
 TEST(a_start_that_cannot_finish_is_undone_and_backs_off)
 {
     g_autoptr(owned_rig) rig = start_with_trouble(BIND_REFUSED, false);
@@ -188,6 +205,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unknown_outcome_keeps_its_room_and_is_asked_again),
         cmocka_unit_test(a_refused_member_is_placed_anew_before_all_others),
+        cmocka_unit_test(a_member_refused_because_its_node_is_gone_does_not_pause),
         cmocka_unit_test(a_start_that_cannot_finish_is_undone_and_backs_off),
         cmocka_unit_test(pods_without_a_controller_are_deleted_only_on_request),
         cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
