@@ -5,7 +5,7 @@
 enum {
     FIRST_PAGE_ITEMS = 100,
     PAGE_ITEMS_MIN = 10,
-    PAGE_BYTES_MIN = 256 << 10,
+    PAGE_BYTES_MIN = 1 << 20,
     PAGE_BYTES_MAX = 4 << 20,
     PAGES_TO_DOUBLE = 32, /* Pages grow with what has been read, so that a long list takes fewer round trips. */
 };

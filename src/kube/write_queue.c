@@ -14,9 +14,11 @@
 
 enum { OUTAGE_FAILURES = 64 }; /* So many failures in a row are the server's, and not those of single objects. */
 
+#define GATHER_US (5 * MILLISECOND_US)
+
 /* Together below the 100 streams that a server allows on one connection. */
 static const uint32_t in_flight_max[KUBE_LANE_COUNT] = {
-    [KUBE_LANE_BINDINGS] = 48, [KUBE_LANE_GROUPS] = 8, [KUBE_LANE_CONDITIONS] = 8, [KUBE_LANE_EVENTS] = 2};
+    [KUBE_LANE_BINDINGS] = 72, [KUBE_LANE_GROUPS] = 8, [KUBE_LANE_CONDITIONS] = 8, [KUBE_LANE_EVENTS] = 2};
 
 struct kube_flight {
     struct kube_write_queue *queue;
@@ -186,6 +188,16 @@ static void wake_deferred(struct kube_write_queue *queue, int64_t now_us)
     }
 }
 
+/* While the server is the limit, its answers come one by one, and waking for each costs more than the work itself. It
+ * has enough requests to go on with, so a short nap lets a batch gather. */
+static void let_answers_gather(const struct kube_write_queue *queue)
+{
+    const struct lane *lane = &queue->lanes[KUBE_LANE_BINDINGS];
+    uint32_t most = in_flight_max[KUBE_LANE_BINDINGS];
+    if (lane->waiting.first && lane->in_flight < most && lane->in_flight > most * 3 / 4)
+        g_usleep(GATHER_US);
+}
+
 static void pump(void *data)
 {
     struct kube_write_queue *queue = data;
@@ -197,6 +209,7 @@ static void pump(void *data)
         return;
     }
     wake_deferred(queue, now_us);
+    let_answers_gather(queue);
     bool higher_lane_waits = false;
     for (enum kube_lane i = 0; i < KUBE_LANE_COUNT; i++) {
         struct lane *lane = &queue->lanes[i];
