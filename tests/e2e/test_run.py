@@ -24,7 +24,9 @@ def test_bindings_name_the_uid_and_are_followed_by_events(cluster, muster):
 def test_a_restart_writes_nothing_that_is_there_already(cluster, muster):
     cluster.create(node("n", cpu=2), gang("runs", 2), gang("waits", 2))
     cluster.wait_event("runs", "Scheduled")
-    cluster.wait_event("waits", "Unschedulable")
+    # While its pods are still coming, a group has another reason.
+    cluster.wait_for(lambda: "cpu" in str(cluster.group("waits").get("status")), "the final reason")
+    cluster.wait_status("runs", phase="Running")
     for name in ("waits-0", "waits-1"):
         cluster.wait_unscheduled(name, "cpu")
     muster.stop()
