@@ -93,7 +93,8 @@ def test_static_volumes_and_ephemeral_claims_with_the_real_controllers(cluster, 
     scratch = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": CLAIM_SPEC}}}]
     cluster.create(nodes(3), storage_class("kubernetes.io/no-provisioner"), volume("one", "node-1"))
     cluster.create(gang("train", 2, volumes=scratch))
-    cluster.wait_unscheduled("train-0", "room for 1")
+    # Its figure is that of the first try, when the volume may not have been available yet.
+    cluster.wait_unscheduled("train-0", "needs 2 pods")
     assert "claimRef" not in cluster.api.get("PersistentVolume", "one")["spec"]
 
     cluster.create(volume("two", "node-2"))
