@@ -276,6 +276,8 @@ def test_a_node_that_helps_nobody_causes_no_write(cluster):
         cluster.wait_unscheduled(f"waits-{index}", GPU)
     cluster.wait_reason("waits", "NotEnoughResources")
     mark = cluster.mark()
-    cluster.create(node("added", gpus=1), gang("later", 2, gpus=1))
+    cluster.create(node("added", gpus=1))
+    cluster.settle()
+    cluster.create(gang("later", 2, gpus=1))
     cluster.wait_unscheduled("later-1", "room for 1")  # Behind any write about the earlier gang.
     assert [write.name for write in cluster.writes(mark, "pods/status") if write.name.startswith("waits")] == []
