@@ -1,9 +1,16 @@
+from contextlib import nullcontext
+
 import pytest
 
 from sandbox.cluster import Sandbox
 from support.baseline import Baseline
 from support.cluster import Cluster
 from support.faults import Proxy, Relay
+from support.jitter import JITTERS
+
+
+def pytest_addoption(parser):
+    parser.addoption("--jitter", choices=JITTERS, help="which side to slow down at random, to find races in the tests")
 
 
 @pytest.fixture(scope="session")
@@ -13,11 +20,12 @@ def baseline():
 
 
 @pytest.fixture
-def cluster(baseline):
+def cluster(baseline, pytestconfig):
     """An empty cluster with Muster's CRDs and roles. Each test runner has one sandbox, cleaned between tests."""
     baseline.restore()
     cluster = Cluster(baseline.sandbox)
-    yield cluster
+    with JITTERS.get(pytestconfig.getoption("jitter"), nullcontext)(cluster):
+        yield cluster
     cluster.close()
 
 

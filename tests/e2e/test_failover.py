@@ -63,6 +63,8 @@ def test_a_killed_leader_is_replaced_under_load_and_not_before_its_time(cluster,
     standby = start(cluster, SHORT_S, "standing by")
     cluster.create(node("n", cpu=84))
     cluster.wait_bound(None, 19)
+    # The last renewal may not get through, but one that is followed by another has.
+    cluster.wait_for(lambda: len(proxy.seen(LEASE_WRITE)) > 1, "two renewals")
     leader.kill()
     unsent.end()
 
@@ -80,12 +82,12 @@ def test_a_paused_leader_writes_nothing_when_it_wakes(cluster, proxy):
     throttled = proxy.inject(BINDING, refuse(429, retry_after_s=1))
     cluster.create(node("n"), pod("queued"))
     cluster.wait_for(lambda: throttled.struck)
-    leader.child.send_signal(signal.SIGSTOP)
+    leader.pause()
     cluster.create(pod("unseen"))
     cluster.wait_bound(None, 2)
 
     woken_s = time.monotonic()
-    leader.child.send_signal(signal.SIGCONT)
+    leader.pause(False)
     leader.wait_for_log("lost the lease")
     leader.wait_ready()
     assert not [request for request in proxy.seen("POST|PATCH|DELETE") if request.at_s > woken_s]

@@ -3,6 +3,7 @@
 import http.client
 import os
 import re
+import signal
 from collections.abc import Mapping
 from contextlib import closing
 from http import HTTPStatus
@@ -35,6 +36,11 @@ class Muster(Process):
         arguments = [f"{flag}={value}" for flag, value in defaults.items() if flag not in given]
         process = sandbox.supervisor.start([program, "run", *arguments, *flags], environment)
         super().__init__(process.child, process.log_path)
+        self.is_paused = False
+
+    def pause(self, paused: bool = True) -> None:
+        self.is_paused = paused
+        self.child.send_signal(signal.SIGSTOP if paused else signal.SIGCONT)
 
     def wait_for_log(self, pattern: str) -> "re.Match[str]":
         return self.wait_until(lambda: re.search(pattern, self.log()), f"Muster to log {pattern!r}")
