@@ -39,6 +39,7 @@ static const struct key keys[] = {
     {"evictOverruns", BOOLEAN, AT(policy.evict_overruns)},
     {"preemption", BOOLEAN, AT(policy.preemption)},
     {"minRuntime", DURATION, AT(policy.min_runtime_ms)},
+    {"maxRespite", DURATION, AT(policy.max_respite_ms)},
     {"evictionsPerMinute", COUNT, AT(policy.evictions_per_minute)},
     {"victimTimeout", DURATION, AT(policy.victim_timeout_ms)},
     {"admissionTimeout", DURATION, AT(policy.admission_timeout_ms), SECOND_MS},

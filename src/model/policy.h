@@ -23,6 +23,7 @@ struct policy {
 
     bool preemption;
     int64_t min_runtime_ms;        /* Younger gangs are no victims. */
+    int64_t max_respite_ms;        /* The longest that a gang is safe from being reclaimed again. */
     uint32_t evictions_per_minute; /* 0 for no limit. */
     int64_t victim_timeout_ms;     /* How long past its grace period a victim is waited for. */
 

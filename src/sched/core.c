@@ -10,7 +10,7 @@
 #include "sched/share/budgets.h"
 #include "sched/share/holds.h"
 #include "sched/share/ledger.h"
-#include "sched/share/preempt.h"
+#include "sched/share/remnant.h"
 #include "sched/slots.h"
 
 #include <assert.h>
@@ -91,7 +91,7 @@ const struct effects *core_step(struct core *core, const struct event *event)
     case EVENT_PUT: cluster_put(core->cluster, event->object); break;
     case EVENT_DELETE: cluster_delete(core->cluster, event->object); break;
     case EVENT_BIND_ANSWERED: bind_note_answer(core, event); break;
-    case EVENT_EVICT_FAILED: preempt_note_failure(core, event->object); break;
+    case EVENT_EVICT_FAILED: remnant_note_refusal(core, event->object); break;
     case EVENT_VOLUME_FAILED: permit_note_failure(core, event->object, event->message); break;
     case EVENT_GROUP_REREAD: pre_enqueue_note_reread(core, event->object); break;
     case EVENT_POLICY: set_policy(core, event->policy); break;

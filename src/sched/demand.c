@@ -139,6 +139,15 @@ static bool class_never_preempts(const struct core *core, symbol name)
     return class && class->never_preempts;
 }
 
+static bool may_preempt(const struct core *core, struct progress *progress)
+{
+    const struct group_spec *group = progress->gang->spec;
+    if (!core->policy.preemption || !agenda_has_come(core, progress, progress->vain.until_ms))
+        return false;
+    return !group ||
+           !(group->never_preempts || (group->priority_class && class_never_preempts(core, group->priority_class)));
+}
+
 static uint64_t fold_amounts(uint64_t digest, amounts list)
 {
     SLICE_FOR_EACH (amount, list)
@@ -166,9 +175,9 @@ static uint64_t fold_group(uint64_t digest, const struct progress *progress, con
 static uint64_t sign(const struct progress *progress, const struct demand *demand, uint64_t pods_digest)
 {
     bool alone = demand->alone;
-    const bool flags[] = {progress->hold,   demand->urgent,      demand->growing,    demand->sets_aside,
-                          demand->covered,  demand->particular,  demand->seasoned,   demand->ripe,
-                          demand->may_hold, demand->may_preempt, demand->preemptible};
+    const bool flags[] = {progress->hold,   demand->urgent,      demand->growing,     demand->sets_aside,
+                          demand->covered,  demand->particular,  demand->seasoned,    demand->ripe,
+                          demand->may_hold, demand->may_preempt, demand->preemptible, demand->was_reclaimed};
     const uint64_t fields[] = {
         pods_digest,
         demand->queue->name,
@@ -200,11 +209,10 @@ void demand_describe(struct core *core, struct progress *progress, const GPtrArr
         .growing = growing,
         .particular =
             has_pods && placer_is_particular(core->placer, gang, (struct pod **)candidates->pdata, candidates->len),
-        .may_preempt = core->policy.preemption && !growing && !(gang->spec && gang->spec->never_preempts),
+        .was_reclaimed = progress->reclaimed_ms,
+        .may_preempt = !growing && may_preempt(core, progress),
         .preemptible = is_preemptible(core, gang, candidates),
     };
-    if (gang->spec && gang->spec->priority_class)
-        demand->may_preempt &= !class_never_preempts(core, gang->spec->priority_class);
     uint64_t pods_digest = describe_pods(demand, candidates);
     describe_want(core, progress, candidates, demand);
     describe_age(core, progress, demand->since_ms, demand);

@@ -34,6 +34,7 @@ struct demand {
     bool alone;      /* No other gang may share its cohort. */
     bool seasoned;   /* It has waited too long to go by its run time. */
     bool ripe;       /* It has waited long enough for a hold. */
+    bool was_reclaimed;
     bool may_hold, may_preempt, preemptible;
 };
 

@@ -8,6 +8,7 @@
 #include "sched/share/holds.h"
 #include "sched/share/ledger.h"
 #include "sched/share/overrun.h"
+#include "sched/share/remnant.h"
 #include "sched/share/victims.h"
 #include "sched/start.h"
 #include "sched/status.h"
@@ -86,20 +87,21 @@ static void restore(const struct core *core, struct progress *progress)
     progress->was_whole = stored == PHASE_RUNNING || stored == PHASE_COMPLETING;
     if (stored == PHASE_COMPLETED || stored == PHASE_COMPLETING)
         progress->status.phase = stored;
-    start_recover(progress);
 }
 
 static void take_census(const struct core *core, struct progress *progress)
 {
     const struct gang *gang = progress->gang;
     uint32_t quorum = gang_quorum(gang);
-    bool had_members = progress->census.standing;
+    bool had_members = progress->census.standing, was_restored = progress->restored;
     progress->outgrown |= progress->quorum && quorum > progress->quorum;
     progress->quorum = quorum;
     progress->census = census_take(gang);
     progress->priority = priority_of(core, gang);
     if (gang->spec && !progress->restored)
         restore(core, progress);
+    if (gang->spec && (!had_members || !was_restored))
+        start_recover(progress);
     if (progress->census.standing)
         progress->set_aside_until_ms = 0;
     if (progress->census.standing || had_members)
@@ -188,6 +190,7 @@ void review_gang(struct core *core, struct progress *progress)
     status_update_phase(core, progress);
     start_review(core, progress);
     overrun_review(core, progress);
+    remnant_review(core, progress);
     holds_review(core, progress);
     enqueue(core, progress);
     status_update_phase(core, progress);

@@ -101,7 +101,7 @@ void start_recover(struct progress *progress)
     bool is_vouched_for = false;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
         symbol mark = pod->spec->start_mark;
-        if (pod_is_standing(pod) && !mark)
+        if ((pod_is_standing(pod) && !mark) || pod->evicted_ms)
             return;
         if (pod_is_standing(pod) && mark != tried && !is_vouched_for)
             is_vouched_for = mark_vouches_for(symbol_text(tried = mark), gang);
@@ -187,7 +187,7 @@ static void forget_setbacks(struct progress *progress)
     progress->outgrown = false;
     if (progress->census.unsettled || progress->census.waiting)
         return;
-    progress->backoff = (struct backoff){0};
+    progress->backoff = progress->vain = (struct backoff){0};
     progress->undos = 0;
     reason_clear(&progress->setback);
     bind_clear_trouble(progress);

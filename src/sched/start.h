@@ -21,7 +21,9 @@ void start_note_loss(struct core *core, const struct pod *pod);
 
 void start_note_change(struct progress *progress); /* After any member has changed, and before one is freed. */
 
-void start_recover(struct progress *progress); /* When a gang is first seen: takes over a predecessor's start. */
+/* Takes over a predecessor's start: when a gang is first seen, and when its first members are, since a binding may
+ * outlive its sender. */
+void start_recover(struct progress *progress);
 void start_review(struct core *core, struct progress *progress);
 void start_forget(struct progress *progress);
 bool start_is_urgent(const struct core *core, struct progress *progress); /* For a review. */

@@ -114,7 +114,8 @@ def test_a_dry_run_reports_both_kinds_of_difference_and_writes_nothing(cluster):
     cluster.create(nodes(4, cpu=1), gang("agreed", 2), gang("neglected", 2), gang("too-large", 2, cpu=2))
     muster = cluster.start_muster("--dry-run", "--leader-elect=true", account=cluster.account("shadow", "muster-read"))
     cluster.wait_for(lambda: muster.metrics()["muster_decision_duration_seconds_count"], "a first pass")
-    for index, name in enumerate(["agreed-0", "agreed-1", "too-large-0", "too-large-1"]):
+    # Only a verdict that is up to date is held against a binding, so the disputed one is the first change.
+    for name, index in ("too-large-0", 2), ("too-large-1", 3), ("agreed-0", 0), ("agreed-1", 1):
         cluster.api.bind(name, f"node-{index}")
 
     muster.wait_for_log("would have kept default/too-large waiting.*cpu")

@@ -184,6 +184,7 @@ static void refuse_eviction(struct world *world, const struct request *request)
 {
     world_note(world, "  answer for %s: not evicted", slot_name(request->slot));
     send_event(world, (struct event){.kind = EVENT_EVICT_FAILED, .object = request->object});
+    world->mishaps[job_of(request->slot)].refused_eviction = true;
     if (object_is_same(world->told[request->slot], request->object))
         world->evicting[request->slot] = false;
 }

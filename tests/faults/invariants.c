@@ -138,6 +138,11 @@ static void check_victim(const struct world *world, const struct effect *effect,
     uint32_t left = count_standing(world, job_of(slot));
     if (group && left && left < group->min_member)
         world_fail(world, "broken victim: %s is left with %u of %u", group->meta.name, left, group->min_member);
+    if (!effect->gang) { /* It is what a refusal has left of a victim. */
+        if (!world->mishaps[job_of(slot)].refused_eviction)
+            world_fail(world, "wrong victim: %s is evicted for nobody", slot_name(slot));
+        return;
+    }
     struct gang_view preemptor = core_view_gang(world->core, effect->gang);
     bool has_overrun = cluster_find_pod(core_cluster(world->core), &effect->pod->meta)->ends_ms <= world->now_ms;
     if (effect->why == EVICTION_PREEMPT && effect->pod->priority >= preemptor.priority && !has_overrun)

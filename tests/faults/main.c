@@ -16,6 +16,10 @@ enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20 };
 static const uint32_t telling_seeds[] = {
     10502, /* A rejected member is deleted before the next pass. */
     38073, /* An undo while a member of an earlier run is stranded on a vanished node. */
+    52243, /* A higher priority takes the room that its queue has reclaimed; a quorum costs more than its least. */
+    61413, /* One eviction of a victim is refused. */
+    71145, /* In each of two queues a small gang reclaims, and a large one preempts it. */
+    99121, /* The only binding of a start arrives after the successor's first pass. */
 };
 
 static const char *const fault_names[FAULT_COUNT] = {

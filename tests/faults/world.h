@@ -92,7 +92,7 @@ struct promise {
 struct mishaps {
     bool stale_group;    /* The start was planned for a group that had been replaced or resized. */
     bool lost_bound_pod; /* Which may have been the last that the quorum needed. */
-    bool lost_any_pod;
+    bool lost_any_pod, refused_eviction;
     bool gap; /* A crash, a relist or an unknown answer. */
 };
 

@@ -2,6 +2,7 @@
 
 #include "sched/share/budgets.h"
 #include "sched/share/ledger.h"
+#include "sched/share/reclaim.h"
 
 struct choice {
     struct whatif *whatif;
@@ -46,7 +47,7 @@ static bool loses_only_surplus(const struct cluster *cluster, const struct victi
 static bool take(struct choice *choice, const struct victim *victim, struct pod *pod)
 {
     bool allowed =
-        victim->why != EVICTION_RECLAIM || !victims_breaks_guarantee(choice->core, choice->whatif->cohort, pod);
+        victim->why != EVICTION_RECLAIM || !reclaim_breaks_guarantee(choice->core, choice->whatif->cohort, pod);
     whatif_lift(choice->whatif, pod, true);
     return budgets_spend(choice->core, choice->budgets, pod, +1) && allowed;
 }
@@ -69,7 +70,7 @@ static void set_whole(const struct core *core, struct victim *victim, bool whole
 static bool is_owed(const struct choice *choice, const struct victim *victim)
 {
     return victim->why != EVICTION_RECLAIM ||
-           victims_queue_owes(choice->core, choice->whatif->cohort, victim->progress->queue);
+           reclaim_is_owed(choice->core, choice->whatif->cohort, victim->progress->queue);
 }
 
 static bool can_help(const struct choice *choice, const struct pod *pod)

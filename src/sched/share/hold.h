@@ -30,6 +30,7 @@ struct hold {
     int64_t drained_ms; /* When a pod that was there before it last left. */
 
     int64_t deadline_ms; /* For the other kinds. */
+    bool reclaims;       /* Some of the room comes from other queues. */
     GPtrArray *victims;  /* For a preemptor: their specs, retained. */
 
     uint64_t demand_digest; /* Of what its holder wanted. */

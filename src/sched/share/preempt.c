@@ -4,9 +4,12 @@
 #include "sched/outbox.h"
 #include "sched/share/choice.h"
 #include "sched/share/holds.h"
+#include "sched/share/reclaim.h"
+#include "sched/share/remnant.h"
 #include "sched/wake.h"
 
-#define REFUSED_EVICTION_PAUSE_MS MINUTE_MS
+#define FIRST_VAIN_BACKOFF_MS MINUTE_MS
+#define LONGEST_VAIN_BACKOFF_MS (24 * HOUR_MS)
 
 static uint32_t count_leaving(const struct core *core, const struct hold *hold)
 {
@@ -16,19 +19,6 @@ static uint32_t count_leaving(const struct core *core, const struct hold *hold)
         count += pod && pod->node && pod_is_leaving(pod);
     }
     return count;
-}
-
-void preempt_note_failure(struct core *core, const struct object *key)
-{
-    struct pod *pod = cluster_find_pod(core->cluster, key);
-    if (!pod || !pod->evicted_ms)
-        return;
-    room_set_evicted(core->cluster, pod, false);
-    if (!pod->gang || pod_has_finished(pod))
-        return;
-    pod->gang->progress->spared_until_ms = core_now(core) + REFUSED_EVICTION_PAUSE_MS;
-    core->changes |= CHANGE_HOLDS;
-    agenda_review(core, pod->gang->progress);
 }
 
 /* A preemption goes ahead whole once the earlier ones are paid for. Up to a minute's worth can be saved up. */
@@ -62,7 +52,22 @@ static void await_bystanders(struct hold *hold, const struct whatif *whatif, con
 struct sentence {
     struct pod *pod;
     enum eviction_kind why;
+    bool is_whole;
 };
+
+static void note_whole_victims(const struct core *core, const GArray *sentences)
+{
+    const struct progress *last = NULL;
+    GARRAY_FOR_EACH (struct sentence, sentence, sentences) {
+        struct progress *victim = sentence->pod->gang->progress;
+        if (!sentence->is_whole || victim == last)
+            continue;
+        last = victim;
+        remnant_note_evictions(victim, sentence->why);
+        if (sentence->why == EVICTION_RECLAIM && !victim->reclaimed_ms)
+            victim->reclaimed_ms = core_now(core);
+    }
+}
 
 static void carry_out(struct core *core, const struct cohort *cohort, const struct whatif *whatif,
                       const GArray *sentences, const GPtrArray *leaving)
@@ -84,10 +89,14 @@ static void carry_out(struct core *core, const struct cohort *cohort, const stru
         outbox_evict(core, sentence->pod, sentence->why, gang,
                      sentence->why == EVICTION_PREEMPT ? preempted : reclaimed);
         await(hold, sentence->pod, true);
+        hold->reclaims |= sentence->why == EVICTION_RECLAIM;
     }
+    note_whole_victims(core, sentences);
     await_bystanders(hold, whatif, leaving);
     hold->deadline_ms = saturating_add(hold->start_ms, MAX(core->policy.victim_timeout_ms, 1));
     pay_for_evictions(core, sentences->len);
+    if (sentences->len && cohort->head->setback.cause)
+        backoff_begin(core, &cohort->head->vain, FIRST_VAIN_BACKOFF_MS, LONGEST_VAIN_BACKOFF_MS);
 }
 
 /* NULL if no choice of victims lets the head start. The caller frees the array. */
@@ -97,9 +106,41 @@ static GArray *choose(struct whatif *whatif, const struct victim_list *list)
     ARRAY_FOR_EACH (struct victim, victim, list->victims)
         ARRAY_FOR_EACH (struct pod, pod, victim->pods)
             if (sentences && pod->lifted)
-                g_array_append_val(sentences, ((struct sentence){pod, victim->why}));
+                g_array_append_val(sentences, ((struct sentence){pod, victim->why, victim->is_whole}));
     choice_undo(whatif, list);
     return sentences;
+}
+
+/* By how much the head's queue grows. Its demand only tells the least that a quorum of unlike members can cost. */
+static amounts find_growth(const struct whatif *whatif, const GArray *sentences, struct amount *buffer)
+{
+    const struct cluster *cluster = whatif->core->cluster;
+    struct totals growth;
+    totals_clear(&growth, cluster);
+    GARRAY_FOR_EACH (struct assignment, assignment, whatif->assignments)
+        totals_add(&growth, cluster, assignment->pod->spec->shape->requests, 1);
+    SLICE_FOR_EACH (amount, whatif->cohort->demand.want) {
+        wide_int *total = &growth.of[cluster_column(cluster, amount->name)];
+        *total = MAX(*total, amount->value);
+    }
+    GARRAY_FOR_EACH (struct sentence, sentence, sentences)
+        if (sentence->why == EVICTION_PREEMPT)
+            totals_add(&growth, cluster, sentence->pod->spec->shape->requests, -1);
+    return amounts_in(buffer, cluster, &growth);
+}
+
+/* Whoever evicts its way beyond its queue's share is the next to be reclaimed. No reclaim may do that, and nor may a
+ * gang to which it has happened before. */
+static bool invites_reclaim(const struct whatif *whatif, const GArray *sentences)
+{
+    const struct cohort *cohort = whatif->cohort;
+    struct amount buffer[RESOURCE_COLUMNS_MAX];
+    const struct queue *scope = reclaim_scope(whatif->core, cohort, find_growth(whatif, sentences, buffer));
+    GARRAY_FOR_EACH (struct sentence, sentence, sentences)
+        if (sentence->why == EVICTION_RECLAIM ? !queue_is_within(sentence->pod->gang->queue, scope)
+                                              : cohort->demand.was_reclaimed && scope->parent)
+            return true;
+    return false;
 }
 
 static GPtrArray *list_leaving(const struct whatif *whatif)
@@ -122,7 +163,7 @@ static enum preemption search(struct core *core, struct cohort *cohort, int64_t 
     whatif_end(&whatif);
     cohort->next_preemption_ms = core_now(core) + wake_rest_ms(whatif.work + list.victims->len);
     g_autoptr(GPtrArray) leaving = list_leaving(&whatif);
-    if (!sentences || (!sentences->len && !leaving->len)) {
+    if (!sentences || (!sentences->len && !leaving->len) || invites_reclaim(&whatif, sentences)) {
         wake_delay_sweep(core, whatif.work + list.victims->len);
         *retry_ms = list.older_ms;
         return PREEMPTION_NONE;

@@ -11,5 +11,3 @@ enum preemption {
 
 /* After a failed attempt. `retry_ms` gets the instant at which time alone may change the answer, or NEVER. */
 enum preemption preempt_for(struct core *core, struct cohort *cohort, int64_t *retry_ms);
-
-void preempt_note_failure(struct core *core, const struct object *key); /* An eviction was refused. */

@@ -1,7 +1,6 @@
 #include "sched/share/victims.h"
 
-#include "sched/share/fairness.h"
-#include "sched/share/hold.h"
+#include "sched/share/reclaim.h"
 
 #include <string.h>
 
@@ -26,62 +25,6 @@ void victims_enroll(struct core *core, struct progress *progress, bool possible)
     core->changes |= CHANGE_VICTIMS;
 }
 
-bool victims_queue_owes(struct core *core, const struct cohort *cohort, const struct queue *queue)
-{
-    const struct queue *own = cohort->demand.queue, *rival = queue;
-    if (!fairness_find_rivals(&own, &rival))
-        return false;
-    for (const struct queue *at = queue; at != rival->parent; at = at->parent)
-        if ((at->spec && !at->spec->reclaimable) || fairness_compare_use(core, at, cohort->demand.want, 0) <= 0)
-            return false;
-    return true;
-}
-
-/* What is set aside for the queue's other groups, and the room that its other preemptors wait for, are as good as used.
- */
-static bool stays_within_deserved(struct core *core, const struct cohort *cohort, const struct queue *queue)
-{
-    struct amount buffer[RESOURCE_COLUMNS_MAX];
-    amounts more = {buffer};
-    SLICE_FOR_EACH (amount, cohort->demand.want) {
-        wide_int sum = queue->share->set_aside.of[cluster_column(core->cluster, amount->name)] + amount->value -
-                       amounts_get(cohort->demand.set_aside, amount->name);
-        LIST_FOR_EACH (struct hold, hold, &core->holds, link)
-            if (hold->kind == HOLD_PREEMPTOR && hold->holder != cohort->head &&
-                queue_is_within(hold->holder->queue, queue))
-                sum += amounts_get(hold->total, amount->name);
-        *SLICE_PUSH(more) = (struct amount){amount->name, saturate(sum)};
-    }
-    return fairness_compare_use(core, queue, more, 1) <= 0;
-}
-
-/* The cohort may reclaim only within this queue: the first above it that it would take beyond what it deserves. */
-static const struct queue *find_reclaim_scope(struct core *core, const struct cohort *cohort)
-{
-    const struct queue *queue = cohort->demand.queue;
-    while (queue->parent && stays_within_deserved(core, cohort, queue))
-        queue = queue->parent;
-    return queue;
-}
-
-bool victims_breaks_guarantee(const struct core *core, const struct cohort *cohort, const struct pod *pod)
-{
-    for (const struct queue *queue = pod->gang->queue; !queue_is_within(cohort->demand.queue, queue);
-         queue = queue->parent) {
-        SLICE_FOR_EACH (request, pod->spec->shape->requests) {
-            int64_t guarantee = queue->spec ? amounts_get(queue->spec->guarantee, request->name) : 0;
-            int column = cluster_column(core->cluster, request->name);
-            if (column == NO_COLUMN || !guarantee)
-                continue;
-            /* Where it is below its guarantee anyway, in a resource that is not fought over, there is none to keep. */
-            wide_int used = queue->used.of[column];
-            if (used >= guarantee && used - request->value < guarantee)
-                return true;
-        }
-    }
-    return false;
-}
-
 /* `*scope` begins as NULL, and is found when it is first needed. */
 static bool has_victims_in(struct core *core, const struct cohort *cohort, const struct queue *queue,
                            const struct queue **scope)
@@ -91,10 +34,10 @@ static bool has_victims_in(struct core *core, const struct cohort *cohort, const
         return false;
     if (queue == cohort->demand.queue)
         return lowest->victim_priority < cohort->demand.priority;
-    if (!victims_queue_owes(core, cohort, queue))
+    if (!reclaim_is_owed(core, cohort, queue))
         return false;
     if (!*scope)
-        *scope = find_reclaim_scope(core, cohort);
+        *scope = reclaim_scope(core, cohort, cohort->demand.want);
     return queue_is_within(queue, *scope);
 }
 
@@ -145,17 +88,26 @@ static int64_t describe(const struct core *core, struct victim *victim)
     return oldest_ms;
 }
 
+static bool has_run_for(const struct core *core, struct victim_list *list, int64_t started_ms, int64_t duration_ms)
+{
+    int64_t old_enough_ms = saturating_add(started_ms, duration_ms);
+    if (!duration_ms || old_enough_ms <= core_now(core))
+        return true;
+    list->older_ms = MIN(list->older_ms, old_enough_ms);
+    return false;
+}
+
 static void add_victim(const struct core *core, struct victim_list *list, struct progress *progress,
                        enum eviction_kind why)
 {
     struct victim *victim = g_new(struct victim, 1);
     *victim = (struct victim){progress, why, g_ptr_array_sized_new(progress->census.standing), .may_go_whole = true};
     g_ptr_array_add(list->victims, victim);
-    int64_t old_enough_ms = saturating_add(describe(core, victim), core->policy.min_runtime_ms);
-    if (core->policy.min_runtime_ms && old_enough_ms > core_now(core)) {
-        list->older_ms = MIN(list->older_ms, old_enough_ms);
+    int64_t started_ms = describe(core, victim);
+    if (!has_run_for(core, list, started_ms, core->policy.min_runtime_ms))
         return;
-    }
+    if (why == EVICTION_RECLAIM && !victim->has_overrun)
+        victim->may_go_whole &= has_run_for(core, list, started_ms, reclaim_respite_ms(core, progress, started_ms));
     if (victim->may_shrink)
         g_array_append_val(list->steps, ((struct victim_step){victim, false}));
     if (victim->may_go_whole)

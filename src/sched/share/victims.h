@@ -35,10 +35,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_victim_list, victims_list_clear)
 
 /* By queues' sums and priorities alone. */
 bool victims_may_exist(struct core *core, const struct cohort *cohort);
-/* Whether the queue has room that the cohort could reclaim, as its use now stands, lifted pods aside. */
-bool victims_queue_owes(struct core *core, const struct cohort *cohort, const struct queue *queue);
-/* Whether lifting the pod would take its queue below its guarantee. */
-bool victims_breaks_guarantee(const struct core *core, const struct cohort *cohort, const struct pod *pod);
 
 /* For a review: keeps the gang in its queue's tree of possible victims, or out of it. */
 void victims_enroll(struct core *core, struct progress *progress, bool possible);

@@ -42,8 +42,8 @@ static bool ends_in_time(const struct core *core, const struct hold *hold, const
 bool withholding_is_preemptible(const struct hold *hold, const struct demand *demand)
 {
     const struct cohort *holders = hold->holder->cohort;
-    return demand->preemptible && holders && holders->demand.may_preempt && holders->demand.queue == demand->queue &&
-           demand->priority < holders->demand.priority;
+    return demand->preemptible && holders && holders->demand.may_preempt && !holders->demand.was_reclaimed &&
+           holders->demand.queue == demand->queue && demand->priority < holders->demand.priority;
 }
 
 static bool passes_waiter(struct core *core, const struct hold *hold, const struct cohort *cohort)
@@ -58,6 +58,14 @@ static bool passes_waiter(struct core *core, const struct hold *hold, const stru
            withholding_outranks(core, cohort, hold);
 }
 
+/* No other queue passes, or the victims would take their room back. Nor does anyone pass a reclaim: a larger gang would
+ * take the queue beyond its share, and be reclaimed in turn. */
+static bool passes_preemptor(const struct hold *hold, const struct demand *demand)
+{
+    return demand->urgent ||
+           (!hold->reclaims && demand->queue == hold->holder->queue && demand->priority > hold->holder->priority);
+}
+
 static bool applies(struct core *core, const struct hold *hold, const struct cohort *cohort)
 {
     const struct demand *demand = &cohort->demand;
@@ -65,8 +73,7 @@ static bool applies(struct core *core, const struct hold *hold, const struct coh
         return false;
     switch (hold->kind) {
     case HOLD_WAITER: return !passes_waiter(core, hold, cohort);
-    case HOLD_PREEMPTOR: /* Not even a queue of higher priority passes, or its victims would take their room back. */
-        return !demand->urgent && (demand->queue != hold->holder->queue || demand->priority <= hold->holder->priority);
+    case HOLD_PREEMPTOR: return !passes_preemptor(hold, demand);
     case HOLD_REPLACEMENT: break;
     }
     return true;
