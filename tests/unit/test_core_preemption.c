@@ -1,13 +1,6 @@
-/* Preemption and reclaim: whole, useful, small, settled and polite. */
+/* Preemption: whole, useful, small, settled and polite. */
 #include "model/catalog.h"
 #include "support/rig.h"
-
-static struct policy preempting(void)
-{
-    struct policy policy = policy_defaults();
-    policy.preemption = true;
-    return policy;
-}
 
 static void put_budget(struct rig *rig, const char *selector, int32_t allowed)
 {
@@ -44,7 +37,7 @@ TEST(a_victim_gives_up_its_surplus_or_goes_whole)
         uint32_t want_left;
     } cases[] = {{4, 2, false, 0}, {2, 2, false, 3}, {2, 3, false, 2}, {2, 4, false, 0}, {2, 2, true, 0}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig_nodes(rig, 1, 5);
         struct job low = {"low", 4, .min = cases[i].min};
         struct group_spec *group = job_group(&low);
@@ -59,7 +52,7 @@ TEST(a_victim_gives_up_its_surplus_or_goes_whole)
 
 TEST(the_surplus_is_taken_where_the_room_is_needed)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_node(rig, "large", 2, "");
     rig_nodes(rig, 2, 1);
     SUBMIT(rig, "low", 2, .min = 2, .node = "large");
@@ -73,7 +66,7 @@ TEST(nothing_is_evicted_in_vain)
     static const struct job others[] = {
         {"other", 1, .never_victim = true}, {"other", 1, .priority = 1}, {"other", 1, .queue = "kept"}};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig_nodes(rig, 2, 1);
         QUEUE(rig, "kept", .not_reclaimable = true);
         SUBMIT(rig, "low", 1);
@@ -86,7 +79,7 @@ TEST(nothing_is_evicted_in_vain)
 
 TEST(the_whole_quorum_must_fit_its_topology)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     static const char *const nodes[][3] = {
         {"a0", "rack=a", "low"}, {"a1", "rack=a", "kept"}, {"b0", "rack=b", "cheap"}, {"b1", "rack=b", "dear"}};
     for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++) {
@@ -104,7 +97,7 @@ TEST(the_whole_quorum_must_fit_its_topology)
 
 TEST(a_hopeless_gang_is_refused_without_a_search)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 4, 8);
     SUBMIT(rig, "low", 32, .lone = true);
     rig->paused = true;
@@ -117,7 +110,7 @@ TEST(a_hopeless_gang_is_refused_without_a_search)
 
 TEST(victims_go_by_overrun_surplus_priority_and_work_lost)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 6);
     SUBMIT(rig, "old", 1);
     SUBMIT(rig, "late", 1, .priority = 3, .runtime_ms = MINUTE_MS);
@@ -132,7 +125,7 @@ TEST(victims_go_by_overrun_surplus_priority_and_work_lost)
 
 TEST(no_victim_could_have_been_spared)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 5);
     SUBMIT(rig, "small", 1);
     SUBMIT(rig, "large", 1, .gpus = 4, .priority = 1);
@@ -142,7 +135,7 @@ TEST(no_victim_could_have_been_spared)
 
 TEST(the_room_goes_to_the_preemptor)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig->victims_linger = true;
     rig_nodes(rig, 2, 1);
     QUEUE(rig, "vip", .priority = 9);
@@ -159,7 +152,7 @@ TEST(the_room_goes_to_the_preemptor)
 
 TEST(two_preemptors_do_not_count_on_one_victim)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig->victims_linger = true;
     rig_nodes(rig, 3, 1);
     SUBMIT(rig, "low", 3, .lone = true);
@@ -173,7 +166,7 @@ TEST(two_preemptors_do_not_count_on_one_victim)
 
 TEST(a_victim_that_hangs_is_waited_for_only_so_long)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig->victims_linger = true;
     rig_nodes(rig, 2, 1);
     SUBMIT(rig, "other", 1);
@@ -190,7 +183,7 @@ TEST(a_victim_that_hangs_is_waited_for_only_so_long)
 
 TEST(a_refused_eviction_is_not_repeated_at_once)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig->evictions_fail = true;
     rig_nodes(rig, 1, 1);
     SUBMIT(rig, "low", 1);
@@ -201,9 +194,41 @@ TEST(a_refused_eviction_is_not_repeated_at_once)
     assert_bound(rig, "high", 1);
 }
 
+TEST(what_a_refusal_leaves_of_a_victim_is_evicted_again_unless_it_is_whole_by_then)
+{
+    for (int is_mended = 0; is_mended < 2; is_mended++) {
+        RIG(rig, policy_with_preemption());
+        rig->undeletable_pod = "low-0";
+        rig_nodes(rig, 1, 2);
+        SUBMIT(rig, "low", 2);
+        SUBMIT(rig, "high", 1, .priority = 1);
+        assert_evicted(rig, "low-1 low-0 ");
+        rig_end(rig, "high");
+        if (is_mended)
+            ADD_PODS(rig, "low", 1, .first = 2);
+        rig->undeletable_pod = NULL;
+        rig_wait(rig, MINUTE_MS);
+        assert_bound(rig, "low", is_mended ? 2 : 0);
+    }
+}
+
+TEST(a_gang_whose_bindings_keep_failing_preempts_less_and_less_often)
+{
+    RIG(rig, policy_with_preemption());
+    rig->troubled_pod = "high-0";
+    rig->outcome = BIND_REFUSED;
+    rig_nodes(rig, 1, 1);
+    SUBMIT(rig, "high", 1, .priority = 1);
+    for (uint32_t minute = 0; minute < 120; minute++) {
+        SUBMIT(rig, "low", 1, minute, .lone = true);
+        rig_wait(rig, MINUTE_MS);
+    }
+    assert_in_range(rig->effects[EFFECT_EVICT], 2, 8);
+}
+
 TEST(a_budget_protects_a_gang_as_a_whole)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 3);
     put_budget(rig, "job=low", 2);
     SUBMIT(rig, "low", 3);
@@ -216,7 +241,7 @@ TEST(a_budget_protects_a_gang_as_a_whole)
 
 TEST(a_gang_that_never_preempts_waits)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 1);
     SUBMIT(rig, "low", 1);
     SUBMIT(rig, "high", 1, .priority = 1, .never_preempts = true);
@@ -225,7 +250,7 @@ TEST(a_gang_that_never_preempts_waits)
 
 TEST(a_victim_has_its_minimum_run_time)
 {
-    struct policy policy = preempting();
+    struct policy policy = policy_with_preemption();
     policy.min_runtime_ms = 5 * MINUTE_MS;
     RIG(rig, policy);
     rig_nodes(rig, 1, 1);
@@ -239,7 +264,7 @@ TEST(a_victim_has_its_minimum_run_time)
 
 TEST(the_rate_limit_delays_a_preemption_but_never_splits_one)
 {
-    struct policy policy = preempting();
+    struct policy policy = policy_with_preemption();
     policy.evictions_per_minute = 2;
     RIG(rig, policy);
     rig_nodes(rig, 2, 4);
@@ -254,7 +279,7 @@ TEST(the_rate_limit_delays_a_preemption_but_never_splits_one)
 TEST(an_urgent_group_without_pods_is_admitted_if_room_could_be_made)
 {
     for (int capped = 0; capped < 2; capped++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig_nodes(rig, 1, capped ? 16 : 8);
         QUEUE(rig, "q", .capability = capped ? 8 : 0);
         SUBMIT(rig, "low", 8, .min = 1, .queue = "q");
@@ -269,51 +294,9 @@ TEST(an_urgent_group_without_pods_is_admitted_if_room_could_be_made)
     }
 }
 
-TEST(a_queue_reclaims_up_to_what_it_deserves_and_no_more)
-{
-    static const struct {
-        struct queue_terms borrower, owner;
-        uint32_t want_bound;
-    } cases[] = {
-        {{"a"}, {"b"}, 4},
-        {{"a"}, {"b", .weight = 3}, 6},
-        {{"a", .deserved = 7}, {"b", .deserved = 1}, 1},
-        {{"a", .guarantee = 6}, {"b", .weight = 3}, 2},
-        {{"a", .not_reclaimable = true}, {"b"}, 0},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        RIG(rig, preempting());
-        rig_nodes(rig, 1, 8);
-        rig_queue(rig, cases[i].borrower);
-        rig_queue(rig, cases[i].owner);
-        SUBMIT(rig, "a", 8, .min = 1, .queue = "a", .priority = 9);
-        for (uint32_t j = 0; j < 8; j++) {
-            g_autofree char *name = g_strdup_printf("b-%u", j);
-            SUBMIT(rig, name, 1, .queue = "b");
-            ADD_PODS(rig, "a", 1, .first = 8 + j);
-        }
-        assert_bound(rig, "b", cases[i].want_bound);
-        assert_int_equal(rig->effects[EFFECT_EVICT], cases[i].want_bound);
-    }
-}
-
-TEST(queues_do_not_take_room_back_and_forth)
-{
-    RIG(rig, preempting());
-    rig_nodes(rig, 1, 8);
-    QUEUE(rig, "a");
-    QUEUE(rig, "b");
-    SUBMIT(rig, "a", 6, .queue = "a");
-    SUBMIT(rig, "b", 4, .queue = "b");
-    ADD_PODS(rig, "a", 6);
-    rig_wait(rig, 10 * HOUR_MS);
-    assert_bound(rig, "b", 4);
-    assert_int_equal(rig->effects[EFFECT_EVICT], 6);
-}
-
 TEST(preemptible_work_may_use_held_room)
 {
-    struct policy policy = preempting();
+    struct policy policy = policy_with_preemption();
     policy.reserve_after_ms = 0;
     RIG(rig, policy);
     rig_nodes(rig, 3, 1);
@@ -335,7 +318,7 @@ TEST(members_within_min_resources_are_no_surplus)
         uint32_t want_evictions, want_bound;
     } cases[] = {{1, false, 1, 1}, {2, false, 4, 2}, {2, true, 0, 0}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig_nodes(rig, 1, 4);
         SUBMIT(rig, "spark", 1, .min_gpus = 3, .never_victim = cases[i].driver_is_spared);
         ADD_PODS(rig, "spark", 3, .first = 1);
@@ -348,7 +331,7 @@ TEST(members_within_min_resources_are_no_surplus)
 TEST(a_preemptors_min_resources_are_kept_once)
 {
     for (int64_t min_gpus = 1; min_gpus <= 2; min_gpus++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig->victims_linger = true;
         rig_nodes(rig, 8, 1);
         SUBMIT(rig, "low", 8, .lone = true);
@@ -361,7 +344,7 @@ TEST(a_preemptors_min_resources_are_kept_once)
 TEST(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it)
 {
     for (int is_leaving = 0; is_leaving < 2; is_leaving++) {
-        RIG(rig, preempting());
+        RIG(rig, policy_with_preemption());
         rig->victims_linger = true;
         rig_node(rig, "a", 2, "pool=a");
         rig_node(rig, "b", 4, "pool=b");
@@ -380,7 +363,7 @@ TEST(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it)
 
 TEST(a_slow_bystander_does_not_prolong_the_wait_for_a_victim)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig->victims_linger = true;
     rig_node(rig, "far", 1, "pool=far");
     rig_node(rig, "a", 1, "pool=near");
@@ -395,7 +378,7 @@ TEST(a_slow_bystander_does_not_prolong_the_wait_for_a_victim)
 
 TEST(a_pod_that_becomes_preemptable_is_noticed)
 {
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 1);
     SUBMIT(rig, "low", 1, .never_victim = true);
     SUBMIT(rig, "high", 1, .priority = 1);
@@ -405,43 +388,10 @@ TEST(a_pod_that_becomes_preemptable_is_noticed)
     assert_bound(rig, "high", 1);
 }
 
-TEST(room_that_is_promised_to_a_queue_counts_against_its_reclaim)
-{
-    for (int lingers = 0; lingers < 2; lingers++) {
-        RIG(rig, preempting());
-        rig->victims_linger = lingers;
-        rig_nodes(rig, 1, 12);
-        QUEUE(rig, "b");
-        QUEUE(rig, "c");
-        SUBMIT(rig, "a", 12, .lone = true);
-        SUBMIT(rig, "c", 12, .queue = "c");
-        static const char *const names[] = {"b0", "b1", "b2"};
-        for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-            SUBMIT(rig, names[i], lingers ? 2 : 1, .min_gpus = lingers ? 0 : 2, .queue = "b");
-        assert_int_equal(rig->effects[EFFECT_EVICT], 4);
-    }
-}
-
-TEST(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it)
-{
-    RIG(rig, preempting());
-    rig_nodes(rig, 1, 8);
-    QUEUE(rig, "org");
-    QUEUE(rig, "x", "org", .priority = 1);
-    QUEUE(rig, "y", "org");
-    SUBMIT(rig, "a", 8, .lone = true);
-    rig->paused = true;
-    SUBMIT(rig, "x", 4, .queue = "x");
-    SUBMIT(rig, "y", 2, .queue = "y");
-    rig_run(rig);
-    assert_bound(rig, "y", 2);
-    assert_int_equal(rig->effects[EFFECT_EVICT], 2);
-}
-
 TEST(a_burst_of_preemptors_among_many_victims_takes_several_passes)
 {
     enum { VICTIMS = 1000, PREEMPTORS = 150 };
-    RIG(rig, preempting());
+    RIG(rig, policy_with_preemption());
     rig_nodes(rig, VICTIMS / 50, 50);
     SUBMIT(rig, "low", VICTIMS, .lone = true);
     rig->paused = true;
@@ -449,82 +399,6 @@ TEST(a_burst_of_preemptors_among_many_victims_takes_several_passes)
     const struct effects *effects = core_step(rig->core, &(struct event){.kind = EVENT_PASS, .now_ms = rig->now_ms});
     assert_in_range(core_counters(rig->core)->preemption_searches, 1, PREEMPTORS - 1);
     assert_int_equal(effects->wake_at_ms, rig->now_ms);
-}
-
-enum { QUEUES = 4 };
-static const char *const queue_names[QUEUES] = {"org", "a", "b", "c"};
-
-static int pick(GRand *random, int most)
-{
-    return g_rand_int_range(random, 0, most + 1);
-}
-
-/* As a kubelet and a StatefulSet would. */
-static void make_victims_again(struct rig *rig, const struct job *job)
-{
-    for (uint32_t i = 0; i < job->pods; i++) {
-        g_autofree char *name = g_strdup_printf("%s-%u", job->name, i);
-        if (!((const struct object *)rig_find(rig, OBJECT_POD, name))->terminating)
-            continue;
-        rig_delete(rig, OBJECT_POD, name);
-        rig_put(rig, job_pod(job, i));
-    }
-}
-
-static void add_random_queues(struct rig *rig, GRand *random)
-{
-    for (int i = 0; i < QUEUES; i++) {
-        struct queue_terms terms = {queue_names[i], i > 1 && pick(random, 1) ? queue_names[0] : NULL};
-        terms.weight = pick(random, 3);
-        terms.priority = pick(random, 1);
-        terms.capability = pick(random, 3) ? 0 : pick(random, 10);
-        terms.guarantee = pick(random, 3) ? 0 : pick(random, 3);
-        terms.deserved = pick(random, 3) ? 0 : pick(random, 8);
-        rig_queue(rig, terms);
-    }
-}
-
-static struct job submit_random_job(struct rig *rig, GRand *random, const char *name)
-{
-    struct job job = {name, 1 + pick(random, 3)};
-    job.min = pick(random, job.pods);
-    job.gpus = pick(random, 3);
-    job.min_gpus = pick(random, 2) ? 0 : pick(random, 6);
-    job.priority = pick(random, 2);
-    job.queue = queue_names[pick(random, QUEUES - 1)];
-    rig_submit(rig, job);
-    return job;
-}
-
-static void assert_evictions_end(uint32_t seed)
-{
-    enum { JOBS = 10, ROUNDS = 60 };
-    static const char *const names[JOBS] = {"j0", "j1", "j2", "j3", "j4", "j5", "j6", "j7", "j8", "j9"};
-    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    RIG(rig, preempting());
-    rig->victims_linger = true;
-    rig_nodes(rig, 3, 4);
-    add_random_queues(rig, random);
-    struct job jobs[JOBS];
-    uint32_t by_halfway = 0;
-    for (int round = 0; round < ROUNDS; round++) {
-        if (round < JOBS)
-            jobs[round] = submit_random_job(rig, random, names[round]);
-        for (int i = 0; i <= round && i < JOBS; i++)
-            make_victims_again(rig, &jobs[i]);
-        rig_wait(rig, round % 2 || round < JOBS ? 10 * SECOND_MS : 6 * HOUR_MS);
-        by_halfway = round <= ROUNDS / 2 ? rig->effects[EFFECT_EVICT] : by_halfway;
-    }
-    if (rig->effects[EFFECT_EVICT] > by_halfway)
-        fail_msg("seed %u: evictions go on: %s", seed, rig->evicted->str);
-}
-
-TEST(evictions_end_when_demand_stays_the_same)
-{
-    for (uint32_t seed = 0; seed < 40; seed++)
-        assert_evictions_end(seed);
-    assert_evictions_end(199);  /* Three gangs outrank each other in a circle. */
-    assert_evictions_end(2552); /* The preemptor fits only within its queue's guarantee. */
 }
 
 int main(void)
@@ -542,23 +416,20 @@ int main(void)
         cmocka_unit_test(two_preemptors_do_not_count_on_one_victim),
         cmocka_unit_test(a_victim_that_hangs_is_waited_for_only_so_long),
         cmocka_unit_test(a_refused_eviction_is_not_repeated_at_once),
+        cmocka_unit_test(what_a_refusal_leaves_of_a_victim_is_evicted_again_unless_it_is_whole_by_then),
+        cmocka_unit_test(a_gang_whose_bindings_keep_failing_preempts_less_and_less_often),
         cmocka_unit_test(a_budget_protects_a_gang_as_a_whole),
         cmocka_unit_test(a_gang_that_never_preempts_waits),
         cmocka_unit_test(a_victim_has_its_minimum_run_time),
         cmocka_unit_test(the_rate_limit_delays_a_preemption_but_never_splits_one),
         cmocka_unit_test(an_urgent_group_without_pods_is_admitted_if_room_could_be_made),
-        cmocka_unit_test(a_queue_reclaims_up_to_what_it_deserves_and_no_more),
-        cmocka_unit_test(queues_do_not_take_room_back_and_forth),
         cmocka_unit_test(preemptible_work_may_use_held_room),
         cmocka_unit_test(members_within_min_resources_are_no_surplus),
         cmocka_unit_test(a_preemptors_min_resources_are_kept_once),
         cmocka_unit_test(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it),
         cmocka_unit_test(a_slow_bystander_does_not_prolong_the_wait_for_a_victim),
         cmocka_unit_test(a_pod_that_becomes_preemptable_is_noticed),
-        cmocka_unit_test(room_that_is_promised_to_a_queue_counts_against_its_reclaim),
-        cmocka_unit_test(a_queue_does_not_reclaim_what_its_sibling_would_take_from_it),
         cmocka_unit_test(a_burst_of_preemptors_among_many_victims_takes_several_passes),
-        cmocka_unit_test(evictions_end_when_demand_stays_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

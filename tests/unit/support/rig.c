@@ -15,6 +15,13 @@ struct request {
     uint64_t digest;
 };
 
+struct policy policy_with_preemption(void)
+{
+    struct policy policy = policy_defaults();
+    policy.preemption = true;
+    return policy;
+}
+
 struct rig *rig_create(struct policy policy)
 {
     struct rig *rig = g_new(struct rig, 1);
@@ -123,7 +130,7 @@ static void serve_binding(struct rig *rig, const struct request *request)
 static void serve_eviction(struct rig *rig, const struct object *key)
 {
     g_string_append_printf(rig->evicted, "%s ", key->name);
-    if (rig->evictions_fail) {
+    if (rig->evictions_fail || g_strcmp0(rig->undeletable_pod, key->name) == 0) {
         rig_tell(rig, EVENT_EVICT_FAILED, key);
     } else if (rig->victims_linger) {
         struct pod_spec *pod = rig_edit(rig, OBJECT_POD, key->name);

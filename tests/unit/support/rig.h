@@ -22,11 +22,14 @@ struct rig {
     enum bind_outcome outcome;
     bool silent_on_bindings, silent_on_rereads;
     bool victims_linger, evictions_fail;
+    const char *undeletable_pod;
 
     /* What the core has sent. */
     uint32_t effects[EFFECT_QUEUE_STATUS + 1];
     GString *evicted; /* The pods' names, each with a space after it. */
 };
+
+struct policy policy_with_preemption(void);
 
 struct rig *rig_create(struct policy policy);
 void rig_destroy(struct rig *rig);
