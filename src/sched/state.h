@@ -77,6 +77,7 @@ struct progress {
 /* What the scheduler keeps about a queue. */
 struct queue_share {
     struct totals set_aside, waiting, deserved; /* With the queues below it. */
+    struct totals freed;                        /* The same: by the victims that a what-if question has lifted. */
     GTree *awake;                               /* Its own cohorts, in order. */
     uint32_t awake_count;                       /* With the queues below it. */
     GTree *victims;                             /* Its running gangs, lowest priority first; only with preemption. */

@@ -361,6 +361,23 @@ TEST(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it)
     }
 }
 
+TEST(nobody_is_evicted_for_a_holder_of_quota_that_never_preempts)
+{
+    struct policy policy = policy_with_preemption();
+    policy.reserve_after_ms = 0;
+    RIG(rig, policy);
+    rig_nodes(rig, 1, 16);
+    QUEUE(rig, "q", .capability = 8);
+    for (uint32_t i = 0; i < 7; i++) {
+        g_autofree char *name = g_strdup_printf("low%u", i);
+        SUBMIT(rig, name, 1, .queue = "q");
+    }
+    SUBMIT(rig, "patient", 4, .queue = "q", .priority = 2, .never_preempts = true);
+    SUBMIT(rig, "high", 1, .queue = "q", .priority = 1);
+    assert_evicted(rig, "low6-0 ");
+    assert_bound(rig, "high", 1);
+}
+
 TEST(a_slow_bystander_does_not_prolong_the_wait_for_a_victim)
 {
     RIG(rig, policy_with_preemption());
@@ -427,6 +444,7 @@ int main(void)
         cmocka_unit_test(members_within_min_resources_are_no_surplus),
         cmocka_unit_test(a_preemptors_min_resources_are_kept_once),
         cmocka_unit_test(a_preemptor_that_lacks_only_a_sum_waits_for_it_and_gets_it),
+        cmocka_unit_test(nobody_is_evicted_for_a_holder_of_quota_that_never_preempts),
         cmocka_unit_test(a_slow_bystander_does_not_prolong_the_wait_for_a_victim),
         cmocka_unit_test(a_pod_that_becomes_preemptable_is_noticed),
         cmocka_unit_test(a_burst_of_preemptors_among_many_victims_takes_several_passes),

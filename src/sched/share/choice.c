@@ -49,13 +49,16 @@ static bool take(struct choice *choice, const struct victim *victim, struct pod 
     bool allowed =
         victim->why != EVICTION_RECLAIM || !reclaim_breaks_guarantee(choice->core, choice->whatif->cohort, pod);
     whatif_lift(choice->whatif, pod, true);
+    ledger_count_freed(choice->core, pod, +1);
     return budgets_spend(choice->core, choice->budgets, pod, +1) && allowed;
 }
 
 static void put_back(struct choice *choice, struct pod *pod)
 {
-    if (pod->lifted)
-        budgets_spend(choice->core, choice->budgets, pod, -1);
+    if (!pod->lifted)
+        return;
+    budgets_spend(choice->core, choice->budgets, pod, -1);
+    ledger_count_freed(choice->core, pod, -1);
     whatif_lift(choice->whatif, pod, false);
 }
 
@@ -254,6 +257,10 @@ bool choice_make(struct whatif *whatif, const struct victim_list *list)
 
 void choice_undo(struct whatif *whatif, const struct victim_list *list)
 {
-    ARRAY_FOR_EACH (struct victim, victim, list->victims)
+    ARRAY_FOR_EACH (struct victim, victim, list->victims) {
         set_whole(whatif->core, victim, false);
+        ARRAY_FOR_EACH (struct pod, pod, victim->pods)
+            if (pod->lifted)
+                ledger_count_freed(whatif->core, pod, -1);
+    }
 }

@@ -41,6 +41,12 @@ void ledger_count_aside(const struct core *core, const struct progress *progress
         totals_add(&queue->share->set_aside, core->cluster, progress->set_aside, sign);
 }
 
+void ledger_count_freed(const struct core *core, const struct pod *pod, int sign)
+{
+    for (struct queue *queue = pod->gang->queue; queue; queue = queue->parent)
+        totals_add(&queue->share->freed, core->cluster, pod->spec->shape->requests, sign);
+}
+
 static void count_waiting(const struct core *core, const struct progress *progress, int sign)
 {
     for (struct queue *queue = progress->queue; queue && progress->waiting.count; queue = queue->parent)
@@ -106,6 +112,7 @@ void ledger_recount(struct core *core)
         ledger_open(core, queue);
         totals_clear(&queue->share->set_aside, core->cluster);
         totals_clear(&queue->share->waiting, core->cluster);
+        totals_clear(&queue->share->freed, core->cluster);
         queue->share->children_weight = 0;
         ARRAY_FOR_EACH (struct queue, child, queue->children)
             queue->share->children_weight += child->spec ? child->spec->weight : child == core->cluster->default_queue;

@@ -15,5 +15,7 @@ void ledger_set_aside(struct core *core, struct progress *progress, const struct
 void ledger_set_waiting(struct core *core, struct progress *progress, const struct totals *totals);
 /* Takes the gang's set-aside out of its queues (-1) or puts it back (+1), for a what-if question. */
 void ledger_count_aside(const struct core *core, const struct progress *progress, int sign);
+/* Counts a victim that is lifted (+1) or put back (-1) in what its queues have freed. */
+void ledger_count_freed(const struct core *core, const struct pod *pod, int sign);
 
 void ledger_recount(struct core *core); /* After the queues or the resource columns have changed. */

@@ -31,10 +31,9 @@ static wide_int unused_guarantee(const struct tab *tab, const struct queue *queu
 /* A holder may count on the guarantee too. */
 static bool is_within_guarantee(const struct tab *tab, const struct queue *queue)
 {
-    const struct hold *hold = NULL;
     wide_int left = unused_guarantee(tab, queue) - tab->guaranteed;
     if (left >= tab->wanted && !(tab->scope & LIMITS_LASTING))
-        left -= withholding_sum(tab->core, tab->cohort, queue, tab->resource, &hold);
+        left -= withholding_sum(tab->core, tab->cohort, queue, tab->resource).all;
     return left >= tab->wanted;
 }
 
@@ -63,10 +62,15 @@ static struct limit_shortage check_level(const struct tab *tab, const struct que
     }
     if (left >= tab->wanted && !is_promised && !(tab->scope & LIMITS_LASTING)) {
         shortage.kind = SHORTAGE_SET_ASIDE;
-        left -= (queue ? queue : tab->core->cluster->root_queue)->share->set_aside.of[tab->column] - own;
+        const struct queue_share *share = (queue ? queue : tab->core->cluster->root_queue)->share;
+        left -= share->set_aside.of[tab->column] - own;
         if (left >= tab->wanted && tab->core->holds.first) {
             shortage.kind = SHORTAGE_HELD;
-            left -= withholding_sum(tab->core, tab->cohort, queue, tab->resource, &shortage.hold);
+            struct held_sum held = withholding_sum(tab->core, tab->cohort, queue, tab->resource);
+            shortage.hold = held.first;
+            /* Nobody is evicted to make up what a waiter still lacks. */
+            wide_int lacking = held.all - (left - share->freed.of[tab->column]);
+            left -= held.all - CLAMP(lacking, 0, held.for_waiters);
         }
     }
     shortage.available = saturate(MAX(left, 0));

@@ -255,16 +255,17 @@ static int64_t kept_by(struct core *core, struct hold *hold, const struct cohort
     return saturating_add(unclaimed, amounts_get(withholding_idle(core, hold), resource));
 }
 
-wide_int withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue, symbol resource,
-                         const struct hold **first)
+struct held_sum withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue,
+                                symbol resource)
 {
-    wide_int sum = 0;
+    struct held_sum sum = {0};
     LIST_FOR_EACH (struct hold, hold, &core->holds, link) {
         int64_t kept = hold->in_force ? kept_by(core, hold, cohort, queue, resource) : 0;
         if (!kept || !applies(core, hold, cohort))
             continue;
-        *first = sum ? *first : hold;
-        sum += kept;
+        sum.first = sum.first ? sum.first : hold;
+        sum.all += kept;
+        sum.for_waiters += hold->kind == HOLD_WAITER ? kept : 0;
     }
     return sum;
 }

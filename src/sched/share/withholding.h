@@ -28,9 +28,14 @@ const struct bitset *withholding_last_resort_nodes(const struct core *core, cons
 /* A hold that leaves the cohort too few slots, or NULL. */
 const struct hold *withholding_refutes(struct core *core, const struct cohort *cohort);
 
+struct held_sum {
+    wide_int all, for_waiters;
+    const struct hold *first;
+};
+
 /* How much of a queue's capability, or with NULL of the cluster's free room, holds keep from the cohort. */
-wide_int withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue, symbol resource,
-                         const struct hold **first);
+struct held_sum withholding_sum(struct core *core, const struct cohort *cohort, const struct queue *queue,
+                                symbol resource);
 
 /* The placer keeps pods off held nodes. Their free room must also be left out of the cluster's sum where minResources
  * would count on it, and where others would use up what a preemptor needs beyond guarantees and minResources. */
