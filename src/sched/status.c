@@ -109,7 +109,7 @@ static GHashTable *find_within_quota(struct core *core, const struct progress *p
         return NULL;
     g_auto(owned_petition) petition;
     petition_draft(&petition, progress);
-    limits_keep_affordable(core, cohort, petition.pods, UINT32_MAX, LIMITS_QUEUES | LIMITS_LASTING);
+    limits_keep_affordable(core, cohort, petition.pods, LIMITS_QUEUES | LIMITS_LASTING);
     if (petition.pods->len == cohort->demand.candidates || petition.pods->len < cohort->demand.needed)
         return NULL;
     GHashTable *within = g_hash_table_new(NULL, NULL);

@@ -24,7 +24,7 @@ static bool wants_topology(const struct gang *gang)
 
 static void keep_affordable(struct core *core, const struct cohort *cohort, struct petition *petition)
 {
-    limits_keep_affordable(core, cohort, petition->pods, UINT32_MAX, LIMITS_ALL);
+    limits_keep_affordable(core, cohort, petition->pods, LIMITS_ALL);
     petition->request.pod_count = petition->pods->len;
 }
 

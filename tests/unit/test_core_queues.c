@@ -97,15 +97,17 @@ TEST(every_ancestors_capability_applies)
 
 TEST(the_quorum_is_made_of_members_that_the_queue_can_afford)
 {
-    RIG(rig, policy_defaults());
-    rig_nodes(rig, 1, 16);
-    QUEUE(rig, "q", .capability = 3);
-    rig->paused = true;
-    SUBMIT(rig, "g", 1, .min = 2, .gpus = 4, .queue = "q");
-    ADD_PODS(rig, "g", 2, .first = 1);
-    rig_run(rig);
-    assert_bound(rig, "g", 2);
-    assert_string_equal(rig_node_of(rig, "g-0"), "");
+    for (int64_t leader_gpus = 3; leader_gpus <= 4; leader_gpus++) { /* The smaller is affordable alone. */
+        RIG(rig, policy_defaults());
+        rig_nodes(rig, 1, 16);
+        QUEUE(rig, "q", .capability = 3);
+        rig->paused = true;
+        SUBMIT(rig, "g", 1, .min = 2, .gpus = leader_gpus, .queue = "q");
+        ADD_PODS(rig, "g", 2, .first = 1);
+        rig_run(rig);
+        assert_bound(rig, "g", 2);
+        assert_string_equal(rig_node_of(rig, "g-0"), "");
+    }
 }
 
 TEST(a_guarantee_is_kept_from_others_even_when_idle)

@@ -182,21 +182,41 @@ static struct limit_shortage check_totals(struct core *core, const struct cohort
     return limits_check(core, cohort, amounts_in(found, core->cluster, totals), scope);
 }
 
-void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtrArray *pods, uint32_t most,
-                            unsigned scope)
+/* Returns the resource for which the first was left out. */
+static symbol keep_in_order(struct core *core, const struct cohort *cohort, const GPtrArray *pods, unsigned scope,
+                            GPtrArray *kept)
 {
     struct totals sum;
     totals_clear(&sum, core->cluster);
-    guint kept = 0;
-    for (guint i = 0; i < pods->len && kept < most; i++) {
-        const struct pod *pod = pods->pdata[i];
+    symbol scarce = SYMBOL_NONE;
+    g_ptr_array_set_size(kept, 0);
+    ARRAY_FOR_EACH (struct pod, pod, pods) {
         totals_add(&sum, core->cluster, pod->spec->shape->requests, 1);
-        if (check_totals(core, cohort, &sum, scope).kind)
+        struct limit_shortage shortage = check_totals(core, cohort, &sum, scope);
+        if (shortage.kind)
             totals_add(&sum, core->cluster, pod->spec->shape->requests, -1);
         else
-            pods->pdata[kept++] = pods->pdata[i];
+            g_ptr_array_add(kept, pod);
+        scarce = scarce ? scarce : shortage.resource;
     }
-    g_ptr_array_set_size(pods, kept);
+    return scarce;
+}
+
+static int compare_requests(gconstpointer a, gconstpointer b, gpointer resource)
+{
+    const struct pod *first = *(struct pod *const *)a, *second = *(struct pod *const *)b;
+    return COMPARE(amounts_get(first->spec->shape->requests, *(symbol *)resource),
+                   amounts_get(second->spec->shape->requests, *(symbol *)resource));
+}
+
+void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtrArray *pods, unsigned scope)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_copy(pods, NULL, NULL);
+    symbol scarce = keep_in_order(core, cohort, all, scope, pods);
+    if (pods->len >= cohort->demand.needed)
+        return;
+    g_ptr_array_sort_with_data(all, compare_requests, &scarce);
+    keep_in_order(core, cohort, all, scope, pods);
 }
 
 struct limit_shortage limits_check_placement(struct core *core, const struct cohort *cohort,

@@ -27,8 +27,7 @@ bool limits_can_ever_allow(const struct core *core, const struct cohort *cohort)
 struct obstacle limits_obstacle(const struct limit_shortage *shortage);
 void limits_explain(const struct limit_shortage *shortage, const struct demand *demand, struct reason *reason);
 
-/* Keeps, in order, those of the pods that the limits allow together, and no more than `most`. */
-void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtrArray *pods, uint32_t most,
-                            unsigned scope);
+/* Keeps those of the pods that the limits allow together: the first in order, or the cheapest if that gives too few. */
+void limits_keep_affordable(struct core *core, const struct cohort *cohort, GPtrArray *pods, unsigned scope);
 struct limit_shortage limits_check_placement(struct core *core, const struct cohort *cohort,
                                              const struct placement *placement, unsigned scope);
