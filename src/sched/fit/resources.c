@@ -61,6 +61,14 @@ int64_t resources_free(const struct sketch *sketch, uint32_t dimension, uint32_t
     return MAX(0, left);
 }
 
+bool resources_fit_alone(const struct role *role, uint32_t node)
+{
+    SLICE_FOR_EACH (demand, role->demands)
+        if (demand->amounts[node] < demand->value)
+            return false;
+    return true;
+}
+
 uint32_t resources_slots(const struct sketch *sketch, const struct role *role, uint32_t node, uint32_t limit)
 {
     const struct berth *berth = sketch_berth(sketch, node);

@@ -8,6 +8,7 @@
 void resources_prepare(struct sketch *sketch, struct role *role);
 void resources_charge_standing(struct sketch *sketch); /* In the vacant view, the gang's own members stay. */
 int64_t resources_free(const struct sketch *sketch, uint32_t dimension, uint32_t node); /* Not negative. */
+bool resources_fit_alone(const struct role *role, uint32_t node); /* As if nothing else were sketched there. */
 /* How many more of the role the node has room for, but at most `limit`. Eligibility is not looked at. */
 uint32_t resources_slots(const struct sketch *sketch, const struct role *role, uint32_t node, uint32_t limit);
 /* The most, up to `slots`, that leave the node's remaining accelerators enough cpu and memory to be of use. */

@@ -50,7 +50,28 @@ node_list scope_nodes(struct attempt *attempt, struct scope *scope)
     }
     scope->listed = true;
     attempt->sketch->steps += scope->nodes.count;
-    return sorted(attempt, scope->nodes);
+    return scope->nodes;
+}
+
+static bool has_room(const struct sketch *sketch, uint32_t node)
+{
+    SLICE_FOR_EACH (role, sketch->roles)
+        if (resources_fit_alone(*role, node))
+            return true;
+    return false;
+}
+
+/* On a full cluster most nodes need not be sorted. */
+static node_list roomy_nodes(struct attempt *attempt, struct scope *scope)
+{
+    if (scope->ranked)
+        return scope->roomy;
+    node_list nodes = scope_nodes(attempt, scope);
+    SLICE_FOR_EACH (node, nodes)
+        if (has_room(attempt->sketch, *node))
+            *SLICE_APPEND(attempt->sketch->arena, scope->roomy) = *node;
+    scope->ranked = true;
+    return sorted(attempt, scope->roomy);
 }
 
 struct scope *scope_favoured(struct attempt *attempt, struct scope *scope)
@@ -94,7 +115,7 @@ void scope_walk(struct attempt *attempt, struct scope *scope, struct scope_walk 
     if (role->unoffered || !role->eligible->count || !role_left(role))
         return;
     if (scope->outer) {
-        node_list nodes = scope_nodes(attempt, scope);
+        node_list nodes = roomy_nodes(attempt, scope);
         SLICE_FOR_EACH (node, nodes)
             if (visit_node(&visiting, *node))
                 return;

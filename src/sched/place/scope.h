@@ -9,8 +9,9 @@ struct scope {
     uint32_t domain;
     const struct bitset *only; /* In place of a domain. */
 
-    bool listed;
-    node_list nodes;        /* In packing order, once they have been asked for. */
+    bool listed, ranked;
+    node_list nodes;        /* Once they have been asked for. */
+    node_list roomy;        /* Those of them on which some role fits, in packing order; likewise. */
     struct scope *favoured; /* Its nodes that the request prefers, likewise. */
 };
 

@@ -103,6 +103,8 @@ void hold_drop_node(struct core *core, struct hold *hold, const struct node *nod
 
 int64_t hold_expected_end_ms(const struct core *core, const struct pod *pod)
 {
+    if (pod->ends_ms > core_now(core)) /* The usual case, which is spared a look at the spec. */
+        return pod->ends_ms;
     int64_t patience_ms = pod_is_leaving(pod) ? core->policy.victim_timeout_ms : core->policy.hold_patience_ms;
     return saturating_add(pod->ends_ms, patience_ms) > core_now(core) ? pod->ends_ms : NEVER;
 }
