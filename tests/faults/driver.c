@@ -86,6 +86,7 @@ void driver_draw_policy(struct world *world)
     policy->shortest_first_ms = chance(world, 25) ? 2 * MINUTE_MS : 0;
     policy->preemption = chance(world, 50);
     policy->min_runtime_ms = chance(world, 20) ? MINUTE_MS : 0;
+    policy->max_respite_ms *= world->seed % 2 == 0; /* A respite would hide a cycle of reclaims. */
     policy->evictions_per_minute = chance(world, 20) ? 2 : 0;
     world_note(world, "admin: holds after %" G_GINT64_FORMAT " ms, at most %u; preemption %s", policy->reserve_after_ms,
                policy->max_holds, policy->preemption ? "on" : "off");

@@ -158,7 +158,7 @@ static void check_at_rest(struct world *world)
     world_calm(world, SETTLE_MS);
     uint64_t evictions = count_evictions(world->tally);
     world_calm(world, SETTLE_MS);
-    if (count_evictions(world->tally) > evictions + JOBS * MEMBERS)
+    if (count_evictions(world->tally) > evictions + 2 * MEMBERS)
         world_fail(world, "restless: evictions go on while nothing else changes");
     check_no_half_gang(world);
     if (world->policy.reserve_after_ms == NEVER && !has_holds(world))
