@@ -150,6 +150,19 @@ static bool check_backoff(struct core *core, struct progress *progress)
     return false;
 }
 
+static bool is_eviction_unanswered(const struct pod *pod)
+{
+    return pod->evicted_ms && pod->node && pod_is_bound(pod) && !pod->spec->meta.terminating;
+}
+
+/* If such an eviction were refused, the old member would stand beside new ones that were placed without regard to it.
+ */
+static bool check_evictions(const struct progress *progress, struct reason *reason)
+{
+    return progress->census.standing || !gang_find_member(progress->gang, is_eviction_unanswered) ||
+           reason_set(reason, CAUSE_BACKING_OFF, "its earlier members are being evicted");
+}
+
 GPtrArray *pre_enqueue(struct core *core, struct progress *progress)
 {
     const struct group_spec *group = progress->gang->spec;
@@ -167,7 +180,7 @@ GPtrArray *pre_enqueue(struct core *core, struct progress *progress)
         return NULL;
     if (!check_quorum(progress, reason))
         return !progress->admitted && group->admitted_without_pods ? g_ptr_array_new() : NULL;
-    if (!is_group_current(core, progress))
+    if (!check_evictions(progress, reason) || !is_group_current(core, progress))
         return NULL;
     return census->needed ? demand_candidates(progress) : ask_to_grow(core, progress);
 }

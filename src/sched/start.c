@@ -185,9 +185,10 @@ static void forget_setbacks(struct progress *progress)
 {
     progress->short_since_ms = 0;
     progress->outgrown = false;
+    progress->vain = (struct backoff){0};
     if (progress->census.unsettled || progress->census.waiting)
         return;
-    progress->backoff = progress->vain = (struct backoff){0};
+    progress->backoff = (struct backoff){0};
     progress->undos = 0;
     reason_clear(&progress->setback);
     bind_clear_trouble(progress);

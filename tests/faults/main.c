@@ -15,6 +15,7 @@ enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20 };
 /* These have found bugs, and run with the default seeds. A change to what the model draws makes them ordinary again. */
 static const uint32_t telling_seeds[] = {
     10502, /* A rejected member is deleted before the next pass. */
+    13854, /* A gang starts in another rack while the eviction of an old member may yet be refused. */
     38073, /* An undo while a member of an earlier run is stranded on a vanished node. */
     52243, /* A higher priority takes the room that its queue has reclaimed; a quorum costs more than its least. */
     61413, /* One eviction of a victim is refused. */
