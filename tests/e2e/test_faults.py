@@ -8,7 +8,7 @@ from sandbox.cluster import CRDS, Sandbox
 from sandbox.objects import condition, gang, members, node, nodes, pod, pod_group
 from support.baseline import remove_crd
 from support.cluster import Cluster
-from support.faults import BINDING, POD_WATCH, answer, delay, expire_watch, lose_reply, refuse, swallow
+from support.faults import BINDING, POD_WATCH, Relay, answer, delay, expire_watch, lose_reply, refuse, swallow
 
 
 def assert_one_pod_per_node(cluster):
@@ -175,14 +175,28 @@ def test_half_open_connections(cluster, relay):
     assert "cannot watch pods" in muster.log()
 
 
+def bind_through_a_goaway(cluster, relay):
+    """Until Muster opens a connection, which it has no other cause to do."""
+    connections = len(relay.connections)
+    names = (f"more{index}" for index in itertools.count())
+
+    def reconnected():
+        name = next(names)
+        cluster.api.create_many(gang(name, 20, cpu=None))
+        cluster.wait_bound(name, 20)
+        return len(relay.connections) > connections
+
+    cluster.wait_for(reconnected, "a GOAWAY")
+
+
 def test_the_api_server_comes_back_from_a_backup_and_sends_goaway():
-    with Sandbox(audit=True, server_flags=["--goaway-chance=0.02"]) as sandbox:
+    with Sandbox(audit=True, server_flags=["--goaway-chance=0.02"]) as sandbox, Relay(sandbox) as relay:
         cluster = Cluster(sandbox)
         try:
-            cluster.api.create_many([*nodes(4, cpu=100), *members("g", 300)])
+            cluster.api.create_many([*nodes(4, cpu=100, pods=1000), *members("g", 300)])
             sandbox.save()
             sandbox.rewind()
-            muster = cluster.start_muster("--leader-elect=true")
+            muster = cluster.start_muster("--leader-elect=true", kubeconfig=relay.kubeconfig)
             cluster.create(nodes(4, "lost", cpu=1000), pod("lost"))
             cluster.wait_node("lost")
             sandbox.rewind()
@@ -190,6 +204,7 @@ def test_the_api_server_comes_back_from_a_backup_and_sends_goaway():
             cluster.create(pod_group("g", 300))
             cluster.wait_status("g", phase="Running")
             assert Counter(node.split("-")[0] for node in cluster.bound().values()) == {"node": 300}
+            bind_through_a_goaway(cluster, relay)
         finally:
             cluster.close()
 

@@ -53,7 +53,8 @@ def hang_up(*connections):
 class Relay(Interposer):
     """Passes bytes on without reading them, so that Muster speaks TLS and HTTP/2 with the real server."""
 
-    def __init__(self, sandbox):
+    def __init__(self, sandbox, on_data=lambda: None):
+        self.on_data = on_data
         self.connections = []
         self.silenced = set()
         self.partitioned = False
@@ -86,6 +87,7 @@ class RelayHandler(socketserver.BaseRequestHandler):
     def copy(self, source, sink):
         with suppress(OSError):
             while data := source.recv(CHUNK_BYTES):
+                self.server.on_data()
                 if self.request not in self.server.silenced:
                     sink.sendall(data)
         if self.request not in self.server.silenced:

@@ -6,7 +6,13 @@ import threading
 import time
 from contextlib import contextmanager
 
+from support.faults import Relay
+
 LONGEST_PAUSE_S = 0.12
+
+
+def dawdle():
+    time.sleep(LONGEST_PAUSE_S * random.random() ** 3)
 
 
 @contextmanager
@@ -18,7 +24,7 @@ def slow_test(cluster):
     def request(method, *arguments, **options):
         reply = prompt(method, *arguments, **options)
         if threading.current_thread() is test_thread:
-            time.sleep(random.uniform(0, LONGEST_PAUSE_S) * random.random())
+            dawdle()
         return reply
 
     cluster.api.request = request
@@ -30,7 +36,7 @@ def slow_test(cluster):
 
 @contextmanager
 def slow_muster(cluster):
-    """Muster sees many changes at once, from its watches in any order, and its writes come late."""
+    """Muster sees many changes at once."""
     over = threading.Event()
 
     def signal_all(number):
@@ -53,4 +59,19 @@ def slow_muster(cluster):
         thread.join()
 
 
-JITTERS = {"test": slow_test, "muster": slow_muster}
+@contextmanager
+def slow_network(cluster):
+    """Each watch has a connection of its own, so they overtake one another, and Muster's writes come late."""
+    direct = cluster.start_muster
+    with Relay(cluster.sandbox, dawdle) as relay:
+
+        def start_muster(*flags, **options):
+            if "account" not in options:
+                options.setdefault("kubeconfig", relay.kubeconfig)
+            return direct(*flags, **options)
+
+        cluster.start_muster = start_muster
+        yield
+
+
+JITTERS = {"test": slow_test, "muster": slow_muster, "network": slow_network}
