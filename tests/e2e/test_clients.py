@@ -85,7 +85,7 @@ def test_kubeflow_creates_no_pod_until_its_group_is_admitted(cluster):
 def test_mpi_workers_wait_for_their_launcher(cluster):
     *before, launcher = example("clients/mpi")
     cluster.create(nodes(3, cpu=1), before)
-    assert cluster.wait_unscheduled("pi-worker-1")["reason"] == "NotEnoughTasks"
+    cluster.wait_unscheduled("pi-worker-1", reason="NotEnoughTasks")
     assert cluster.bound() == {}
     cluster.create(launcher)
     cluster.wait_bound("pi", 3)
@@ -110,7 +110,7 @@ def test_kuberay_resizes_its_group_up_and_down_to_nothing(cluster):
 def test_a_leader_waits_for_the_group_that_is_made_after_it(cluster):
     leader, group, worker = example("clients/leaderworkerset")
     *_, stored_leader = cluster.create(gpu_node("a"), gpu_node("b"), leader)
-    assert cluster.wait_unscheduled("llm-0")["reason"] == "PodGroupNotFound"
+    cluster.wait_unscheduled("llm-0", reason="PodGroupNotFound")
     cluster.create(group)
     own(cluster, "llm-0-7c9f", stored_leader)
     cluster.settle()

@@ -53,7 +53,7 @@ def test_coscheduling_installed_later_competes_with_a_volcano_group_of_the_same_
         nodes(3, cpu=1), gang("pair", 2)[0], [pod(f"volcano-{index}", group="pair") for index in range(2)], pods
     )
     cluster.wait_bound("pair", 2)
-    assert cluster.wait_unscheduled("pair-0")["reason"] == "PodGroupNotFound"
+    cluster.wait_unscheduled("pair-0", reason="PodGroupNotFound")
     cluster.install_crd("coscheduling")
     cluster.create(group)
     cluster.wait_status("pair", kind=COSCHEDULING, phase="Scheduling")
@@ -95,6 +95,6 @@ def test_pods_wait_for_their_workload(cluster, proxy):
     native.start_muster(cluster, proxy)
     workload, *pods = example("dialects/workload")
     cluster.create(node("n"), [native.stored_pod(item) for item in pods])
-    assert cluster.wait_unscheduled("sim-1")["reason"] == "PodGroupNotFound"
+    cluster.wait_unscheduled("sim-1", reason="PodGroupNotFound")
     cluster.create(native.stored_group(workload))
     cluster.wait_bound(None, 2)

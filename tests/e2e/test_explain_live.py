@@ -6,7 +6,7 @@ import pytest
 
 from sandbox import objects
 from sandbox.muster import PROGRAM
-from sandbox.objects import condition, gang
+from sandbox.objects import gang
 from support.asking import RACK, gpu_nodes, run
 
 SECRET = "hunter2"
@@ -39,24 +39,22 @@ def as_json(*arguments, **options):
     return json.loads(run(*arguments, "-o", "json", **options).stdout)
 
 
-def recorded_message(cluster, name):
-    """Of a gang that never fits. While its pods were still coming, it may have had another reason."""
-
-    def message():
-        recorded = condition(cluster.group(name), "Unschedulable") or {}
-        return recorded.get("reason") == "NeverFits" and recorded["message"]
-
-    return cluster.wait_for(message, "the reason NeverFits")
+def record_a_gang_that_never_fits(cluster):
+    """Returns its message. The nodes are seen first, since a reason is not written again for its figures alone."""
+    cluster.create(gpu_nodes(2))
+    cluster.settle()
+    cluster.create(gang("train", 3, gpus=8))
+    cluster.wait_written()
+    return cluster.wait_reason("train", "NeverFits")
 
 
 def test_the_reason_is_the_same_everywhere_and_asking_writes_nothing(cluster, reader, muster):
-    cluster.create(gpu_nodes(2), gang("train", 3, gpus=8))
-    cluster.settle()
+    recorded = record_a_gang_that_never_fits(cluster)
     [answer] = as_json("explain", "train", reader)["gangs"]
     assert answer["reason"] == "NeverFits"
     assert "recordedMessage" not in answer
     assert {change["kind"] for change in answer["changes"]} == {"minMember", "nodes"}
-    assert answer["message"] in recorded_message(cluster, "train")
+    assert answer["message"] in recorded
     cluster.wait_for(lambda: any(answer["message"] in event["note"] for event in cluster.events("train")), "the event")
     assert as_json("status", reader)["waiting"][0]["message"] == answer["message"]
     assert as_json("status", "-n", "ml", reader)["waiting"] == []
@@ -64,9 +62,7 @@ def test_the_reason_is_the_same_everywhere_and_asking_writes_nothing(cluster, re
 
 
 def test_a_tenant_gets_the_recorded_reason_and_learns_what_access_would_add(cluster, tenant, muster):
-    cluster.create(gpu_nodes(2), gang("train", 3, gpus=8))
-    cluster.settle()
-    message = recorded_message(cluster, "train")
+    message = record_a_gang_that_never_fits(cluster)
     for question in ["explain", "train"], ["explain", "pod/train-0"], ["status"]:
         text = run(*question, tenant).stdout
         assert message in text

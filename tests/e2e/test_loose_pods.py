@@ -156,7 +156,7 @@ def test_beside_volcanos_controller_a_pod_waits_for_the_group_that_it_makes(clus
     cluster.start_muster("--group-controller=false")
     _, owner = cluster.create(node("n"), workload("ReplicaSet", "r", 2, {MIN_MEMBER: "2"}))
     cluster.create(owned_pod("r-0", owner), owned_pod("r-1", owner))
-    assert cluster.wait_unscheduled("r-1")["reason"] == "PodGroupNotFound"
+    cluster.wait_unscheduled("r-1", reason="PodGroupNotFound")
     name = f"podgroup-{owner['metadata']['uid']}"
     cluster.api.patch("Pod", "r-0", {"metadata": {"annotations": {GROUP_NAME: name}}})
     cluster.create(pod_group(name, 2))

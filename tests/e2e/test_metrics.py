@@ -31,12 +31,13 @@ def test_the_alerts_pass_their_tests():
 
 def test_metrics_describe_the_cluster_and_name_no_job(cluster, muster):
     cluster.create(gpu_nodes(3), queue("ml", capability={GPU: "64"}))
+    cluster.wait_status("ml", kind="Queue", state="Open")
     cluster.settle()
     series_before = set(muster.metrics())
     cluster.create(gang("train", 2, gpus=8, spec={"queue": "ml"}))
     cluster.wait_bound("train", 2)
     cluster.create(gang("next", 2, gpus=8, spec={"queue": "ml"}))
-    cluster.settle()
+    cluster.wait_written()
 
     metrics = muster.metrics()
     assert set(metrics) == series_before

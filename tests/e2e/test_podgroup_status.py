@@ -8,14 +8,6 @@ from sandbox.objects import condition, gang, members, node, nodes, pod, pod_grou
 TASK = "volcano.sh/task-spec"
 
 
-def wait_reason(cluster, name, reason):
-    def found():
-        unschedulable = condition(cluster.group(name), "Unschedulable")
-        return unschedulable if unschedulable and unschedulable["reason"] == reason else None
-
-    return cluster.wait_for(found, f"{name} to wait for {reason}")
-
-
 @pytest.mark.parametrize("crd", ["ours", "volcano", "volcano with a subresource"])
 def test_the_status_follows_the_pods_through_every_phase(cluster, crd):
     if crd != "ours":
@@ -46,10 +38,10 @@ def test_the_status_follows_the_pods_through_every_phase(cluster, crd):
     cluster.wait_status("g", phase="Completed", running=0, succeeded=1, failed=1)
     assert cluster.wait_event("g", "Scheduled")["note"] == "pod group is ready"
 
-    cluster.settle()
+    cluster.wait_written()
     mark = cluster.mark()
     cluster.api.patch("PodGroup", "g", {"metadata": {"labels": {"touched": "yes"}}})
-    cluster.settle()
+    cluster.wait_written()
     assert [write for write in cluster.writes(mark) if write.name == "g"] == []
 
 
@@ -82,9 +74,9 @@ def test_edits_take_effect_while_the_group_waits(cluster, muster):
     tasks = [pod(f"g-{task}", group="g", annotations={TASK: task}) for task in ("ps", "worker")]
     cluster.create(node("n"), pod_group("g", 3, queue="absent", minTaskMember={"worker": 2}), tasks)
     cluster.api.patch("PodGroup", "g", {"spec": {"minMember": 1, "queue": "default"}})
-    cluster.wait_for(lambda: "worker" in wait_reason(cluster, "g", "NotEnoughTasks")["message"])
+    cluster.wait_reason("g", "NotEnoughTasks", "worker")
     cluster.api.patch("PodGroup", "g", {"spec": {"minTaskMember": None, "queue": "absent"}})
-    assert "absent" in wait_reason(cluster, "g", "QueueUnavailable")["message"]
+    cluster.wait_reason("g", "QueueUnavailable", "absent")
     assert cluster.bound() == {}
     cluster.api.patch("PodGroup", "g", {"spec": {"queue": "default"}})
     cluster.wait_bound("g", 2)
@@ -118,7 +110,7 @@ def test_deleting_a_group_keeps_its_bound_pods_and_frees_the_rest(cluster, muste
     cluster.api.delete("PodGroup", "g")
     cluster.wait_status("next", phase="Inqueue")
     cluster.create(members("g", 1, first=1))
-    assert cluster.wait_unscheduled("g-1")["reason"] == "PodGroupNotFound"
+    cluster.wait_unscheduled("g-1", reason="PodGroupNotFound")
     assert list(cluster.bound()) == ["g-0"]
 
 
@@ -135,7 +127,7 @@ def test_an_admitted_group_whose_pods_fit_no_node_gives_way(cluster, muster):
     cluster.wait_status("wide", phase="Inqueue")
     cluster.create(members("wide", 1, cpu=3), gang("next", 2, cpu=2, spec={"minResources": {"cpu": 4}}))
     cluster.wait_bound("next", 2)
-    wait_reason(cluster, "wide", "NeverFits")
+    cluster.wait_reason("wide", "NeverFits")
 
 
 def test_only_a_lack_of_nodes_is_told_to_autoscalers(cluster, muster):
@@ -145,4 +137,5 @@ def test_only_a_lack_of_nodes_is_told_to_autoscalers(cluster, muster):
     )
     wanted = {f"large-{index}": "Unschedulable" for index in range(3)}
     wanted |= {"over-0": "QueueLimit", "over-1": "QueueLimit", "short-0": "NotEnoughTasks"}
-    cluster.wait_for(lambda: {name: cluster.wait_unscheduled(name)["reason"] for name in wanted} == wanted, str(wanted))
+    for name, reason in wanted.items():
+        cluster.wait_unscheduled(name, reason=reason)

@@ -34,7 +34,7 @@ def test_pods_over_the_capability_ask_no_autoscaler_for_nodes(cluster):
     cluster.create(pod_group("spark", 1, queue="q"), members("spark", 6, cpu=4))
     bound = cluster.wait_bound("spark", 2)
     for name in {f"spark-{index}" for index in range(6)} - bound.keys():
-        assert cluster.wait_unscheduled(name, "cpu")["reason"] == "QueueLimit"
+        cluster.wait_unscheduled(name, "cpu", reason="QueueLimit")
     assert cluster.bound() == bound
     cluster.api.patch("Queue", "q", {"spec": {"capability": {"cpu": "24"}}})
     cluster.wait_bound("spark", 6)
@@ -81,6 +81,7 @@ def test_every_rollout_of_a_deployment_finishes_within_a_tight_capability(cluste
 
 def test_weights_divide_a_contended_cluster(cluster):
     cluster.create(queue("heavy", weight=3), queue("light", weight=1))
+    wait_queue(cluster, "light", state="Open")
     for name in ("light", "heavy"):
         cluster.create(pod_group(name, 1, queue=name), members(name, 8))
     cluster.settle()
@@ -118,9 +119,11 @@ def test_a_closed_queue_keeps_its_running_pods_and_starts_none(cluster):
     cluster.create(node("n"), queue("q"), gang_in("q", "before", 1))
     wait_queue(cluster, "q", state="Open", running=1)
     cluster.api.patch("Queue", "q/status", {"status": {"state": "Closed"}})
-    cluster.settle()
-    cluster.create(gang_in("q", "after", 1))
+    cluster.create(pod_group("after", queue="q", minResources={"cpu": 1000}))
     cluster.wait_reason("after", "QueueUnavailable", "closed")
+    cluster.api.patch("PodGroup", "after", {"spec": {"minResources": None}})
+    cluster.create(members("after", 1))
+    cluster.settle()
     wait_queue(cluster, "q", state="Closed", pending=1)
     assert cluster.bound().keys() == {"before-0"}
     cluster.api.patch("Queue", "q/status", {"status": {"state": "Open"}})

@@ -14,6 +14,7 @@ from sandbox.objects import condition, gang, node, nodes, pod
 def test_bindings_name_the_uid_and_are_followed_by_events(cluster, muster):
     *_, first, second = cluster.create(nodes(2, cpu=1), gang("g", 2))
     cluster.wait_status("g", phase="Running")
+    cluster.wait_event("g-1", "Scheduled")
 
     uids = {write.body["metadata"]["uid"] for write in cluster.writes(resource="pods/binding")}
     assert uids == {first["metadata"]["uid"], second["metadata"]["uid"]}
@@ -23,22 +24,21 @@ def test_bindings_name_the_uid_and_are_followed_by_events(cluster, muster):
 
 def test_a_restart_writes_nothing_that_is_there_already(cluster, muster):
     cluster.create(node("n", cpu=2), gang("runs", 2), gang("waits", 2))
-    cluster.wait_event("runs", "Scheduled")
-    # While its pods are still coming, a group has another reason.
-    cluster.wait_for(lambda: "cpu" in str(cluster.group("waits").get("status")), "the final reason")
     cluster.wait_status("runs", phase="Running")
-    for name in ("waits-0", "waits-1"):
-        cluster.wait_unscheduled(name, "cpu")
+    cluster.wait_reason("waits", "NotEnoughResources")
+    cluster.wait_written()
     muster.stop()
 
     mark = cluster.mark()
     cluster.start_muster()
-    cluster.settle()
+    cluster.wait_written()
     assert not cluster.writes(mark)
 
 
 def test_an_event_that_repeats_becomes_a_series(cluster, muster):
-    cluster.create(node("n", cpu=1), pod("p", cpu=2))
+    cluster.create(node("n", cpu=1))
+    cluster.settle()
+    cluster.create(pod("p", cpu=2))
     cluster.wait_event("p", "FailedScheduling")
     cluster.api.patch("Node", "n", {"spec": {"unschedulable": True}})
     cluster.wait_for(lambda: len(cluster.events("p")) == 2, "an event for the new cause")

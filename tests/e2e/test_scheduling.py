@@ -44,7 +44,7 @@ def test_the_last_event_starts_the_gang(cluster, order):
 
 def test_too_few_members_wait_for_the_rest(cluster):
     cluster.create(node("n"), pod_group("g", 3), members("g", 2))
-    assert cluster.wait_unscheduled("g-0")["reason"] != "Unschedulable"
+    cluster.wait_unscheduled("g-0", reason="NotEnoughTasks")
     cluster.assert_waits()
     cluster.create(members("g", 1, first=2))
     cluster.wait_bound("g", 3)
@@ -100,7 +100,7 @@ def test_counts_follow_the_pods(cluster):
 def test_a_waiting_gang_says_what_is_short(cluster):
     cluster.create(node("n", gpus=3), gang("g", 5, gpus=1))
     for index in range(5):
-        assert cluster.wait_unscheduled(f"g-{index}", GPU)["reason"] == "Unschedulable"
+        cluster.wait_unscheduled(f"g-{index}", GPU, reason="Unschedulable")
     cluster.wait_for(lambda: GPU in (condition(cluster.group("g"), "Unschedulable") or {}).get("message", ""))
 
 
@@ -260,11 +260,11 @@ def test_nothing_is_written_while_nothing_changes(cluster):
     cluster.wait_status("runs", phase="Running")
     cluster.wait_unscheduled("waits-0", "cpu")
     cluster.wait_unscheduled("waits-1", "cpu")
-    cluster.settle()
+    cluster.wait_written()
     mark = cluster.mark()
     cluster.api.patch("Node", "n", {"metadata": {"annotations": {"touched": "yes"}}})
     cluster.api.patch("Pod", "waits-0", {"metadata": {"annotations": {"touched": "yes"}}})
-    cluster.settle()
+    cluster.wait_written()
     assert [write for write in cluster.writes(mark) if write.resource != "events"] == []
 
 
@@ -274,10 +274,8 @@ def test_a_node_that_helps_nobody_causes_no_write(cluster):
     cluster.create(gang("waits", 4, gpus=1))
     for index in range(4):
         cluster.wait_unscheduled(f"waits-{index}", GPU)
-    cluster.wait_reason("waits", "NotEnoughResources")
+    cluster.wait_written()
     mark = cluster.mark()
     cluster.create(node("added", gpus=1))
-    cluster.settle()
-    cluster.create(gang("later", 2, gpus=1))
-    cluster.wait_unscheduled("later-1", "room for 1")  # Behind any write about the earlier gang.
+    cluster.wait_written()
     assert [write.name for write in cluster.writes(mark, "pods/status") if write.name.startswith("waits")] == []

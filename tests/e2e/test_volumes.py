@@ -107,5 +107,5 @@ def test_static_volumes_and_ephemeral_claims_with_the_real_controllers(cluster, 
 
 def test_a_pod_with_resource_claims_stays_pending_and_says_why(cluster, muster):
     cluster.create(node("only"), gang("train", 1, resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
-    assert cluster.wait_unscheduled("train-0", "spec.resourceClaims")["reason"] == "UnsupportedRule"
+    cluster.wait_unscheduled("train-0", "spec.resourceClaims", reason="UnsupportedRule")
     assert cluster.bound() == {}

@@ -169,14 +169,17 @@ class Cluster:
         """Until the pod is bound. Returns its node."""
         return self.wait_for(lambda: self.pod(pod, namespace)["spec"].get("nodeName"), f"{pod} to be bound")
 
-    def wait_unscheduled(self, pod, message="", namespace="default"):
-        """Until the pod has PodScheduled=False with this in its message. Returns the condition."""
+    def wait_unscheduled(self, pod, message="", namespace="default", reason=None):
+        """Until the pod has PodScheduled=False with this in its message, and this reason if one is given.
 
-        def refusal():
-            found = condition(self.pod(pod, namespace), "PodScheduled")
-            return found if found and found["status"] == "False" and message in found.get("message", "") else None
+        Its first reason may be another: the watches of its group, its queue and the nodes can lag behind that of pods.
+        """
 
-        return self.wait_for(refusal, f"{pod} to be unscheduled with {message!r}")
+        def refused():
+            found = condition(self.pod(pod, namespace), "PodScheduled") or {}
+            return found.get("status") == "False" and message in found["message"] and reason in (None, found["reason"])
+
+        self.wait_for(refused, f"{pod} to be unscheduled for {reason or 'any reason'} with {message!r}")
 
     def wait_status(self, group, namespace="default", kind="PodGroup", **fields):
         """Until the group's status has these fields, where an absent count is 0. Returns the group."""
@@ -219,6 +222,17 @@ class Cluster:
         with ignoring(404):
             self.delete_pods(f"{name}-0", namespace=BARRIER_NAMESPACE)
         self.api.delete("Node", name)
+
+    def wait_written(self):
+        """As `settle`, and then until Muster has nothing left to write."""
+
+        def queued():
+            running = [muster for muster in self.musters if muster.child.poll() is None]
+            samples = (sample for muster in running for sample in muster.metrics().items())
+            return sum(value for series, value in samples if series.startswith("muster_api_writes_queued"))
+
+        self.settle()
+        self.wait_for(lambda: not queued(), "Muster's writes to end")
 
     def assert_waits(self, group=None):
         """That Muster, having seen everything so far, has bound no member of the group; no pod at all, for None."""
