@@ -33,10 +33,19 @@ void start_note_binding(struct progress *progress, bool is_fresh)
         LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
             pod->in_start = false;
     }
-    if (progress->start) {
-        g_free(progress->start->mark);
-        progress->start->mark = progress->start->whole_since_ms ? NULL : mark_make(gang);
+    struct start *start = progress->start;
+    if (start && (start->whole_since_ms || !start->mark || !mark_vouches_for(start->mark, gang))) {
+        g_free(start->mark);
+        start->mark = start->whole_since_ms ? NULL : mark_make(gang);
     }
+}
+
+const char *start_confining_mark(const struct progress *progress)
+{
+    const struct start *start = progress->start;
+    bool may_be_undone = start && start->mark && !start->whole_since_ms && !start->left_alone;
+    return may_be_undone && progress->census.standing && mark_vouches_for(start->mark, progress->gang) ? start->mark
+                                                                                                       : NULL;
 }
 
 /* It was bound, but has never had the chance to run. */
@@ -109,6 +118,7 @@ void start_recover(struct progress *progress)
     if (!is_vouched_for)
         return;
     begin(progress);
+    progress->start->mark = g_strdup(symbol_text(tried));
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         pod->in_start = pod->spec->start_mark;
 }

@@ -16,6 +16,9 @@ struct start {
 
 /* Just before bindings are sent. `is_fresh`: no member stands but those about to be bound. */
 void start_note_binding(struct progress *progress, bool is_fresh);
+/* While a successor would believe the start's mark, only the pods that it covers may be bound: a later one could make
+ * the gang whole, and then be deleted without a trace. NULL if any pod may be. */
+const char *start_confining_mark(const struct progress *progress);
 /* Just before a member ceases to stand, by no eviction of ours. */
 void start_note_loss(struct core *core, const struct pod *pod);
 

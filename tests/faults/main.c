@@ -20,6 +20,7 @@ static const uint32_t telling_seeds[] = {
     52243, /* A higher priority takes the room that its queue has reclaimed; a quorum costs more than its least. */
     61413, /* One eviction of a victim is refused. */
     71145, /* In each of two queues a small gang reclaims, and a large one preempts it. */
+    77445, /* A pod that is newer than a start makes the gang whole, and is deleted. */
     99121, /* The only binding of a start arrives after the successor's first pass. */
 };
 

@@ -228,6 +228,8 @@ bool kubelet_step(struct world *world, int slot)
     /* A start counts as made if the grace passes with no word of a rejection. */
     if (pod->rejected && is_member(slot) && world->now_ms - pod->started_ms > world->policy.broken_gang_grace_ms / 2)
         world->mishaps[job_of(slot)].lost_bound_pod = true;
+    if (pod->rejected && is_member(slot))
+        world->mishaps[job_of(slot)].lost_any_pod = true;
     pod->phase = pod->rejected ? POD_FAILED : POD_RUNNING;
     world_note(world, "kubelet: %s %s", slot_name(slot), pod->rejected ? "is rejected" : "runs");
     server_put(world, pod);

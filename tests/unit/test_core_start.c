@@ -118,6 +118,32 @@ TEST(a_successor_undoes_only_what_it_knows_was_never_whole)
     }
 }
 
+TEST(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole)
+{
+    for (int is_rejected = 0; is_rejected < 2; is_rejected++) {
+        RIG(rig, policy_defaults());
+        rig_nodes(rig, 2, 1);
+        rig->troubled_pod = is_rejected ? NULL : "g-1";
+        rig->outcome = BIND_REFUSED;
+        SUBMIT(rig, "g", 2);
+        if (is_rejected)
+            reject(rig, "g-1");
+        rig_wait(rig, SECOND_MS);
+        ADD_PODS(rig, "g", 1, .first = 2, .priority = 1);
+        rig_wait(rig, 10 * SECOND_MS);
+        /* It may join only once the mark is void, and so cannot mislead. */
+        assert_bound(rig, "g", is_rejected ? 3 : 1);
+        if (!is_rejected)
+            continue;
+
+        rig_wait(rig, 7 * 24 * HOUR_MS);
+        rig_delete(rig, OBJECT_POD, "g-2");
+        rig_restart(rig);
+        rig_wait(rig, 2 * GRACE_MS);
+        assert_evicted(rig, "");
+    }
+}
+
 TEST(a_kubelets_rejection_is_a_start_that_failed)
 {
     RIG(rig, policy_defaults());
@@ -210,6 +236,7 @@ int main(void)
         cmocka_unit_test(pods_without_a_controller_are_deleted_only_on_request),
         cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
         cmocka_unit_test(a_successor_undoes_only_what_it_knows_was_never_whole),
+        cmocka_unit_test(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole),
         cmocka_unit_test(a_kubelets_rejection_is_a_start_that_failed),
         cmocka_unit_test(a_gang_that_was_whole_adopted_or_resized_is_never_undone),
         cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),
