@@ -21,6 +21,9 @@ else()
     add_compile_options(-O2 -ftree-vectorize -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong
                         -fstack-clash-protection)
     add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
+    # The core's inner loops cross many small files.
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 if(MUSTER_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link)
