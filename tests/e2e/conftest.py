@@ -1,16 +1,10 @@
-from contextlib import nullcontext
-
 import pytest
 
 from sandbox.cluster import Sandbox
 from support.baseline import Baseline
 from support.cluster import Cluster
 from support.faults import Proxy, Relay
-from support.jitter import JITTERS
-
-
-def pytest_addoption(parser):
-    parser.addoption("--jitter", choices=JITTERS, help="which side to slow down at random, to find races in the tests")
+from support.jitter import jitter
 
 
 @pytest.fixture(scope="session")
@@ -20,11 +14,11 @@ def baseline():
 
 
 @pytest.fixture
-def cluster(baseline, pytestconfig):
+def cluster(baseline):
     """An empty cluster with Muster's CRDs and roles. Each test runner has one sandbox, cleaned between tests."""
     baseline.restore()
     cluster = Cluster(baseline.sandbox)
-    with JITTERS.get(pytestconfig.getoption("jitter"), nullcontext)(cluster):
+    with jitter(cluster):
         yield cluster
     cluster.close()
 

@@ -1,10 +1,11 @@
-"""Shakes out races in the tests, by letting one side fall behind the other. See `--jitter` in CONTRIBUTING.md."""
+"""Shakes out races in the tests, by letting one side fall behind the other. See MUSTER_JITTER in CONTRIBUTING.md."""
 
+import os
 import random
 import signal
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from support.faults import Relay
 
@@ -74,4 +75,6 @@ def slow_network(cluster):
         yield
 
 
-JITTERS = {"test": slow_test, "muster": slow_muster, "network": slow_network}
+def jitter(cluster):
+    ways = {"": nullcontext, "test": slow_test, "muster": slow_muster, "network": slow_network}
+    return ways[os.environ.get("MUSTER_JITTER", "")](cluster)
