@@ -81,6 +81,7 @@ struct pod {
     uint8_t vetting; /* enum vetting */
     bool once_in_doubt;
     bool in_start;            /* It was placed in the start that its gang is making. */
+    bool in_mark;             /* The mark of that start sums it up. */
     bool doomed;              /* Its gang was evicted whole, and has not been whole since. */
     int64_t evicted_ms;       /* When we asked for its removal, or 0. */
     uint64_t reported_digest; /* reason_digest of the condition last sent. */

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "model/catalog.h"
 #include "sched/agenda.h"
-#include "sched/mark.h"
 #include "sched/share/budgets.h"
 #include "sched/share/holds.h"
 #include "sched/share/ledger.h"
@@ -12,10 +11,10 @@
 GPtrArray *demand_candidates(const struct progress *progress)
 {
     GPtrArray *pods = g_ptr_array_sized_new(progress->census.placeable);
-    const char *mark = start_confining_mark(progress);
+    bool is_confined = start_is_confined(progress);
     LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link)
         if (pod_is_placeable(pod) && (progress->census.needed || pod->vetting == VETTING_DONE) &&
-            (!mark || mark_covers(mark, pod)))
+            (!is_confined || pod->in_mark))
             g_ptr_array_add(pods, pod);
     return pods;
 }

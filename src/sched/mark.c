@@ -5,9 +5,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool is_of_age(const struct pod *pod, int64_t newest_s)
+/* A pod that ends drops out of the digest. One that had ended before the mark was made was never in it. */
+static bool is_summed(const struct pod *pod, int64_t newest_s)
 {
-    return pod->spec->meta.created_ms / SECOND_MS <= newest_s;
+    return pod->spec->meta.created_ms / SECOND_MS <= newest_s && !pod_has_finished(pod) && !pod->spec->meta.terminating;
 }
 
 static int64_t newest_s_of(const char *mark)
@@ -16,12 +17,11 @@ static int64_t newest_s_of(const char *mark)
     return newest ? g_ascii_strtoll(newest + 1, NULL, 10) : 0;
 }
 
-/* A pod that ends drops out of the digest. One that had ended before the mark was made was never in it. */
 static char *mark_as_of(const struct gang *gang, int64_t newest_s)
 {
     uint64_t digest = 0;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if (is_of_age(pod, newest_s) && !pod_has_finished(pod) && !pod->spec->meta.terminating)
+        if (is_summed(pod, newest_s))
             digest += hash_stable(pod->spec->meta.uid);
     return g_strdup_printf("%u/%" PRId64 "/%016" PRIx64, gang_quorum(gang), newest_s, digest);
 }
@@ -42,5 +42,5 @@ bool mark_vouches_for(const char *mark, const struct gang *gang)
 
 bool mark_covers(const char *mark, const struct pod *pod)
 {
-    return is_of_age(pod, newest_s_of(mark));
+    return is_summed(pod, newest_s_of(mark));
 }

@@ -7,5 +7,5 @@
 #include "model/gang.h"
 
 char *mark_make(const struct gang *gang);                  /* The caller frees it. */
-bool mark_covers(const char *mark, const struct pod *pod); /* The pod is no newer than those that it sums up. */
+bool mark_covers(const char *mark, const struct pod *pod); /* The pod is one that it sums up. */
 bool mark_vouches_for(const char *mark, const struct gang *gang);

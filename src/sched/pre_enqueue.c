@@ -130,6 +130,16 @@ static GPtrArray *ask_to_grow(struct core *core, struct progress *progress)
     return NULL;
 }
 
+/* There are enough pods, but a start that is confined may not use them all. */
+static GPtrArray *ask_for_quorum(struct progress *progress)
+{
+    g_autoptr(GPtrArray) candidates = demand_candidates(progress);
+    if (candidates->len >= progress->census.needed)
+        return g_steal_pointer(&candidates);
+    reason_set(&progress->parked, CAUSE_TOO_FEW_PODS, "waiting for a lost member to be deleted");
+    return NULL;
+}
+
 /* The watch of groups may lag behind that of pods, and a job that is submitted again may ask for a larger quorum. */
 static bool is_group_current(struct core *core, struct progress *progress)
 {
@@ -182,5 +192,5 @@ GPtrArray *pre_enqueue(struct core *core, struct progress *progress)
         return !progress->admitted && group->admitted_without_pods ? g_ptr_array_new() : NULL;
     if (!check_evictions(progress, reason) || !is_group_current(core, progress))
         return NULL;
-    return census->needed ? demand_candidates(progress) : ask_to_grow(core, progress);
+    return census->needed ? ask_for_quorum(progress) : ask_to_grow(core, progress);
 }

@@ -25,6 +25,28 @@ static void begin(struct progress *progress)
     progress->short_since_ms = 0;
 }
 
+static void set_mark(struct start *start, const struct gang *gang, char *mark)
+{
+    g_free(start->mark);
+    start->mark = mark;
+    start->marked = 0;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        pod->in_mark = mark && mark_covers(mark, pod);
+        start->marked += pod->in_mark;
+    }
+}
+
+/* Not mark_vouches_for: a pod that comes within the mark's second spoils the digest only until it is deleted again. */
+static bool is_mark_intact(const struct start *start, const struct gang *gang)
+{
+    if (!start->mark)
+        return false;
+    uint32_t count = 0;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        count += pod->in_mark && !pod_has_finished(pod) && !pod->spec->meta.terminating;
+    return count == start->marked;
+}
+
 void start_note_binding(struct progress *progress, bool is_fresh)
 {
     const struct gang *gang = progress->gang;
@@ -34,18 +56,15 @@ void start_note_binding(struct progress *progress, bool is_fresh)
             pod->in_start = false;
     }
     struct start *start = progress->start;
-    if (start && (start->whole_since_ms || !start->mark || !mark_vouches_for(start->mark, gang))) {
-        g_free(start->mark);
-        start->mark = start->whole_since_ms ? NULL : mark_make(gang);
-    }
+    if (start && (start->whole_since_ms || !is_mark_intact(start, gang)))
+        set_mark(start, gang, start->whole_since_ms ? NULL : mark_make(gang));
 }
 
-const char *start_confining_mark(const struct progress *progress)
+bool start_is_confined(const struct progress *progress)
 {
     const struct start *start = progress->start;
-    bool may_be_undone = start && start->mark && !start->whole_since_ms && !start->left_alone;
-    return may_be_undone && progress->census.standing && mark_vouches_for(start->mark, progress->gang) ? start->mark
-                                                                                                       : NULL;
+    return start && !start->whole_since_ms && !start->left_alone && progress->census.standing &&
+           is_mark_intact(start, progress->gang);
 }
 
 /* It was bound, but has never had the chance to run. */
@@ -118,7 +137,7 @@ void start_recover(struct progress *progress)
     if (!is_vouched_for)
         return;
     begin(progress);
-    progress->start->mark = g_strdup(symbol_text(tried));
+    set_mark(progress->start, gang, g_strdup(symbol_text(tried)));
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         pod->in_start = pod->spec->start_mark;
 }

@@ -6,6 +6,7 @@
 
 struct start {
     char *mark;
+    uint32_t marked; /* How many pods the mark summed up when it was made. */
     uint32_t quorum;
     uint32_t presumed;       /* Members that went while their binding was in doubt, and may have run. */
     int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
@@ -16,9 +17,9 @@ struct start {
 
 /* Just before bindings are sent. `is_fresh`: no member stands but those about to be bound. */
 void start_note_binding(struct progress *progress, bool is_fresh);
-/* While a successor would believe the start's mark, only the pods that it covers may be bound: a later one could make
- * the gang whole, and then be deleted without a trace. NULL if any pod may be. */
-const char *start_confining_mark(const struct progress *progress);
+/* While a successor could believe the start's mark, only the pods that it sums up may be bound: another could make the
+ * gang whole, and then be deleted without a trace. */
+bool start_is_confined(const struct progress *progress);
 /* Just before a member ceases to stand, by no eviction of ours. */
 void start_note_loss(struct core *core, const struct pod *pod);
 

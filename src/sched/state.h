@@ -60,6 +60,7 @@ struct progress {
     int64_t ousted_until_ms; /* Its hold was taken over, and it takes none over before this. */
     int64_t spared_until_ms; /* An eviction was refused, and is not tried again before this. */
     enum eviction_kind doom; /* Why its doomed members must go. */
+    uint32_t doomed_count;   /* If so many stand again, the gang has lost nothing. */
     int64_t reclaimed_ms;    /* When it was first reclaimed whole, or 0. */
     struct backoff vain;     /* It has preempted after a setback, and may well fail to start again. */
     int32_t victim_priority; /* Its key among its queue's possible victims. */

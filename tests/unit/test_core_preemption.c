@@ -209,7 +209,29 @@ TEST(what_a_refusal_leaves_of_a_victim_is_evicted_again_unless_it_is_whole_by_th
         rig->undeletable_pod = NULL;
         rig_wait(rig, MINUTE_MS);
         assert_bound(rig, "low", is_mended ? 2 : 0);
+        if (!is_mended)
+            continue;
+        rig_delete(rig, OBJECT_POD, "low-2");
+        rig_wait(rig, HOUR_MS);
+        assert_bound(rig, "low", 1);
     }
+}
+
+TEST(a_short_gang_of_which_every_eviction_was_refused_is_no_remnant)
+{
+    RIG(rig, policy_with_preemption());
+    rig_nodes(rig, 1, 3);
+    SUBMIT(rig, "low", 3);
+    rig_wait(rig, HOUR_MS);
+    rig_delete(rig, OBJECT_POD, "low-2");
+    rig_wait(rig, HOUR_MS);
+    rig->evictions_fail = true;
+    SUBMIT(rig, "high", 3, .priority = 1);
+    assert_evicted(rig, "low-1 low-0 ");
+    rig->evictions_fail = false;
+    rig_end(rig, "high");
+    rig_wait(rig, HOUR_MS);
+    assert_bound(rig, "low", 2);
 }
 
 TEST(a_gang_whose_bindings_keep_failing_preempts_less_and_less_often)
@@ -434,6 +456,7 @@ int main(void)
         cmocka_unit_test(a_victim_that_hangs_is_waited_for_only_so_long),
         cmocka_unit_test(a_refused_eviction_is_not_repeated_at_once),
         cmocka_unit_test(what_a_refusal_leaves_of_a_victim_is_evicted_again_unless_it_is_whole_by_then),
+        cmocka_unit_test(a_short_gang_of_which_every_eviction_was_refused_is_no_remnant),
         cmocka_unit_test(a_gang_whose_bindings_keep_failing_preempts_less_and_less_often),
         cmocka_unit_test(a_budget_protects_a_gang_as_a_whole),
         cmocka_unit_test(a_gang_that_never_preempts_waits),

@@ -82,12 +82,12 @@ TEST(a_quorum_of_unlike_members_reclaims_only_if_its_true_cost_is_within_the_sha
         RIG(rig, policy_with_preemption());
         rig_nodes(rig, 1, 8);
         QUEUE(rig, "b", .deserved = 4);
-        SUBMIT(rig, "a", 8, .lone = true);
+        SUBMIT(rig, "a", 8);
         rig->paused = true;
         SUBMIT(rig, "b", 1, .min = 2, .queue = "b");
         ADD_PODS(rig, "b", 2, .first = 1, .gpus = worker_gpus);
         rig_run(rig);
-        assert_int_equal(rig->effects[EFFECT_EVICT], worker_gpus == 3 ? 4 : 0);
+        assert_int_equal(rig->effects[EFFECT_EVICT], worker_gpus == 3 ? 8 : 0);
     }
 }
 
@@ -130,17 +130,18 @@ TEST(a_gang_that_was_reclaimed_preempts_only_within_its_share)
 TEST(a_gang_that_was_reclaimed_has_a_respite_as_long_as_it_has_lost)
 {
     static const struct {
-        int64_t most_ms, want_ms;
-    } cases[] = {{24 * HOUR_MS, 3 * HOUR_MS}, {HOUR_MS, HOUR_MS}};
+        int64_t most_ms, declared_ms, want_ms;
+    } cases[] = {{24 * HOUR_MS, 0, 3 * HOUR_MS}, {HOUR_MS, 0, HOUR_MS}, {24 * HOUR_MS, 2 * HOUR_MS, 2 * HOUR_MS}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct policy policy = policy_with_preemption();
         policy.max_respite_ms = cases[i].most_ms;
+        policy.max_holds = 0; /* A hold's timer would wake the reclaimer anyway. */
         RIG(rig, policy);
         rig_nodes(rig, 1, 8);
         QUEUE(rig, "b");
-        SUBMIT(rig, "wide", 1, .gpus = 8);
+        SUBMIT(rig, "wide", 1, .gpus = 8, .runtime_ms = cases[i].declared_ms);
         SUBMIT(rig, "first", 1, .queue = "b");
-        ADD_PODS(rig, "wide", 1, .gpus = 8);
+        ADD_PODS(rig, "wide", 1, .gpus = 8, .runtime_ms = cases[i].declared_ms);
         rig_wait(rig, 3 * HOUR_MS);
         rig_end(rig, "first");
         SUBMIT(rig, "second", 1, .queue = "b");

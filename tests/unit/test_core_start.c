@@ -144,6 +144,33 @@ TEST(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole)
     }
 }
 
+TEST(a_pod_of_the_marks_own_second_does_not_complete_a_start)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    rig->troubled_pod = "g-1";
+    rig->outcome = BIND_REFUSED;
+    struct job job = {"g", 2};
+    rig_put(rig, job_group(&job));
+    rig_add_pods(rig, job);
+    ADD_PODS(rig, "g", 1, .first = 2, .priority = 1);
+    rig_wait(rig, 10 * SECOND_MS);
+    assert_bound(rig, "g", 1);
+}
+
+TEST(a_start_that_may_not_use_a_later_pod_stops_nobody_else)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    SUBMIT(rig, "g", 2);
+    g_autofree char *node = g_strdup(rig_node_of(rig, "g-1"));
+    rig_delete(rig, OBJECT_NODE, node);
+    ADD_PODS(rig, "g", 1, .first = 2, .gpus = 2);
+    assert_waits(rig, "g", CAUSE_TOO_FEW_PODS, "lost member");
+    SUBMIT(rig, "other", 1);
+    assert_bound(rig, "other", 1);
+}
+
 TEST(a_kubelets_rejection_is_a_start_that_failed)
 {
     RIG(rig, policy_defaults());
@@ -237,6 +264,8 @@ int main(void)
         cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
         cmocka_unit_test(a_successor_undoes_only_what_it_knows_was_never_whole),
         cmocka_unit_test(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole),
+        cmocka_unit_test(a_pod_of_the_marks_own_second_does_not_complete_a_start),
+        cmocka_unit_test(a_start_that_may_not_use_a_later_pod_stops_nobody_else),
         cmocka_unit_test(a_kubelets_rejection_is_a_start_that_failed),
         cmocka_unit_test(a_gang_that_was_whole_adopted_or_resized_is_never_undone),
         cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),

@@ -24,5 +24,5 @@ void overrun_review(struct core *core, struct progress *progress)
             outbox_evict(core, pod, EVICTION_OVERRUN, NULL, MESSAGE);
     if (census_take(gang).missing || (gang->spec && gang->spec->evicted_whole))
         outbox_evict_gang(core, gang, EVICTION_OVERRUN, MESSAGE);
-    remnant_note_evictions(progress, EVICTION_OVERRUN);
+    remnant_note_evictions(core, progress, EVICTION_OVERRUN);
 }

@@ -63,7 +63,7 @@ static void note_whole_victims(const struct core *core, const GArray *sentences)
         if (!sentence->is_whole || victim == last)
             continue;
         last = victim;
-        remnant_note_evictions(victim, sentence->why);
+        remnant_note_evictions(core, victim, sentence->why);
         if (sentence->why == EVICTION_RECLAIM && !victim->reclaimed_ms)
             victim->reclaimed_ms = core_now(core);
     }

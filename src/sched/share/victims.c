@@ -106,8 +106,12 @@ static void add_victim(const struct core *core, struct victim_list *list, struct
     int64_t started_ms = describe(core, victim);
     if (!has_run_for(core, list, started_ms, core->policy.min_runtime_ms))
         return;
-    if (why == EVICTION_RECLAIM && !victim->has_overrun)
-        victim->may_go_whole &= has_run_for(core, list, started_ms, reclaim_respite_ms(core, progress, started_ms));
+    if (why == EVICTION_RECLAIM && !victim->has_overrun &&
+        !has_run_for(core, list, started_ms, reclaim_respite_ms(core, progress, started_ms))) {
+        victim->may_go_whole = false;
+        ARRAY_FOR_EACH (struct pod, pod, victim->pods) /* An overrun ends the respite. */
+            list->older_ms = MIN(list->older_ms, pod->ends_ms);
+    }
     if (victim->may_shrink)
         g_array_append_val(list->steps, ((struct victim_step){victim, false}));
     if (victim->may_go_whole)
