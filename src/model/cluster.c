@@ -50,8 +50,12 @@ static struct node *find_live_node(const struct cluster *cluster, const char *na
     return node && node->spec ? node : NULL;
 }
 
-static const struct object *find_by_name(const struct cluster *cluster, const struct object *key)
+const struct object *cluster_find_object(const struct cluster *cluster, const struct object *key)
 {
+    if (key->kind == OBJECT_POD) {
+        const struct pod *pod = g_hash_table_lookup(cluster->pods_by_name, key);
+        return pod ? &pod->spec->meta : NULL;
+    }
     if (key->kind == OBJECT_NODE) {
         const struct node *node = find_live_node(cluster, key->name);
         return node ? &node->spec->meta : NULL;
@@ -90,7 +94,7 @@ void cluster_put(struct cluster *cluster, const struct object *object)
         pods_put(cluster, (const struct pod_spec *)object);
         return;
     }
-    const struct object *old = find_by_name(cluster, object);
+    const struct object *old = cluster_find_object(cluster, object);
     if (old && strcmp(old->uid, object->uid) != 0) {
         cluster_delete(cluster, old);
         old = NULL;
@@ -109,7 +113,7 @@ void cluster_delete(struct cluster *cluster, const struct object *key)
             pods_delete(cluster, pod);
         return;
     }
-    const struct object *old = find_by_name(cluster, key);
+    const struct object *old = cluster_find_object(cluster, key);
     if (!old || (key->uid && *key->uid && strcmp(old->uid, key->uid) != 0))
         return;
     if (key->kind == OBJECT_NODE)

@@ -9,7 +9,7 @@
 /* Lets an index or the scheduler follow changes. Any member may be NULL. */
 struct cluster_observer {
     void *context;
-    /* A pod began (+1) or is about to cease (-1) to take room on pod->node, lifts included. When a pod's shape, labels,
+    /* A pod began (+1) or is about to cease (-1) to take room on pod->node, When a pod's shape, labels,
      * claims or termination change, it ceases with the old spec and begins with the new. */
     void (*pod_counted)(void *context, const struct pod *pod, int delta);
     /* The node's free amounts changed, for any reason. Called often: note it, and catch up later. */
@@ -21,6 +21,8 @@ struct cluster_observer {
     void (*gang_changed)(void *context, struct gang *gang); /* It came, or its group or one of its members changed. */
     void (*gang_gone)(void *context, struct gang *gang);    /* Just before it is freed. */
     void (*queue_gone)(void *context, struct queue *queue);
+    void (*nomination_changed)(void *context, const struct pod *pod); /* It changes, or leaves cluster.nominated. */
+    bool ignores_tentative;
 };
 
 /* One resource across all nodes. Both arrays are indexed by node, and are 0 where there is no node. */
@@ -35,7 +37,8 @@ struct column {
 enum { CLUSTER_OBSERVERS_MAX = 4, NO_COLUMN = -1 };
 
 struct cluster {
-    int64_t now_ms; /* Set by the owner before each change. */
+    int64_t now_ms;    /* Set by the owner before each change. */
+    bool is_tentative; /* A transaction has changes to roll back. */
 
     GPtrArray *nodes;         /* struct node, by index; NULL in unused places. */
     struct bitset live_nodes; /* Those that have a spec. */
@@ -47,9 +50,11 @@ struct cluster {
     struct list gangs; /* gang.link, in order of arrival. */
     GPtrArray *queues; /* By name. */
     struct queue *root_queue, *default_queue;
-    GSequence *endings; /* Pods that take room and have a declared end, soonest first. */
+    struct list nominated; /* pod.gang_link: other schedulers' pods that wait for room on a node that they name. */
+    GSequence *endings;    /* Pods that take room and have a declared end, soonest first. */
 
     GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name;
+    struct multimap *queues_by_parent; /* By the name that their spec gives. */
     GArray *unused_node_indexes;
     GTree *objects[OBJECT_KIND_COUNT]; /* Kinds other than node and pod, by name. */
     struct cluster_observer observers[CLUSTER_OBSERVERS_MAX];
@@ -67,6 +72,7 @@ void cluster_delete(struct cluster *cluster, const struct object *key);
 /* Lookups give NULL if there is none. A key with a uid finds only the pod of that uid. */
 struct node *cluster_find_node(const struct cluster *cluster, symbol name);
 struct pod *cluster_find_pod(const struct cluster *cluster, const struct object *key);
+const struct object *cluster_find_object(const struct cluster *cluster, const struct object *key); /* Of any uid. */
 struct gang *cluster_find_group(const struct cluster *cluster, const struct object *key);
 struct queue *cluster_find_queue(const struct cluster *cluster, symbol name);
 /* The spec of a kind other than node, pod and group. */

@@ -57,6 +57,19 @@ static bool is_outdated(const struct pod *pod, const struct pod_spec *spec)
            (pod->spec->meta.terminating && !spec->meta.terminating);
 }
 
+static bool is_nominated(const struct pod_spec *spec)
+{
+    return spec && spec->nominated_node && spec->phase == POD_PENDING && !spec->meta.terminating;
+}
+
+static void withdraw_nomination(struct cluster *cluster, struct pod *pod)
+{
+    if (!is_nominated(pod->spec))
+        return;
+    list_remove(&cluster->nominated, &pod->gang_link);
+    CLUSTER_NOTIFY(cluster, nomination_changed, pod);
+}
+
 static void update(struct cluster *cluster, struct pod *pod, const struct pod_spec *spec)
 {
     const struct pod_spec *old = pod->spec;
@@ -70,8 +83,11 @@ static void update(struct cluster *cluster, struct pod *pod, const struct pod_sp
     if (changes_gang)
         gangs_leave(cluster, pod);
 
+    withdraw_nomination(cluster, pod);
     object_retain(&spec->meta);
     pod->spec = spec;
+    if (is_nominated(spec))
+        list_append(&cluster->nominated, &pod->gang_link);
     if (old)
         g_hash_table_steal(cluster->pods_by_name, old);
     g_hash_table_insert(cluster->pods_by_name, (gpointer)spec, pod);
@@ -116,5 +132,6 @@ void pods_delete(struct cluster *cluster, struct pod *pod)
     if (pod->node)
         room_forget(cluster, pod);
     gangs_leave(cluster, pod);
+    withdraw_nomination(cluster, pod);
     g_hash_table_remove(cluster->pods_by_name, pod->spec);
 }

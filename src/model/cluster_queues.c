@@ -1,13 +1,14 @@
 /* The cluster's queues, their tree, and what each uses. */
+#include "base/multimap.h"
 #include "model/internal.h"
 
 /* Where the queue is in the sorted array, or would go. */
-static guint position_of(const struct cluster *cluster, symbol name)
+static guint position_of(const GPtrArray *queues, symbol name)
 {
-    guint low = 0, high = cluster->queues->len;
+    guint low = 0, high = queues->len;
     while (low < high) {
         guint middle = (low + high) / 2;
-        if (symbol_compare(((const struct queue *)cluster->queues->pdata[middle])->name, name) < 0)
+        if (symbol_compare(((const struct queue *)queues->pdata[middle])->name, name) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -17,9 +18,29 @@ static guint position_of(const struct cluster *cluster, symbol name)
 
 struct queue *cluster_find_queue(const struct cluster *cluster, symbol name)
 {
-    guint position = position_of(cluster, name);
+    guint position = position_of(cluster->queues, name);
     struct queue *queue = position < cluster->queues->len ? cluster->queues->pdata[position] : NULL;
     return queue && queue->name == name ? queue : NULL;
+}
+
+static void count_in_ancestors(const struct cluster *cluster, const struct queue *queue, int sign)
+{
+    for (struct queue *above = queue->parent; above; above = above->parent)
+        for (int column = 0; column < cluster->column_count; column++)
+            above->used.of[column] += sign * queue->used.of[column];
+}
+
+static void set_parent(const struct cluster *cluster, struct queue *queue, struct queue *parent)
+{
+    if (parent == queue->parent)
+        return;
+    count_in_ancestors(cluster, queue, -1);
+    if (queue->parent)
+        g_ptr_array_remove_index(queue->parent->children, position_of(queue->parent->children, queue->name));
+    queue->parent = parent;
+    if (parent)
+        g_ptr_array_insert(parent->children, (gint)position_of(parent->children, queue->name), queue);
+    count_in_ancestors(cluster, queue, +1);
 }
 
 struct queue *queues_obtain(struct cluster *cluster, symbol name)
@@ -30,10 +51,8 @@ struct queue *queues_obtain(struct cluster *cluster, symbol name)
     queue = g_new0(struct queue, 1);
     queue->name = symbol_retain(name);
     queue->children = g_ptr_array_new();
-    queue->parent = cluster->root_queue;
-    if (queue->parent)
-        g_ptr_array_add(queue->parent->children, queue);
-    g_ptr_array_insert(cluster->queues, (gint)position_of(cluster, name), queue);
+    set_parent(cluster, queue, cluster->root_queue);
+    g_ptr_array_insert(cluster->queues, (gint)position_of(cluster->queues, name), queue);
     return queue;
 }
 
@@ -56,6 +75,7 @@ static void queue_free(gpointer data)
 void queues_create(struct cluster *cluster)
 {
     cluster->queues = g_ptr_array_new_with_free_func(queue_free);
+    cluster->queues_by_parent = multimap_create();
     cluster->root_queue = obtain_by_text(cluster, "root");
     cluster->default_queue = obtain_by_text(cluster, "default");
 }
@@ -63,6 +83,7 @@ void queues_create(struct cluster *cluster)
 void queues_destroy(struct cluster *cluster)
 {
     g_ptr_array_unref(cluster->queues);
+    multimap_destroy(cluster->queues_by_parent);
 }
 
 static bool exists(const struct cluster *cluster, const struct queue *queue)
@@ -75,8 +96,8 @@ void queues_collect(struct cluster *cluster, struct queue *queue)
     if (exists(cluster, queue) || queue->gang_count > 0)
         return;
     CLUSTER_NOTIFY(cluster, queue_gone, queue);
-    g_ptr_array_remove(queue->parent->children, queue);
-    g_ptr_array_remove_index(cluster->queues, position_of(cluster, queue->name));
+    set_parent(cluster, queue, NULL);
+    g_ptr_array_remove_index(cluster->queues, position_of(cluster->queues, queue->name));
 }
 
 void queues_charge(struct cluster *cluster, const struct pod *pod, int delta)
@@ -103,37 +124,34 @@ static struct queue *named_parent(const struct cluster *cluster, const struct qu
     return parent && exists(cluster, parent) ? parent : NULL;
 }
 
-static bool reaches_root(const struct cluster *cluster, const struct queue *queue)
+/* Hangs the queue where it belongs, and then those that name it, as far down as their place depends on it. */
+static void relink(struct cluster *cluster, struct queue *changed)
 {
-    for (guint steps = 0; queue && queue != cluster->root_queue && steps < cluster->queues->len; steps++)
-        queue = named_parent(cluster, queue);
-    return queue == cluster->root_queue;
-}
-
-static void link_tree(struct cluster *cluster)
-{
-    bool moved = false;
-    ARRAY_FOR_EACH (struct queue, queue, cluster->queues)
-        g_ptr_array_set_size(queue->children, 0);
-    ARRAY_FOR_EACH (struct queue, queue, cluster->queues) {
-        if (queue == cluster->root_queue)
-            continue;
-        queue->orphaned = !reaches_root(cluster, queue);
-        struct queue *parent = queue->orphaned ? cluster->root_queue : named_parent(cluster, queue);
-        moved |= parent != queue->parent;
-        queue->parent = parent;
-        g_ptr_array_add(parent->children, queue);
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_ptr_array_add(stack, changed);
+    while (stack->len) {
+        struct queue *queue = g_ptr_array_steal_index(stack, stack->len - 1), *parent = named_parent(cluster, queue);
+        bool was_orphaned = queue->orphaned;
+        queue->orphaned = !parent || parent->orphaned || queue_is_within(parent, queue);
+        set_parent(cluster, queue, queue->orphaned ? cluster->root_queue : parent);
+        pointers children = multimap_get(cluster->queues_by_parent, queue->name);
+        SLICE_FOR_EACH (child, children)
+            if (*child != changed && (queue == changed || queue->orphaned != was_orphaned))
+                g_ptr_array_add(stack, (gpointer)*child);
     }
-    if (moved)
-        queues_recount(cluster);
 }
 
 void queues_set_spec(struct cluster *cluster, const char *name, const struct queue_spec *spec)
 {
     struct queue *queue = obtain_by_text(cluster, name);
-    bool keeps_place = queue->spec && spec && queue->spec->parent == spec->parent;
+    const struct queue_spec *old = queue->spec;
     queue->spec = spec;
-    if (!keeps_place)
-        link_tree(cluster);
+    if (queue != cluster->root_queue && !(old && spec && old->parent == spec->parent)) {
+        if (old && old->parent)
+            multimap_put(cluster->queues_by_parent, old->parent, queue, false);
+        if (spec && spec->parent)
+            multimap_put(cluster->queues_by_parent, spec->parent, queue, true);
+        relink(cluster, queue);
+    }
     queues_collect(cluster, queue);
 }

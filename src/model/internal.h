@@ -6,7 +6,7 @@
 #define CLUSTER_NOTIFY(cluster, callback, ...)                                                                         \
     for (const struct cluster_observer *observer = (cluster)->observers;                                               \
          observer < (cluster)->observers + (cluster)->observer_count; observer++)                                      \
-        if (observer->callback)                                                                                        \
+        if (observer->callback && !(observer->ignores_tentative && (cluster)->is_tentative))                           \
     observer->callback(observer->context, __VA_ARGS__)
 
 void nodes_put(struct cluster *cluster, const struct node_spec *spec);

@@ -24,7 +24,7 @@ struct node {
     const struct node_spec *spec; /* NULL while only pods name it. */
     symbol name;
     uint32_t index;   /* Its place in the resource columns and in bitsets of nodes. Reused once the node is gone. */
-    struct list pods; /* pod.node_link: all that take room here, lifted ones too. */
+    struct list pods; /* pod.node_link: all that take room here, removed ones too. */
 };
 
 /* Volcano's HyperNode: a domain in a tree of network tiers. */

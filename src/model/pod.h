@@ -37,6 +37,7 @@ struct pod_spec {
     int64_t deletion_ms;          /* deletionTimestamp: when its grace period ends. */
     uint64_t condition_digest;    /* reason_digest of its PodScheduled=False condition, or 0. */
     symbol node;
+    symbol nominated_node; /* Of another scheduler's pod that has no node yet. */
     symbol task;
     symbol start_mark; /* The muster.scheduler/start annotation that came with its binding. */
     int32_t priority;
@@ -70,11 +71,12 @@ struct pod {
     const struct pod_spec *spec;
     struct gang *gang; /* NULL for other schedulers' pods. */
     struct node *node; /* Where it takes room, bound or assumed. NULL while it waits and once it has finished. */
-    struct link node_link, gang_link;
+    struct link node_link;
+    struct link gang_link; /* Or its place in cluster.nominated. */
     GSequenceIter *ending; /* Its place in cluster.endings, if it takes room and has an end. */
     int64_t placed_ms;     /* When it began to take room. */
     int64_t ends_ms;       /* When its declared run time or its grace period is over, or NEVER. */
-    bool lifted;           /* Taken off its node for the length of a what-if question. */
+    bool removed, held;    /* Only within a transaction: see txn_remove and txn_hold. */
 
     /* Kept by the scheduler. */
     uint8_t binding; /* enum binding */

@@ -27,8 +27,8 @@ struct queue {
     symbol name;
     const struct queue_spec *spec; /* NULL if there is no object. */
     struct queue *parent;          /* NULL for the root. A queue whose parents lead nowhere hangs under the root. */
-    GPtrArray *children;
-    bool orphaned; /* A parent is missing, or the parents form a cycle. */
+    GPtrArray *children;           /* By name. */
+    bool orphaned;                 /* A parent is missing, or the parents form a cycle. */
     uint32_t gang_count;
     struct totals used;        /* Requests of the members that take room, in this queue and those below it. */
     struct queue_share *share; /* Kept by the scheduler. */

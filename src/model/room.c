@@ -34,23 +34,23 @@ void room_recount(struct cluster *cluster, const struct node *node)
         set_free(column, node->index, allocatable);
     }
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
-        if (!pod->lifted)
+        if (!pod->removed && !pod->held)
             add_requests(cluster, pod, +1);
     CLUSTER_NOTIFY(cluster, room_changed, node);
 }
 
-void room_lift(struct cluster *cluster, struct pod *pod, bool lifted)
+void room_set_removed(struct cluster *cluster, struct pod *pod, bool removed)
 {
-    if (pod->lifted == lifted)
+    if (pod->removed == removed)
         return;
-    int delta = lifted ? -1 : +1;
-    if (lifted)
+    int delta = removed ? -1 : +1;
+    if (removed)
         CLUSTER_NOTIFY(cluster, pod_counted, pod, delta);
-    pod->lifted = lifted;
-    if (!add_requests(cluster, pod, delta))
+    pod->removed = removed;
+    if (!pod->held && !add_requests(cluster, pod, delta))
         room_recount(cluster, pod->node);
     queues_charge(cluster, pod, delta);
-    if (!lifted)
+    if (!removed)
         CLUSTER_NOTIFY(cluster, pod_counted, pod, delta);
     CLUSTER_NOTIFY(cluster, room_changed, pod->node);
 }
@@ -96,16 +96,16 @@ void room_enter(struct cluster *cluster, struct pod *pod, struct node *node)
     pod->node = node;
     pod->placed_ms = cluster->now_ms;
     list_append(&node->pods, &pod->node_link);
-    pod->lifted = true;
-    room_lift(cluster, pod, false);
+    pod->removed = true;
+    room_set_removed(cluster, pod, false);
 }
 
 void room_exit(struct cluster *cluster, struct pod *pod)
 {
-    room_lift(cluster, pod, true);
+    room_set_removed(cluster, pod, true);
     list_remove(&pod->node->pods, &pod->node_link);
     pod->node = NULL;
-    pod->lifted = false;
+    pod->removed = false;
 }
 
 void room_assume(struct cluster *cluster, struct pod *pod, struct node *node)

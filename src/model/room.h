@@ -10,7 +10,7 @@ void room_set_evicted(struct cluster *cluster, struct pod *pod, bool evicted);
 
 /* A lifted pod keeps pod->node and its place in the node's list, but its room is free and it counts for no rule.
  * Every lift and every withholding is taken back before the cluster is next given an object. */
-void room_lift(struct cluster *cluster, struct pod *pod, bool lifted);
+void room_set_removed(struct cluster *cluster, struct pod *pod, bool removed);
 void room_withhold(struct cluster *cluster, const struct node *node, int column, int64_t value); /* Negative returns. */
 
 /* How many pods of the shape the node's free amounts would take, or with `empty` its allocatable ones. */

@@ -162,7 +162,7 @@ static void note_occupant(struct search *search, enum blocker_kind kind, const s
 static void lift(struct cluster *cluster, const struct occupant *occupant, bool lifted)
 {
     ARRAY_FOR_EACH (struct pod, pod, occupant->pods)
-        room_lift(cluster, pod, lifted);
+        room_set_removed(cluster, pod, lifted);
 }
 
 static void lift_first(struct cluster *cluster, const GPtrArray *occupants, guint count)
@@ -204,7 +204,7 @@ static void spare_bystanders(const struct search *search, const struct place_req
 
     g_autoptr(GPtrArray) spared = g_ptr_array_new();
     ARRAY_FOR_EACH (struct occupant, occupant, occupants) {
-        bool is_bystander = occupant->first->lifted;
+        bool is_bystander = occupant->first->removed;
         ARRAY_FOR_EACH (struct pod, pod, occupant->pods)
             is_bystander &= !bitset_has(&taken, pod->node->index);
         if (is_bystander)
@@ -228,14 +228,14 @@ static void find_running(struct search *search)
         spare_bystanders(search, &request, occupants);
         for (guint i = occupants->len, checks = 0; i-- > 0 && checks < SPARING_CHECKS_MAX;) {
             const struct occupant *occupant = occupants->pdata[i];
-            if (!occupant->first->lifted)
+            if (!occupant->first->removed)
                 continue;
             checks++;
             lift(cluster, occupant, false);
             lift(cluster, occupant, !fits(search, &request));
         }
         ARRAY_FOR_EACH (struct occupant, occupant, occupants)
-            if (occupant->first->lifted)
+            if (occupant->first->removed)
                 note_occupant(search, BLOCKER_RUNNING, occupant);
     }
     lift_first(cluster, occupants, 0);

@@ -152,8 +152,14 @@ static void note_queue_gone(void *context, struct queue *queue)
     ledger_close(queue);
 }
 
+static void note_nomination(void *context, const struct pod *pod G_GNUC_UNUSED)
+{
+    ((struct core *)context)->changes |= CHANGE_HOLDS;
+}
+
 void observe_cluster(struct core *core)
 {
-    cluster_observe(core->cluster, &(struct cluster_observer){core, note_pod, note_room, note_node, note_object,
-                                                              note_gang, note_gang_gone, note_queue_gone});
+    cluster_observe(core->cluster,
+                    &(struct cluster_observer){core, note_pod, note_room, note_node, note_object, note_gang,
+                                               note_gang_gone, note_queue_gone, note_nomination});
 }

@@ -360,9 +360,9 @@ TEST(a_lifted_pod_counts_for_no_rule)
     scene_load(scene, NODE("a", 1, "") GROUP(1) MEMBER("p", 1, "") POD_WITH(
                           "x", "", "cpu: 1", "nodeName: a, " REQUIRED("podAntiAffinity", TERM("g", HOSTNAME))));
     struct pod *victim = LIST_ITEM(cluster_node(scene->cluster, 0)->pods.first, struct pod, node_link);
-    room_lift(scene->cluster, victim, true);
+    room_set_removed(scene->cluster, victim, true);
     assert_string_equal(outcome_of(scene), "p=a");
-    room_lift(scene->cluster, victim, false);
+    room_set_removed(scene->cluster, victim, false);
     assert_contains(outcome_of(scene), "NotEnoughResources");
 }
 

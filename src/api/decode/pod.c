@@ -165,6 +165,8 @@ void read_pod(struct reader *reader, void *spec)
     pod->ours =
         g_strv_contains(reader->decoder->scheduler_names, scheduler && *scheduler ? scheduler : "default-scheduler");
     pod->node = read_symbol(reader, fields.node);
+    if (!pod->ours && !pod->node)
+        pod->nominated_node = read_symbol(reader, json_path(reader->root, "status.nominatedNodeName"));
     pod->gated = json_count(read_typed(reader, fields.gates, JSON_ARRAY)) > 0;
     pod->labels = read_labels(reader, reader->labels);
     read_status(reader, &fields, pod);

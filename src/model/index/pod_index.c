@@ -70,7 +70,7 @@ static void visit_all(const struct cluster *cluster, void (*visit)(void *context
     ARRAY_FOR_EACH (struct node, node, cluster->nodes)
         if (node)
             LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
-                if (!pod->lifted)
+                if (!pod->removed)
                     visit(context, pod);
 }
 

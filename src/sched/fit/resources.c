@@ -37,7 +37,7 @@ void resources_charge_standing(struct sketch *sketch)
     if (sketch->view != ROOM_VACANT)
         return;
     LIST_FOR_EACH (struct pod, pod, &sketch->gang->members, gang_link) {
-        if (!pod_is_standing(pod) || pod->lifted || pod->spec->resident)
+        if (!pod_is_standing(pod) || pod->removed || pod->spec->resident)
             continue;
         struct berth *berth = sketch_obtain_berth(sketch, pod->node->index);
         for (uint32_t dimension = 0; dimension < sketch->columns.count; dimension++) {

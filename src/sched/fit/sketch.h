@@ -184,7 +184,7 @@ static inline struct node *sketch_node(const struct sketch *sketch, uint32_t nod
 /* Whether a pod that is on a node counts in the sketch's view. */
 static inline bool sketch_counts(const struct sketch *sketch, const struct pod *pod)
 {
-    return !pod->lifted && (sketch->view == ROOM_NOW || pod->spec->resident || pod->gang == sketch->gang);
+    return !pod->removed && (sketch->view == ROOM_NOW || pod->spec->resident || pod->gang == sketch->gang);
 }
 
 static inline uint32_t role_left(const struct role *role)

@@ -97,7 +97,7 @@ void subgroups_prepare(struct sketch *sketch)
     }
     LIST_FOR_EACH (struct pod, pod, &sketch->gang->members, gang_link) {
         bool present =
-            (pod_is_standing(pod) && !pod->lifted) || (pod->spec->phase == POD_SUCCEEDED && spec->counts_succeeded);
+            (pod_is_standing(pod) && !pod->removed) || (pod->spec->phase == POD_SUCCEEDED && spec->counts_succeeded);
         struct subgroup *subgroup = present ? find_subgroup(sketch, &numbers, pod) : NULL;
         if (subgroup)
             count_present(subgroup, pod);

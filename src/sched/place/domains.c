@@ -208,7 +208,7 @@ enum standing domains_standing(const struct attempt *attempt, const struct layou
 {
     *domain = NO_DOMAIN;
     LIST_FOR_EACH (struct pod, pod, &attempt->sketch->gang->members, gang_link) {
-        if (!pod_is_standing(pod) || pod->lifted)
+        if (!pod_is_standing(pod) || pod->removed)
             continue;
         uint32_t own = layout_domain(layout, pod->node->index);
         if (own == NO_DOMAIN || (*domain != NO_DOMAIN && own != *domain))

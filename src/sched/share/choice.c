@@ -13,7 +13,7 @@ struct choice {
 
 static bool stays(const struct pod *pod)
 {
-    return pod_is_standing(pod) && !pod->lifted;
+    return pod_is_standing(pod) && !pod->removed;
 }
 
 static bool keeps_quorum(const struct victim *victim)
@@ -38,7 +38,7 @@ static bool loses_only_surplus(const struct cluster *cluster, const struct victi
     struct totals unused;
     ledger_unused_minimum(cluster, victim->progress->gang, &unused);
     ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-        if (pod->lifted && is_within_minimum(cluster, pod, &unused))
+        if (pod->removed && is_within_minimum(cluster, pod, &unused))
             return false;
     return keeps_quorum(victim);
 }
@@ -55,7 +55,7 @@ static bool take(struct choice *choice, const struct victim *victim, struct pod 
 
 static void put_back(struct choice *choice, struct pod *pod)
 {
-    if (!pod->lifted)
+    if (!pod->removed)
         return;
     budgets_spend(choice->core, choice->budgets, pod, -1);
     ledger_count_freed(choice->core, pod, -1);
@@ -109,13 +109,13 @@ static bool take_whole(struct choice *choice, struct victim *victim)
 {
     bool helps = false;
     ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-        helps |= !pod->lifted && can_help(choice, pod);
+        helps |= !pod->removed && can_help(choice, pod);
     if (!helps || !is_owed(choice, victim))
         return false;
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
     bool allowed = true;
     ARRAY_FOR_EACH (struct pod, pod, victim->pods) {
-        if (pod->lifted)
+        if (pod->removed)
             continue;
         g_ptr_array_add(rest, pod);
         allowed &= take(choice, victim, pod);
@@ -151,7 +151,7 @@ static GPtrArray *list_lifted(const struct victim *victim)
 {
     GPtrArray *pods = g_ptr_array_new();
     ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-        if (pod->lifted)
+        if (pod->removed)
             g_ptr_array_add(pods, pod);
     return pods;
 }
@@ -166,7 +166,7 @@ static void put_back_all(struct choice *choice, struct victim *victim)
 static void take_again(struct choice *choice, struct victim *victim, const GPtrArray *pods)
 {
     ARRAY_FOR_EACH (struct pod, pod, pods)
-        if (!pod->lifted)
+        if (!pod->removed)
             take(choice, victim, pod);
     set_whole(choice->core, victim, pods->len == victim->pods->len);
 }
@@ -174,7 +174,7 @@ static void take_again(struct choice *choice, struct victim *victim, const GPtrA
 static bool is_on_any(const struct victim *victim, const struct bitset *nodes)
 {
     ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-        if (pod->lifted && bitset_has(nodes, pod->node->index))
+        if (pod->removed && bitset_has(nodes, pod->node->index))
             return true;
     return false;
 }
@@ -260,7 +260,7 @@ void choice_undo(struct whatif *whatif, const struct victim_list *list)
     ARRAY_FOR_EACH (struct victim, victim, list->victims) {
         set_whole(whatif->core, victim, false);
         ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-            if (pod->lifted)
+            if (pod->removed)
                 ledger_count_freed(whatif->core, pod, -1);
     }
 }

@@ -30,7 +30,7 @@ void ledger_unused_minimum(const struct cluster *cluster, const struct gang *gan
     totals_clear(unused, cluster);
     totals_add(unused, cluster, gang->spec->min_resources, 1);
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if ((pod_is_standing(pod) && !pod->lifted) ||
+        if ((pod_is_standing(pod) && !pod->removed) ||
             (pod->spec->phase == POD_SUCCEEDED && gang->progress->census.standing))
             totals_add(unused, cluster, pod->spec->shape->requests, -1);
 }

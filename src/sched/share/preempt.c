@@ -105,7 +105,7 @@ static GArray *choose(struct whatif *whatif, const struct victim_list *list)
     GArray *sentences = choice_make(whatif, list) ? g_array_new(false, false, sizeof(struct sentence)) : NULL;
     ARRAY_FOR_EACH (struct victim, victim, list->victims)
         ARRAY_FOR_EACH (struct pod, pod, victim->pods)
-            if (sentences && pod->lifted)
+            if (sentences && pod->removed)
                 g_array_append_val(sentences, ((struct sentence){pod, victim->why, victim->is_whole}));
     choice_undo(whatif, list);
     return sentences;

@@ -27,7 +27,7 @@ void whatif_begin(struct whatif *whatif, struct core *core, const struct cohort 
 void whatif_end(struct whatif *whatif)
 {
     ARRAY_FOR_EACH (struct pod, pod, whatif->lifted)
-        room_lift(whatif->core->cluster, pod, false);
+        room_set_removed(whatif->core->cluster, pod, false);
     withholding_end(whatif->core);
     whatif->core->work += whatif->work;
 }
@@ -61,10 +61,10 @@ static void count_slots(struct whatif *whatif, uint32_t node, int sign)
 
 void whatif_lift(struct whatif *whatif, struct pod *pod, bool lifted)
 {
-    if (pod->lifted == lifted)
+    if (pod->removed == lifted)
         return;
     count_slots(whatif, pod->node->index, -1);
-    room_lift(whatif->core->cluster, pod, lifted);
+    room_set_removed(whatif->core->cluster, pod, lifted);
     count_slots(whatif, pod->node->index, +1);
     whatif->work++;
     if (lifted)

@@ -129,6 +129,20 @@ static void withhold(struct core *core, const struct hold *hold, const struct co
     }
 }
 
+static void withhold_nominated(struct core *core, const struct cohort *cohort)
+{
+    LIST_FOR_EACH (struct pod, pod, &core->cluster->nominated, gang_link) {
+        const struct node *node = cluster_find_node(core->cluster, pod->spec->nominated_node);
+        SLICE_FOR_EACH (request, pod->spec->shape->requests) {
+            struct withheld entry = {node, cluster_column(core->cluster, request->name), request->value};
+            if (!node || entry.column == NO_COLUMN || pod->spec->priority < cohort->demand.priority)
+                continue;
+            room_withhold(core->cluster, node, entry.column, entry.value);
+            g_array_append_val(core->withheld, entry);
+        }
+    }
+}
+
 const struct hold *withholding_begin(struct core *core, const struct cohort *cohort, enum withholding mode)
 {
     const struct hold *first = NULL;
@@ -143,6 +157,7 @@ const struct hold *withholding_begin(struct core *core, const struct cohort *coh
         if (!first && core->withheld->len)
             first = hold;
     }
+    withhold_nominated(core, cohort);
     return first;
 }
 

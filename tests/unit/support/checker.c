@@ -26,7 +26,7 @@ static struct world world_of(struct arena *arena, const struct cluster *cluster,
     SLICE_RESERVE(arena, world.tenants, g_hash_table_size(cluster->pods_by_name));
     BITSET_FOR_EACH (index, &cluster->live_nodes)
         LIST_FOR_EACH (struct pod, pod, &cluster_node(cluster, index)->pods, node_link)
-            if (!pod->lifted)
+            if (!pod->removed)
                 *SLICE_PUSH(world.tenants) = (struct tenant){pod->spec, pod->node, pod->gang};
     world.bound_count = world.tenants.count;
     return world;
