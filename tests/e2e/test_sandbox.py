@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import io
+import itertools
 import json
 import os
 import signal
@@ -18,7 +19,7 @@ import pytest
 from sandbox import programs
 from sandbox.client import ApiError
 from sandbox.cluster import CRD, REPOSITORY
-from sandbox.kubelet import FAIL, HANG, RUN_SECONDS
+from sandbox.kubelet import EXIT_CODE_ON_DELETE, FAIL, HANG, RUN_SECONDS
 from sandbox.objects import gang, namespace, node, pod, pod_group, priority_class, queue
 from sandbox.waiting import wait_for
 
@@ -107,6 +108,63 @@ def test_kubelet_runs_ends_and_removes_pods(cluster):
     for name in ("hangs", "leaves"):
         cluster.api.delete("Pod", name, grace_s=None)
     wait_for(lambda: phases() == staying)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "phase", "exit_code"),
+    [({}, "Failed", 143), ({EXIT_CODE_ON_DELETE: "0"}, "Succeeded", 0), ({EXIT_CODE_ON_DELETE: "3"}, "Failed", 3)],
+)
+def test_a_deleted_pod_ends_before_it_goes(cluster, annotations, phase, exit_code):
+    cluster.start_kubelet()
+    cluster.create(node("n"), pod("p", nodeName="n", annotations=annotations))
+    wait_for(lambda: cluster.pod("p")["status"]["phase"] == "Running")
+    watch = cluster.api.watch("Pod", resourceVersion=cluster.pod("p")["metadata"]["resourceVersion"])
+    cluster.api.delete("Pod", "p", grace_s=None)
+    wait_for(lambda: not cluster.api.find("Pod", "p"))
+    changes = itertools.takewhile(lambda event: event["type"] != "DELETED", watch)
+    terminating, ended, *_ = (event["object"]["status"] for event in changes)
+    assert (terminating["phase"], ended["phase"]) == ("Running", phase)
+    assert ended["containerStatuses"][0]["state"]["terminated"]["exitCode"] == exit_code
+
+
+def outcome(cluster, item):
+    """The status that the kubelet gives a new pod."""
+    cluster.create(item)
+    name = item["metadata"]["name"]
+    wait_for(lambda: cluster.pod(name)["status"]["phase"] != "Pending")
+    return cluster.pod(name)["status"]
+
+
+SETUP = {"name": "setup", "image": "busybox", "resources": {"requests": {"cpu": "1500m"}}}
+
+
+@pytest.mark.parametrize(
+    ("room", "asked", "resource", "figures"),
+    [
+        ({"cpu": 2}, {"cpu": "1001m"}, "cpu", "1001, used: 1000, capacity: 2000"),
+        ({"cpu": 2}, {"initContainers": [SETUP]}, "cpu", "1500, used: 1000, capacity: 2000"),
+        (
+            {"cpu": 3},
+            {"initContainers": [SETUP | {"restartPolicy": "Always"}]},
+            "cpu",
+            "2500, used: 1000, capacity: 3000",
+        ),
+        ({"memory": "2Ki"}, {"memory": "2k"}, "memory", "2000, used: 1024, capacity: 2048"),
+        ({}, {"gpus": 2}, "nvidia.com/gpu", "2, used: 1, capacity: 2"),
+        ({"pods": 1}, {}, "pods", "1, used: 1, capacity: 1"),
+    ],
+)
+def test_a_pod_that_overfills_its_node_is_rejected(cluster, room, asked, resource, figures):
+    cluster.create(node("n", gpus=2, **room))
+    cluster.start_kubelet()
+    first = pod("first", nodeName="n", memory="1Ki", gpus=1, annotations={HANG: ""})
+    assert outcome(cluster, first)["phase"] == "Running"
+    cluster.api.delete("Pod", "first", grace_s=None)  # It keeps its room while it terminates.
+    status = outcome(cluster, pod("second", nodeName="n", **asked))
+    assert (status["phase"], status["reason"]) == ("Failed", f"OutOf{resource}")
+    assert status["message"] == f"Pod was rejected: Node didn't have enough resource: {resource}, requested: {figures}"
+    cluster.set_phase("Succeeded", "first")
+    assert outcome(cluster, pod("third", nodeName="n", **asked))["phase"] == "Running"
 
 
 def test_every_test_gets_a_clean_cluster(cluster, baseline):

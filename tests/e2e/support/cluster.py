@@ -92,7 +92,8 @@ class Cluster:
         wait_for(lambda: self.is_allowed(*question), f"permission for {question}")
 
     def start_muster(self, *flags, account="muster", wait=True, **options):
-        options.setdefault("kubeconfig", self.sandbox.account_kubeconfig(account))
+        if "kubeconfig" not in options:
+            options["kubeconfig"] = self.sandbox.account_kubeconfig(account)
         self.musters.append(Muster(self.sandbox, *flags, **options))
         return self.musters[-1].wait_ready() if wait else self.musters[-1]
 
@@ -120,11 +121,15 @@ class Cluster:
         return self.api.get("PodGroup", name, namespace)
 
     def bound(self, group=None, namespace="default"):
-        """The node of each bound pod, by the pod's name: all of them, or the members of one group."""
+        """The node of each bound pod, by the pod's name: all of them, or the members of one group.
+
+        A deleted pod counts until it has ended, which is when it gives up its room.
+        """
         return {
             pod["metadata"]["name"]: pod["spec"]["nodeName"]
             for pod in self.api.items("Pod", namespace, fieldSelector="spec.nodeName!=")
             if group in (None, pod["metadata"].get("annotations", {}).get(GROUP_NAME))
+            and not ("deletionTimestamp" in pod["metadata"] and pod["status"]["phase"] in ("Succeeded", "Failed"))
         }
 
     def events(self, name, namespace="default"):
