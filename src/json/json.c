@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "json/mend.h"
 #include "json/tape.h"
 
 #include <inttypes.h>
@@ -11,7 +12,6 @@
 enum {
     ROOT_INDEX = 1,
     COUNT_SATURATED = 0xffffff, /* A container's word has 24 bits for its count. */
-    SAFE_INTEGER_DIGITS = 18,
 };
 
 struct json_parser {
@@ -34,51 +34,14 @@ void json_parser_destroy(struct json_parser *parser)
     g_free(parser);
 }
 
-static const char *skip_string(const char *at, const char *end)
-{
-    for (at++; at < end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < end;
-    return at < end ? at + 1 : end;
-}
-
-static bool is_in_number(char byte)
-{
-    return g_ascii_isdigit(byte) || (byte && strchr("+-.eE", byte));
-}
-
-/* Go writes numbers up to 10^21 as plain digits, and simdjson refuses an integer beyond 64 bits. With a fraction
- * appended it reads them, so that one tenant's number cannot make a whole list unreadable. */
-static GString *with_long_integers_as_fractions(const char *text, size_t length)
-{
-    GString *out = g_string_sized_new(length);
-    for (const char *at = text, *end = text + length; at < end;) {
-        const char *start = at;
-        if (*at == '"') {
-            at = skip_string(at, end);
-        } else if (is_in_number(*at)) {
-            while (at < end && is_in_number(*at))
-                at++;
-        } else {
-            at++;
-        }
-        size_t from = out->len + (*start == '-');
-        g_string_append_len(out, start, at - start);
-        size_t digits = strspn(out->str + from, "0123456789");
-        if (digits > SAFE_INTEGER_DIGITS && from + digits == out->len)
-            g_string_append(out, ".0");
-    }
-    return out;
-}
-
 static bool parse(struct json_parser *parser, const char *text, size_t length, bool padded, struct json *root,
                   GError **error)
 {
     *root = (struct json){0};
     const char *problem = length ? tape_read(parser->reader, text, length, padded, &parser->tape) : "it is empty";
     if (problem && length) {
-        g_autoptr(GString) mended = with_long_integers_as_fractions(text, length);
-        if (mended->len != length)
-            problem = tape_read(parser->reader, mended->str, mended->len, false, &parser->tape);
+        g_autoptr(GString) mended = json_mend(text, length);
+        problem = tape_read(parser->reader, mended->str, mended->len, false, &parser->tape);
     }
     if (problem)
         return error_set(error, "not valid JSON: %s", problem);

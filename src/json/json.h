@@ -28,7 +28,8 @@ void json_parser_destroy(struct json_parser *parser); /* Accepts NULL. */
 typedef struct json_parser owned_json_parser;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_json_parser, json_parser_destroy)
 
-/* The text is not needed afterwards. On failure *root is absent. */
+/* It reads all that an API server can send (see mend.h). The text is not needed afterwards. On failure *root is absent.
+ */
 bool json_parse(struct json_parser *parser, const char *text, size_t length, struct json *root, GError **error);
 /* Saves a copy, for text that is followed by at least JSON_PADDING_BYTES of readable memory. */
 bool json_parse_padded(struct json_parser *parser, const char *text, size_t length, struct json *root, GError **error);

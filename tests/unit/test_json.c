@@ -73,6 +73,39 @@ TEST(the_deepest_object_that_a_server_stores_round_trips)
     assert_string_equal(out->str, text);
 }
 
+#define BAD "\xef\xbf\xbd"
+
+TEST(whatever_go_passes_on_can_be_read)
+{
+    static const char *const cases[][2] = {
+        {"{\"caf\xe9\":\"é\"}", "{\"caf" BAD "\":\"é\"}"},
+        {"[\"\xf0\x9f\",\"\xc0\x80\",\"\xed\xa0\x80\"]", "[\"" BAD BAD "\",\"" BAD BAD "\",\"" BAD BAD BAD "\"]"},
+        {"[\"\\ud800\",\"\\uDC00x\",\"\\ud800\\u0041\"]", "[\"" BAD "\",\"" BAD "x\",\"" BAD "A\"]"},
+        {"\"\\udc00\"", "\"" BAD "\""},
+        {"\"\\ud83d\\ud83d\\ude00 \\\\ud800 \\\" 1e999\"", "\"" BAD "😀 \\\\ud800 \\\" 1e999\""},
+        {"[1e999,-1.5E+99999999999999999999,1e-999,7]", "[1e+308,-1e+308,0,7]"},
+    };
+    g_autoptr(owned_json_parser) parser = json_parser_create();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) out = g_string_new(NULL);
+        json_append(out, parsed(parser, cases[i][0]));
+        assert_string_equal(out->str, cases[i][1]);
+    }
+    g_autofree char *digits = g_strnfill(400, '9');
+    assert_true(json_double_or(parsed(parser, digits), 0) > 1e300);
+}
+
+TEST(what_is_cut_short_stays_unreadable)
+{
+    static const char whole[] = "[\"\xe9\\ud83d\\ude00\xf0\x9f\x98\x80\\\\\",1e999]";
+    g_autoptr(owned_json_parser) parser = json_parser_create();
+    for (size_t length = 1; length < sizeof whole; length++) {
+        g_autofree char *cut = g_memdup2(whole, length);
+        struct json root;
+        assert_int_equal(json_parse(parser, cut, length, &root, NULL), length == strlen(whole));
+    }
+}
+
 TEST(writer_separates_and_indents)
 {
     static const char *const wanted[] = {
@@ -180,6 +213,8 @@ int main(void)
         cmocka_unit_test(absent_values_are_harmless),
         cmocka_unit_test(numbers_read_as_text),
         cmocka_unit_test(the_deepest_object_that_a_server_stores_round_trips),
+        cmocka_unit_test(whatever_go_passes_on_can_be_read),
+        cmocka_unit_test(what_is_cut_short_stays_unreadable),
         cmocka_unit_test(writer_separates_and_indents),
         cmocka_unit_test(files_read_as_people_save_them),
         cmocka_unit_test(utf16_reads_like_utf8),
