@@ -195,10 +195,11 @@ static bool read_exec(const struct entry *user, struct kube_exec *exec, GError *
     }
     exec->environment = g_get_environ();
     JSON_FOR_EACH (item, json_get(fields, "env")) {
-        const char *name = text_of(item, "name"), *value = json_string(json_get(item, "value"));
-        if (!name || strchr(name, '=') || !value)
-            return error_set(error, "each item of exec.env needs a name and a value, both strings");
-        exec->environment = g_environ_setenv(exec->environment, name, value, true);
+        const char *name = text_of(item, "name");
+        struct json value = json_get(item, "value");
+        if (!name || strchr(name, '=') || (json_present(value) && !json_string(value)))
+            return error_set(error, "each item of exec.env needs a name, and its value must be a string");
+        exec->environment = g_environ_setenv(exec->environment, name, json_string_or(value, ""), true);
     }
     return read_interactive_mode(fields, exec, error);
 }
@@ -299,6 +300,8 @@ static bool read_service_account(const char *context, struct kube_config *config
     config->in_cluster = true;
     config->server = strchr(host, ':') ? g_strdup_printf("https://[%s]:%s", host, port)
                                        : g_strdup_printf("https://%s:%s", host, port);
+    if (!g_uri_is_valid(config->server, G_URI_FLAGS_ENCODED, NULL))
+        return error_set(error, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT give no URL: %s", config->server);
     config->authority.path = g_strdup(SERVICE_ACCOUNT_FOLDER "/ca.crt");
     config->token_path = g_strdup(SERVICE_ACCOUNT_FOLDER "/token");
     if (g_file_get_contents(SERVICE_ACCOUNT_FOLDER "/namespace", &config->namespace, NULL, NULL))

@@ -1,8 +1,11 @@
 #include "kube/endpoint.h"
 
+#include "kube/proxy.h"
+
 #include <string.h>
 
 enum {
+    HTTP_PROXY_PORT = 80, /* Where its URL names none. libcurl would take 1080. */
     CONNECT_TIMEOUT_S = 10,
     KEEPALIVE_IDLE_S = 15,
     KEEPALIVE_INTERVAL_S = 3,
@@ -34,18 +37,12 @@ struct endpoint *endpoint_create(const struct kube_config *config)
     struct endpoint *endpoint = g_new0(struct endpoint, 1);
     endpoint->config = config;
     g_autoptr(GUri) server = g_uri_parse(config->server, G_URI_FLAGS_ENCODED, NULL);
-    const char *host = server ? g_uri_get_host(server) : "";
-    endpoint->is_loopback = g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
-                            (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
-    if (server && config->tls_server_name && g_str_has_prefix(config->server, "https://"))
+    endpoint->is_loopback = kube_is_loopback(g_uri_get_host(server));
+    endpoint->proxy = kube_proxy_for(server, config->proxy_url);
+    if (config->tls_server_name && g_str_has_prefix(config->server, "https://"))
         use_server_name(endpoint, server, config->tls_server_name);
     else
         endpoint->url = g_strdup(config->server);
-    /* kubectl lets a SOCKS proxy resolve the name, which libcurl spells socks5h. */
-    if (config->proxy_url && g_str_has_prefix(config->proxy_url, "socks5:"))
-        endpoint->proxy = g_strconcat("socks5h", config->proxy_url + strlen("socks5"), NULL);
-    else
-        endpoint->proxy = g_strdup(config->proxy_url);
     return endpoint;
 }
 
@@ -93,14 +90,15 @@ void endpoint_prepare(const struct endpoint *endpoint, CURL *easy, const char *p
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L); /* A name such as ".." must not lead to another resource. */
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to);
-    if (endpoint->proxy || endpoint->is_loopback) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->proxy ? endpoint->proxy : "");
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    }
+    curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->proxy);
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    if (g_str_has_prefix(endpoint->proxy, "http://"))
+        curl_easy_setopt(easy, CURLOPT_PROXYPORT, (long)HTTP_PROXY_PORT);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     if (!config->compression_disabled && !config->in_cluster && !endpoint->is_loopback)
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip"); /* Nearby, it costs more than it saves. */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* Or giving up on a request waits for its DNS lookup to end. */
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, (long)CONNECTION_IDLE_MAX_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);

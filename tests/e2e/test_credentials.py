@@ -1,6 +1,7 @@
 """How `muster run` finds its server, trusts it, and proves who it is."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from sandbox.certificates import Authority
 from sandbox.objects import node, pod
-from support.faults import BINDING
+from support.faults import BINDING, Tunnel
 
 ACCOUNT = "system:serviceaccount:muster-system:muster"
 EXEC_API = "client.authentication.k8s.io/v1"
@@ -128,3 +129,39 @@ def test_the_server_name_is_verified(cluster):
 
     start("other.invalid").wait_for_log("no alternative certificate subject name matches")
     start("localhost").wait_ready()
+
+
+@pytest.fixture(scope="module")
+def resolver(tmp_path_factory):
+    """The environment in which Muster's DNS is support/resolver.c."""
+    library = tmp_path_factory.mktemp("resolver") / "resolver.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).parent / "support/resolver.c"], check=True)
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+def kubeconfig_for_host(cluster, host):
+    kubeconfig = cluster.sandbox.write_kubeconfig(host, {"token": cluster.sandbox.token()})
+    return with_cluster(kubeconfig, server=f"https://{host}:{cluster.sandbox.port}", tls_server_name="localhost")
+
+
+def test_slow_dns_does_not_block_the_loop(cluster, resolver):
+    """The requests for a short lease are the first to be given up."""
+    flags = ["--leader-elect=true", "--leader-elect-lease-duration=2s"]
+    kubeconfig = kubeconfig_for_host(cluster, "slow.test")
+    muster = cluster.start_muster(*flags, kubeconfig=kubeconfig, environment={**resolver, "NO_PROXY": "*"}, wait=False)
+    muster.wait_for_log("Resolving timed out")
+    assert muster.get("/healthz")[0] == 200
+    assert muster.stop() == 0
+
+
+@pytest.mark.parametrize(
+    ("variable", "exempt", "is_proxied"),
+    [("HTTPS_PROXY", "localhost", True), ("HTTPS_PROXY", "*.test:{port}", False), ("ALL_PROXY", "", False)],
+)
+def test_the_environment_chooses_a_proxy_as_for_kubectl(cluster, resolver, variable, exempt, is_proxied):
+    port = cluster.sandbox.port
+    with Tunnel(cluster.sandbox) as tunnel:
+        environment = {**resolver, "HTTPS_PROXY": "", "https_proxy": "", "no_proxy": ""}
+        environment |= {variable: tunnel.url.replace("https", "http"), "NO_PROXY": exempt.format(port=port)}
+        cluster.start_muster(kubeconfig=kubeconfig_for_host(cluster, "api.test"), environment=environment)
+        assert tunnel.targets == ({f"api.test:{port}"} if is_proxied else set())

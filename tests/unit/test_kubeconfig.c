@@ -58,6 +58,8 @@ TEST(without_a_kubeconfig_the_service_account_serves)
     assert_string_equal(config->token_path, "/var/run/secrets/kubernetes.io/serviceaccount/token");
     assert_string_equal(config->authority.path, "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt");
     assert_null(kube_config_load(missing, NULL, NULL));
+    g_setenv("KUBERNETES_SERVICE_PORT", "https", true);
+    assert_null(kube_config_load(NULL, NULL, NULL));
 }
 
 TEST(credentials_are_dropped_for_plain_http)
@@ -76,6 +78,13 @@ TEST(a_static_token_disables_the_plugin)
     assert_null(config->exec.arguments);
 }
 
+TEST(a_plugins_variable_without_a_value_is_empty)
+{
+    g_autoptr(owned_kube_config) config = load(
+        CONTEXT CLUSTER "users: [{name: u, user: {exec: {" EXEC ", interactiveMode: Never, env: [{name: A}]}}}]", NULL);
+    assert_string_equal(g_environ_getenv(config->exec.environment, "A"), "");
+}
+
 TEST(faults_are_named)
 {
     static const char *const cases[][3] = {
@@ -92,6 +101,7 @@ TEST(faults_are_named)
         {NULL, "as: \"a\\nX-Other: b\"", "not one line"},
         {NULL, "exec: {" EXEC "}", "exec.interactiveMode must be"},
         {NULL, "exec: {" EXEC ", args: [1]}", "exec.args holds a number"},
+        {NULL, "exec: {" EXEC ", env: [{name: A, value: 1}]}", "its value must be a string"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
@@ -129,6 +139,7 @@ int main(void)
         cmocka_unit_test(without_a_kubeconfig_the_service_account_serves),
         cmocka_unit_test(credentials_are_dropped_for_plain_http),
         cmocka_unit_test(a_static_token_disables_the_plugin),
+        cmocka_unit_test(a_plugins_variable_without_a_value_is_empty),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(names_stay_names_in_a_path),
     };

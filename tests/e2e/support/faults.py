@@ -94,6 +94,21 @@ class RelayHandler(socketserver.BaseRequestHandler):
             hang_up(source, sink)
 
 
+class Tunnel(Relay):
+    """An HTTP proxy. It notes what each CONNECT asks for, and leads every one to the sandbox."""
+
+    def __init__(self, sandbox):
+        self.targets = set()
+        super().__init__(sandbox)
+
+    def finish_request(self, request, client_address):
+        with request.makefile("rb") as head:
+            self.targets.add(head.readline().split()[1].decode())
+            http.client.parse_headers(head)
+        request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        super().finish_request(request, client_address)
+
+
 class Fault:
     """Befalls the requests that match, after letting `after` of them pass, until it has struck `times` or is ended."""
 
@@ -122,8 +137,8 @@ def refuse(code, retry_after_s=None):
     return lambda exchange, _: exchange.reply(code, json.dumps(status(code)).encode(), headers)
 
 
-def answer(body):
-    return lambda exchange, _: exchange.reply(200, body)
+def answer(body, code=200):
+    return lambda exchange, _: exchange.reply(code, body)
 
 
 def expire_watch(exchange, _):
@@ -141,6 +156,11 @@ def delay(exchange, fault):
     """The request arrives when the fault is ended."""
     fault.ended.wait()
     exchange.forward()
+
+
+def lag(exchange, fault):
+    """The watch opens, and its events arrive when the fault is ended."""
+    exchange.forward(before_events=fault.ended.wait)
 
 
 def swallow(exchange, fault):
@@ -222,7 +242,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def forward(self):
+    def forward(self, before_events=lambda: None):
         is_watch = "watch=true" in self.path
         if is_watch:
             self.server.streams.append((self.line, self.request))
@@ -234,6 +254,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        before_events()
         while data := response.read1(CHUNK_BYTES):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")
