@@ -299,7 +299,7 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - run
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             - --scheduler-name=muster
             - --leader-elect=true
           ports:

@@ -74,11 +74,21 @@ static gboolean on_ready(gint fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UN
     return G_SOURCE_CONTINUE;
 }
 
+static GUri *parse_address(const char *address, GError **error)
+{
+    g_autofree char *url = g_strconcat("tcp://", address, NULL);
+    GUri *uri = strpbrk(address, "@/?#") ? NULL : g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED, NULL);
+    if (uri && g_uri_get_port(uri) >= 0)
+        return uri;
+    g_clear_pointer(&uri, g_uri_unref);
+    error_set(error, "\"%s\" is not of the form HOST:PORT", address);
+    return NULL;
+}
+
 bool server_check_address(const char *address, GError **error)
 {
-    const char *colon = strrchr(address, ':');
-    return (colon && g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXUINT16, NULL, NULL)) ||
-           error_set(error, "\"%s\" is not of the form HOST:PORT", address);
+    g_autoptr(GUri) uri = parse_address(address, error);
+    return uri;
 }
 
 static int open_listener(const struct addrinfo *place)
@@ -87,6 +97,8 @@ static int open_listener(const struct addrinfo *place)
     if (listener < 0)
         return -1;
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (place->ai_family == AF_INET6) /* So that :: takes IPv4 too, whatever the host's default. */
+        setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     if (bind(listener, place->ai_addr, place->ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
         return listener;
     int cause = errno;
@@ -113,12 +125,14 @@ static int listen_on(const char *host, const char *port, const char **cause)
 
 static int listen_at(const char *address, GError **error)
 {
-    const char *colon = strrchr(address, ':'), *cause;
-    size_t bracket = *address == '[' && colon[-1] == ']';
-    g_autofree char *host = g_strndup(address + bracket, colon - address - 2 * bracket);
-    int listener = listen_on(*host ? host : "::", colon + 1, &cause);
-    if (listener < 0 && !*host)
-        listener = listen_on("0.0.0.0", colon + 1, &cause);
+    g_autoptr(GUri) uri = parse_address(address, error);
+    if (!uri)
+        return -1;
+    const char *host = g_uri_get_host(uri), *cause;
+    g_autofree char *port = g_strdup_printf("%d", g_uri_get_port(uri));
+    int listener = listen_on(*host ? host : "::", port, &cause);
+    if (listener < 0 && !*host) /* A kernel may be without IPv6. */
+        listener = listen_on("0.0.0.0", port, &cause);
     if (listener < 0)
         error_set(error, "cannot listen on %s: %s", address, cause);
     return listener;
@@ -138,7 +152,7 @@ static char *address_of(int listener)
 struct server *server_create(const char *address, void (*handle)(struct exchange *exchange, void *data), void *data,
                              GError **error)
 {
-    int listener = server_check_address(address, error) ? listen_at(address, error) : -1;
+    int listener = listen_at(address, error);
     if (listener < 0)
         return NULL;
     g_autoptr(owned_server) server = g_new(struct server, 1);

@@ -47,6 +47,7 @@ class Release:
         """As the Deployment would, but on loopback and with the service account's token in a kubeconfig."""
         verb, *flags = arguments_of(self.deployment())
         assert verb == "run"
+        assert any(flag.startswith("--listen=:") for flag in flags), "a probe may come over IPv4 or IPv6"
         flags = [flag for flag in flags if not flag.startswith("--listen=")]
         self.cluster.wait_allowed(RELEASE, "list", "", "pods", NAMESPACE)
         muster = self.cluster.start_muster(

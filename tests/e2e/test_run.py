@@ -96,6 +96,11 @@ def test_the_config_is_reloaded_and_a_bad_edit_is_ignored(cluster, tmp_path):
     ("flags", "status", "message"),
     [
         (["--listen=8080"], 2, "not of the form HOST:PORT"),
+        (["--listen=[::1]"], 2, "not of the form HOST:PORT"),
+        (["--listen=localhost:80/metrics"], 2, "not of the form HOST:PORT"),
+        (["--listen=localhost:65536"], 2, "not of the form HOST:PORT"),
+        (["--listen=[::1]:0"], 1, "no cluster is configured"),
+        (["--listen=:0"], 1, "no cluster is configured"),
         (["--leader-elect-lease-duration=1500ms"], 2, "whole number of seconds"),
         (["--log-level=loud"], 2, "--log-level"),
         (["--kubeconfig=missing"], 1, "missing"),

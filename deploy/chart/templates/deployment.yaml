@@ -45,7 +45,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
-            - --listen=0.0.0.0:{{ .Values.port }}
+            - --listen=:{{ .Values.port }}
             {{- range .Values.schedulerNames }}
             - --scheduler-name={{ . }}
             {{- end }}
