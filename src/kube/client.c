@@ -437,6 +437,12 @@ void kube_client_trim(struct kube_client *client)
         timer_set(client->buffer_timer, 0);
 }
 
+void kube_client_gather(struct kube_client *client, int64_t duration_us)
+{
+    pool_gather(client->pools[KUBE_CHANNEL_WRITES], duration_us);
+    pool_gather(client->pools[KUBE_CHANNEL_STREAMS], duration_us);
+}
+
 static void append_segment(GString *path, const char *prefix, const char *segment)
 {
     if (segment && *segment)

@@ -64,6 +64,9 @@ void kube_client_guard_writes(struct kube_client *client, bool (*may_write)(void
 bool kube_client_may_write(const struct kube_client *client);
 /* No more large answers are expected, so their buffers go at the loop's next turn, and not some seconds later. */
 void kube_client_trim(struct kube_client *client);
+/* Lets the answers to writes, and the watch events that echo them, pile up for a moment, to be read in one go. The
+ * loop, the lease and the sending of new requests go on. */
+void kube_client_gather(struct kube_client *client, int64_t duration_us);
 
 /* Copies the call's strings. Callbacks come later, never from within; the request is gone when on_done is called.
  * A request refused for its credentials is sent once more, if fresher ones can be had. */

@@ -13,8 +13,8 @@ struct pool {
     CURLM *multi;
     struct pool_hooks hooks;
     int epoll;
-    guint epoll_watch;
-    struct timer *curl_timer, *news_timer;
+    guint epoll_watch; /* 0 while answers gather. */
+    struct timer *curl_timer, *news_timer, *gather_timer;
     struct list transfers, news;
     bool retired, delivering;
 };
@@ -24,10 +24,11 @@ static void destroy_if_spent(struct pool *pool)
     if (!pool->retired || pool->delivering || pool->transfers.first)
         return;
     curl_multi_cleanup(pool->multi);
-    g_source_remove(pool->epoll_watch);
+    g_clear_handle_id(&pool->epoll_watch, g_source_remove);
     close(pool->epoll);
     timer_free(pool->curl_timer);
     timer_free(pool->news_timer);
+    timer_free(pool->gather_timer);
     g_free(pool);
 }
 
@@ -95,6 +96,27 @@ static gboolean on_sockets_ready(gint epoll, GIOCondition condition G_GNUC_UNUSE
     return G_SOURCE_CONTINUE;
 }
 
+static void watch_sockets(void *data)
+{
+    struct pool *pool = data;
+    pool->epoll_watch = g_unix_fd_add(pool->epoll, G_IO_IN, on_sockets_ready, pool);
+}
+
+static void end_gathering(void *data)
+{
+    const struct pool *pool = data;
+    watch_sockets(data);
+    on_sockets_ready(pool->epoll, G_IO_IN, data); /* At once, so that a new wait cannot come first. */
+}
+
+void pool_gather(struct pool *pool, int64_t duration_us)
+{
+    if (!pool)
+        return;
+    g_clear_handle_id(&pool->epoll_watch, g_source_remove);
+    timer_hasten(pool->gather_timer, duration_us);
+}
+
 static void on_curl_timer(void *data)
 {
     act(data, CURL_SOCKET_TIMEOUT, 0);
@@ -134,7 +156,8 @@ struct pool *pool_create(long connections_max, const struct pool_hooks *hooks)
     pool->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (!pool->multi || pool->epoll < 0)
         g_error("cannot set up connections: out of memory or of file descriptors");
-    pool->epoll_watch = g_unix_fd_add(pool->epoll, G_IO_IN, on_sockets_ready, pool);
+    watch_sockets(pool);
+    pool->gather_timer = timer_new(end_gathering, pool);
     pool->curl_timer = timer_new(on_curl_timer, pool);
     pool->news_timer = timer_new(deliver_news, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);

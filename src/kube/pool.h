@@ -33,3 +33,5 @@ void pool_add(struct pool *pool, struct transfer *transfer);
 void pool_remove(struct transfer *transfer);   /* Does nothing if it is in no pool. */
 void pool_add_news(struct transfer *transfer); /* From libcurl's callbacks: on_news is to be called. */
 void pool_flush(struct pool *pool);            /* Starts new transfers now. Their news waits for the loop. */
+/* Its sockets do not wake the loop for this long. A wait under way is not prolonged. Accepts NULL. */
+void pool_gather(struct pool *pool, int64_t duration_us);

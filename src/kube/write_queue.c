@@ -189,13 +189,13 @@ static void wake_deferred(struct kube_write_queue *queue, int64_t now_us)
 }
 
 /* While the server is the limit, its answers come one by one, and waking for each costs more than the work itself. It
- * has enough requests to go on with, so a short nap lets a batch gather. */
+ * has enough requests to go on with, so they can wait until a batch has gathered. */
 static void let_answers_gather(const struct kube_write_queue *queue)
 {
     const struct lane *lane = &queue->lanes[KUBE_LANE_BINDINGS];
     uint32_t most = in_flight_max[KUBE_LANE_BINDINGS];
     if (lane->waiting.first && lane->in_flight < most && lane->in_flight > most * 3 / 4)
-        g_usleep(GATHER_US);
+        kube_client_gather(queue->client, GATHER_US);
 }
 
 static void pump(void *data)
