@@ -33,23 +33,77 @@ static GStrv resources_in(struct json list)
     return g_strv_builder_end(names);
 }
 
-static void on_answer(const struct kube_response *response, void *data)
+static void fail(struct version *version, const struct kube_response *failure)
 {
-    struct version *version = data;
+    int64_t wait_us = backoff_us(++version->failures_in_row, BACKOFF_FIRST_US, BACKOFF_MOST_US);
+    timer_set(version->timer, MAX(wait_us, failure->retry_after_us));
+    version->discovery->changed(failure, version->discovery->data);
+}
+
+static void learn(struct version *version, struct json resource_list)
+{
     struct kube_discovery *discovery = version->discovery;
-    version->request = NULL;
-    if (!kube_succeeded(response) && response->code != HTTP_NOT_FOUND) {
-        int64_t wait_us = backoff_us(++version->failures_in_row, BACKOFF_FIRST_US, BACKOFF_MOST_US);
-        timer_set(version->timer, MAX(wait_us, response->retry_after_us));
-        discovery->changed(response, discovery->data);
-        return;
-    }
     version->failures_in_row = 0;
     timer_hasten(version->timer, discovery->interval_us);
     g_auto(GStrv) before = version->resources;
-    version->resources = resources_in(response->body);
+    version->resources = resources_in(resource_list);
     if (!before || !g_strv_equal((const char *const *)before, (const char *const *)version->resources))
         discovery->changed(NULL, discovery->data);
+}
+
+/* Fails the version unless the answer is of this kind. */
+static bool expect(struct version *version, const struct kube_response *response, const char *kind)
+{
+    if (kube_succeeded(response) && json_string_is(json_get(response->body, "kind"), kind))
+        return true;
+    g_autofree char *message = g_strdup_printf("the answer is not an %s", kind);
+    fail(version, kube_succeeded(response) ? &(struct kube_response){.message = message} : response);
+    return false;
+}
+
+static bool lists_version(struct json group_list, const char *api_version)
+{
+    JSON_FOR_EACH (group, json_get(group_list, "groups")) {
+        JSON_FOR_EACH (served, json_get(group, "versions")) {
+            if (json_string_is(json_get(served, "groupVersion"), api_version))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void on_groups(const struct kube_response *response, void *data)
+{
+    struct version *version = data;
+    version->request = NULL;
+    if (!expect(version, response, "APIGroupList"))
+        return;
+    g_autofree char *message = g_strdup_printf("%s is listed in /apis, but is not found (HTTP 404)", version->name);
+    if (lists_version(response->body, version->name))
+        fail(version, &(struct kube_response){.code = HTTP_NOT_FOUND, .message = message});
+    else
+        learn(version, (struct json){0});
+}
+
+static void get(struct version *version, const char *path, void (*on_done)(const struct kube_response *, void *))
+{
+    struct kube_call call = {.path = path, .timeout_us = REQUEST_TIMEOUT_US, .on_done = on_done, .data = version};
+    version->request = kube_request_start(version->discovery->client, &call);
+}
+
+/* The server's 404 for a version that it lacks looks like any proxy's, so it takes the list of groups to confirm one.
+ */
+static void on_resources(const struct kube_response *response, void *data)
+{
+    struct version *version = data;
+    version->request = NULL;
+    bool was_absent = version->resources && !*version->resources;
+    if (response->code == HTTP_NOT_FOUND && was_absent)
+        learn(version, (struct json){0});
+    else if (response->code == HTTP_NOT_FOUND)
+        get(version, "/apis", on_groups);
+    else if (expect(version, response, "APIResourceList"))
+        learn(version, response->body);
 }
 
 static void ask(void *data)
@@ -60,8 +114,7 @@ static void ask(void *data)
         return;
     }
     g_autofree char *path = kube_path(version->name, NULL, NULL, NULL, NULL);
-    struct kube_call call = {.path = path, .timeout_us = REQUEST_TIMEOUT_US, .on_done = on_answer, .data = version};
-    version->request = kube_request_start(version->discovery->client, &call);
+    get(version, path, on_resources);
 }
 
 static void version_destroy(void *data)

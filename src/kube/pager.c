@@ -1,9 +1,15 @@
 #include "kube/pager.h"
 
+#include "kube/timer.h"
+
 #include <string.h>
+
+#define BACKOFF_FIRST_US (200 * MILLISECOND_US)
+#define BACKOFF_MOST_US (2 * SECOND_US)
 
 enum {
     FIRST_PAGE_ITEMS = 100,
+    PAGE_RETRIES_MAX = 10,
     PAGE_ITEMS_MIN = 10,
     PAGE_BYTES_MIN = 1 << 20,
     PAGE_BYTES_MAX = 4 << 20,
@@ -14,7 +20,10 @@ struct kube_pager {
     struct kube_client *client;
     struct kube_pager_hooks hooks;
     char *path;
+    char *token; /* Of the page that is due; NULL for the first. */
     struct kube_request *request;
+    struct timer *retry_timer;
+    uint32_t retries;
     size_t items_read, bytes_read;
 };
 
@@ -29,12 +38,13 @@ static size_t next_page_items(const struct kube_pager *pager)
 static void on_page(const struct kube_response *response, void *data);
 
 /* No resourceVersion is given: a list from a lagging cache would mean nodes booked twice. */
-static void request_page(struct kube_pager *pager, const char *token)
+static void request_page(void *data)
 {
+    struct kube_pager *pager = data;
     g_autoptr(GString) path = g_string_new(pager->path);
     g_string_append_printf(path, "%climit=%zu", strchr(pager->path, '?') ? '&' : '?', next_page_items(pager));
-    if (token)
-        g_string_append_uri_escaped(g_string_append(path, "&continue="), token, NULL, false);
+    if (pager->token)
+        g_string_append_uri_escaped(g_string_append(path, "&continue="), pager->token, NULL, false);
     struct kube_call call = {.channel = KUBE_CHANNEL_STREAMS, .path = path->str, .on_done = on_page, .data = pager};
     pager->request = kube_request_start(pager->client, &call);
 }
@@ -51,6 +61,12 @@ static void on_page(const struct kube_response *response, void *data)
 {
     struct kube_pager *pager = data;
     pager->request = NULL;
+    bool is_throttled = response->code == HTTP_TOO_MANY_REQUESTS || response->retry_after_us;
+    if (is_throttled && pager->token && pager->retries < PAGE_RETRIES_MAX) {
+        int64_t wait_us = backoff_us(++pager->retries, BACKOFF_FIRST_US, BACKOFF_MOST_US);
+        timer_set(pager->retry_timer, MAX(wait_us, response->retry_after_us));
+        return;
+    }
     if (!kube_succeeded(response)) {
         finish(pager, response);
         return;
@@ -65,7 +81,10 @@ static void on_page(const struct kube_response *response, void *data)
     pager->items_read += json_count(items);
     pager->bytes_read += response->body_bytes;
     if (*token) {
-        request_page(pager, token);
+        g_free(pager->token);
+        pager->token = g_strdup(token);
+        pager->retries = 0;
+        request_page(pager);
         kube_request_flush(pager->request);
     }
     JSON_FOR_EACH (item, items)
@@ -78,7 +97,8 @@ struct kube_pager *kube_pager_start(struct kube_client *client, const char *path
 {
     struct kube_pager *pager = g_new(struct kube_pager, 1);
     *pager = (struct kube_pager){.client = client, .hooks = *hooks, .path = g_strdup(path)};
-    request_page(pager, NULL);
+    pager->retry_timer = timer_new(request_page, pager);
+    request_page(pager);
     return pager;
 }
 
@@ -87,6 +107,8 @@ void kube_pager_cancel(struct kube_pager *pager)
     if (!pager)
         return;
     kube_request_cancel(pager->request);
+    timer_free(pager->retry_timer);
+    g_free(pager->token);
     g_free(pager->path);
     g_free(pager);
 }

@@ -1,5 +1,6 @@
 /* Reads a collection a page at a time, from a consistent snapshot. Pages are sized in bytes, so memory does not follow
- * the size of the objects, and the server prepares each page while the one before it is decoded. */
+ * the size of the objects, and the server prepares each page while the one before it is decoded. A later page
+ * that is throttled is asked for again, since to begin anew would add to the load. */
 #pragma once
 
 #include "kube/client.h"

@@ -26,12 +26,8 @@ struct feed {
     struct feed_counts counts;
 };
 
-static bool is_vital(const struct kind_source *source)
-{
-    return source->kind->object_kind == OBJECT_POD || source->kind->object_kind == OBJECT_NODE;
-}
-
-/* Once the feed has been complete, an API that is installed later stops nothing: only the pods that need it wait. */
+/* What was read through a watch that has broken may be out of date, and any decision may rest on it. An API that is
+ * installed later stops nothing until it has been listed: only the pods that need it wait. */
 static bool is_lagging(const struct kind_source *source)
 {
     if (source->forbidden)
@@ -39,7 +35,7 @@ static bool is_lagging(const struct kind_source *source)
     if (!source->watch)
         return !source->discovered;
     const struct kube_watch_status *status = kube_watch_status(source->watch);
-    return is_vital(source) ? !status->current : !status->listed && !source->feed->complete;
+    return !status->current && (status->listed || !source->feed->complete);
 }
 
 static void update_current(struct feed *feed)
@@ -97,7 +93,7 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
     }
     if (failure->code == HTTP_NOT_FOUND && !source->kind->required) {
         feed_rediscover(feed, source->kind);
-        return kube_watch_status(source->watch)->listed || feed->awaited;
+        return feed->awaited;
     }
     return note_failure(feed, source->kind->resource, failure);
 }

@@ -36,7 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_feed, feed_destroy)
 /* For a command that would rather fail than wait: runs the main loop until the feed is current or a request fails. */
 bool feed_await(struct feed *feed, GError **error);
 
-/* Every list has been read whole, and the watches of pods and nodes are open. */
+/* Every list has been read whole, and no watch is broken. */
 bool feed_is_current(const struct feed *feed);
 char *feed_describe_lag(const struct feed *feed); /* What it waits for: "pods, nodes". The caller frees it. */
 void feed_relist(struct feed *feed, const struct api_kind *kind); /* Not current until that is done. */

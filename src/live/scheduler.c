@@ -1,5 +1,6 @@
 #include "live/scheduler.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "kube/timer.h"
 #include "live/groups.h"
@@ -75,6 +76,16 @@ static void run_pass(void *data)
     }
 }
 
+/* Once for each problem, however often the object changes. */
+static void log_problem(struct scheduler *scheduler, const struct api_kind *kind, const struct object *object)
+{
+    if (g_strcmp0(object->problem, g_hash_table_lookup(scheduler->problems, object->uid)) == 0)
+        return;
+    g_hash_table_insert(scheduler->problems, g_strdup(object->uid), g_strdup(object->problem));
+    log_warning("cannot read %s %s%s%s: %s", kind->kind, symbol_text(object->namespace), kind->namespaced ? "/" : "",
+                object->name, object->problem);
+}
+
 static void on_put(const struct api_kind *kind, struct json value, void *data)
 {
     struct scheduler *scheduler = data;
@@ -82,14 +93,16 @@ static void on_put(const struct api_kind *kind, struct json value, void *data)
     if (!object)
         return;
     if (object->problem)
-        log_debug("%s %s/%s: %s", kind->kind, symbol_text(object->namespace), object->name, object->problem);
+        log_problem(scheduler, kind, object);
     owners_put(scheduler->owners, object);
     object_release(object);
 }
 
 static void on_delete(const struct api_kind *kind G_GNUC_UNUSED, const struct object *header, void *data)
 {
-    owners_delete(((struct scheduler *)data)->owners, header);
+    struct scheduler *scheduler = data;
+    g_hash_table_remove(scheduler->problems, header->uid);
+    owners_delete(scheduler->owners, header);
 }
 
 static void on_current(bool current, void *data)
@@ -142,6 +155,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .groups = groups_create(scheduler),
         .recorder = recorder_create(scheduler),
         .shadow = options->dry_run ? shadow_create(scheduler) : NULL,
+        .problems = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free),
         .pass_timer = timer_new(run_pass, scheduler),
         .clock_offset_us = g_get_real_time() - g_get_monotonic_time(),
         .metrics.dry_run = options->dry_run,
@@ -170,6 +184,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     groups_destroy(scheduler->groups);
     recorder_destroy(scheduler->recorder);
     shadow_destroy(scheduler->shadow);
+    g_hash_table_unref(scheduler->problems);
     timer_free(scheduler->pass_timer);
     core_destroy(scheduler->core);
     config_clear(&scheduler->config);

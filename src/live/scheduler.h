@@ -28,6 +28,7 @@ struct scheduler {
     struct recorder *recorder;
     struct shadow *shadow; /* NULL unless it is a dry run. */
 
+    GHashTable *problems; /* What the log has said of each object that cannot be read, by UID. */
     struct timer *pass_timer;
     int64_t clock_offset_us, wake_at_ms;
     bool active, was_current;

@@ -1,14 +1,20 @@
 """Whatever goes wrong between Muster and the API server, a gang ends up whole and no node is booked twice."""
 
+import http.client
 import itertools
 import os
+import ssl
 from collections import Counter
+from contextlib import closing, suppress
+
+import pytest
 
 from sandbox.cluster import CRDS, Sandbox
-from sandbox.objects import condition, gang, members, node, nodes, pod, pod_group
+from sandbox.objects import condition, gang, members, node, nodes, pod, pod_group, priority_class, queue
+from sandbox.processes import LOOPBACK
 from support.baseline import remove_crd
 from support.cluster import Cluster
-from support.faults import BINDING, POD_WATCH, Relay, answer, delay, expire_watch, lose_reply, refuse, swallow
+from support.faults import BINDING, POD_WATCH, Relay, answer, delay, expire_watch, lag, lose_reply, refuse, swallow
 
 
 def assert_one_pod_per_node(cluster):
@@ -43,6 +49,107 @@ def test_nothing_is_bound_while_the_pod_watch_is_broken(cluster, proxy):
     cluster.settle()
     assert not cluster.writes(resource="pods/binding")
     assert muster.metrics()["muster_relists_total"] == 0
+
+
+def test_nothing_is_evicted_while_the_watch_of_budgets_is_broken(cluster, proxy):
+    watch = r"GET .*/poddisruptionbudgets\?.*watch=true"
+    cluster.create(priority_class("high", 1000), node("n", cpu=1), pod("low", labels={"app": "low"}))
+    cluster.start_kubelet()
+    muster = cluster.start_muster("--preemption=true", kubeconfig=proxy.kubeconfig)
+    cluster.wait_for(lambda: cluster.pod("low")["status"]["phase"] == "Running")
+    broken = proxy.inject(watch, refuse(503))
+    proxy.cut(watch)
+    cluster.wait_for(lambda: muster.get("/readyz") == (503, "waiting for poddisruptionbudgets.policy\n"))
+
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "low"}}}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "low"}, "spec": spec}
+    cluster.create(budget, pod("urgent", priorityClassName="high"))
+    tries = broken.struck
+    cluster.wait_for(lambda: broken.struck > tries, "time in which to evict")
+    broken.end()
+    cluster.wait_unscheduled("urgent")
+    cluster.settle()
+    assert not cluster.writes(resource="pods")
+
+
+@pytest.mark.parametrize("stray", [answer(b"404 page not found", 404), answer(b"{}")], ids=["404", "200"])
+@pytest.mark.parametrize("paths", ["/apis/scheduling.volcano.sh/v1beta1$", "/apis($|/scheduling.volcano.sh/v1beta1$)"])
+def test_a_stray_answer_to_discovery_drops_nothing(cluster, proxy, stray, paths):
+    cluster.create(node("n"), queue("small", capability={"cpu": "1"}))
+    proxy.inject(f"GET {paths}", stray, times=1)
+    muster = cluster.start_muster("--discovery-interval=1s", kubeconfig=proxy.kubeconfig)
+    astray = proxy.inject(f"GET {paths}", stray)
+    cluster.wait_for(lambda: astray.struck > 2)
+    cluster.create(gang("within", 1, spec={"queue": "small"}))
+    cluster.wait_bound("within", 1)
+    cluster.create(gang("beyond", 1, spec={"queue": "small"}))
+    cluster.assert_waits("beyond")
+    assert "cannot discover" in muster.log()
+    assert "served" not in muster.log()
+
+
+def protobuf(*fields):
+    """A message from pairs of a field's number and its bytes."""
+
+    def varint(number):
+        return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+    return b"".join(varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
+
+
+def create_pod_in_latin1(cluster, name, node_name):
+    """It takes one CPU. Only protobuf can carry the key of its volume's attribute to the server unchanged."""
+    csi = protobuf((1, b"csi.test"), (4, protobuf((1, b"caf\xe9"), (2, b"x"))))
+    volume = protobuf((1, b"data"), (2, protobuf((28, csi))))
+    requests = protobuf((2, protobuf((1, b"cpu"), (2, protobuf((1, b"1"))))))
+    container = protobuf((1, b"main"), (2, b"image"), (8, requests))
+    spec = protobuf((1, volume), (2, container), (10, node_name))
+    item = protobuf((1, protobuf((1, name))), (2, spec))
+    body = b"k8s\0" + protobuf((1, protobuf((1, b"v1"), (2, b"Pod"))), (2, item))
+    sandbox = cluster.sandbox
+    headers = {
+        "Authorization": f"Bearer {sandbox.admin_token}",
+        "Content-Type": "application/vnd.kubernetes.protobuf",
+        "Accept": "application/json",
+    }
+    trust = ssl.create_default_context(cafile=sandbox.authority.root.certificate)
+    with closing(http.client.HTTPSConnection(LOOPBACK, sandbox.port, context=trust)) as connection:
+        connection.request("POST", "/api/v1/namespaces/default/pods", body, headers)
+        assert b'"f:caf\xe9"' in connection.getresponse().read()
+
+
+def test_a_pod_that_is_not_utf8_takes_its_room_and_stops_nothing(cluster):
+    cluster.create(node("n", cpu=3))
+    try:
+        create_pod_in_latin1(cluster, b"listed", b"n")
+        muster = cluster.start_muster()
+        create_pod_in_latin1(cluster, b"watched", b"n")
+        cluster.create(pod("fits"))
+        cluster.wait_node("fits")
+        cluster.create(pod("beyond"))
+        cluster.wait_unscheduled("beyond", "cpu")
+        assert muster.metrics()["muster_watch_errors_total"] == 0
+    finally:
+        with suppress(UnicodeDecodeError):  # The answer lists them.
+            cluster.api.request("DELETE", "/api/v1/namespaces/default/pods?gracePeriodSeconds=0")
+
+
+def test_the_log_names_an_object_that_cannot_be_read_once(cluster, muster):
+    cluster.create(pod_group("huge", 2_000_000))
+    muster.wait_for_log("warning +cannot read PodGroup default/huge: spec.minMember")
+    cluster.api.patch("PodGroup", "huge", {"metadata": {"labels": {"changed": "yes"}}})
+    cluster.settle()
+    assert muster.log().count("cannot read PodGroup") == 1
+
+
+def test_a_throttled_page_is_asked_for_again(cluster, proxy):
+    cluster.api.create_many(nodes(101))
+    proxy.inject(r"GET /api/v1/nodes\?.*continue=", refuse(429, retry_after_s=1), times=1)
+    muster = cluster.start_muster(kubeconfig=proxy.kubeconfig)
+    _, refused, repeated = proxy.seen(r"GET /api/v1/nodes\?limit")
+    assert repeated.line == refused.line
+    assert repeated.at_s - refused.at_s >= 1
+    assert "101 nodes" in muster.log()
 
 
 def test_a_relist_finds_what_was_deleted_and_replaced(cluster, proxy):
@@ -144,7 +251,7 @@ def test_a_group_is_read_again_before_it_grows(cluster, proxy):
     cluster.create(node("n", cpu=7), gang("g", 4))
     cluster.start_muster(kubeconfig=proxy.kubeconfig)
     cluster.wait_status("g", phase="Running")
-    late = proxy.inject(group_watch, delay)
+    late = proxy.inject(group_watch, lag)
     proxy.cut(group_watch)
     cluster.wait_for(lambda: late.struck)
     cluster.api.patch("PodGroup", "g", {"spec": {"minMember": 8}})
