@@ -1,0 +1,244 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: muster-system
+  labels:
+    app.kubernetes.io/component: access
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: muster-system
+  name: muster
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+---
+# All that `muster run --dry-run` needs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-read
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.k8s.io]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [list, watch]
+  # A pod's owner may carry the annotations of its group.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [statefulsets, replicasets]
+    verbs: [get]
+  # Which phases the installed CRD accepts.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [podgroups.scheduling.volcano.sh]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-schedule
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  # A pod itself is patched only to add the name of the group that was made for it.
+  - apiGroups: [""]
+    resources: [pods, pods/status, persistentvolumes, persistentvolumeclaims]
+    verbs: [patch]
+  # To set blockOwnerDeletion on the groups that loose pods own.
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.k8s.io]
+    resources: [podgroups, podgroups/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [create]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+# For preemption, and for undoing a gang that could only half start.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-evict
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+---
+# These two are for people. Kubernetes adds their rules to its own view, edit and admin roles.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-podgroup-view
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-podgroup-edit
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Queues divide the whole cluster, so the right to edit them is not added to any other role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-queue-edit
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues, queues/status]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-read
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-read}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: muster-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-schedule
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-schedule}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: muster-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-evict
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-evict}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: muster-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: muster-system
+  name: muster-lease
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: muster-system
+  name: muster-lease
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster-lease}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: muster-system}
+---
+# Outside kube-system, all requests of a service account share one priority level, where a burst of bindings
+# could hold up the renewal of the lease.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: muster-lease
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 250
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: muster, namespace: muster-system}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: [muster-system]
+          verbs: [get, create, update]
