@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/tools
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build demo sandbox bench manual install package manifest clean
-.PHONY: test test-unit test-e2e lint lint-c lint-python lint-shell test-tools build-asan
+.PHONY: test test-unit test-e2e test-clients lint lint-c lint-python lint-shell test-tools build-asan
 
 build:
 	@tools/setup.sh build
@@ -64,6 +64,10 @@ test-unit: build-asan
 
 test-e2e: build test-tools
 	$(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 4 --durations 5 $(ARGS)
+
+# Not part of `test`, since it downloads Spark and Java.
+test-clients: build test-tools
+	$(PYTHON) -m pytest -q -m real_client $(ARGS)
 
 lint: lint-c lint-python lint-shell
 

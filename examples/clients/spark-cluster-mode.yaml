@@ -1,4 +1,5 @@
-# Spark in cluster mode. Submit with:
+# Spark in cluster mode, if it was built with -Pvolcano. Other builds, such as conda-forge's, lack the feature step and
+# end in ClassNotFoundException; spark-annotations.yaml works with all. Submit with:
 #   --conf spark.kubernetes.scheduler.name=volcano
 #   --conf spark.kubernetes.scheduler.volcano.podGroupTemplateFile=podgroup.yaml
 #   --conf spark.kubernetes.driver.pod.featureSteps=org.apache.spark.deploy.k8s.features.VolcanoFeatureStep

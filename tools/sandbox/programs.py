@@ -1,5 +1,6 @@
 """Finds the programs that apt-get cannot simply install, and installs the missing ones into a cache folder."""
 
+import contextlib
 import fcntl
 import hashlib
 import io
@@ -11,6 +12,7 @@ import sys
 import tarfile
 import tempfile
 import urllib.request
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,41 +74,67 @@ def find(name: str) -> Path | None:
     return Path(found).absolute() if found else None
 
 
+@contextlib.contextmanager
+def _cache_locked() -> Iterator[None]:
+    """Parallel test runners may all miss the same program."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with (cache_folder() / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def require(name: str) -> Path:
     """The path of a program, which is installed first if need be."""
     if found := find(name):
         return found
     target = cache_folder() / "bin" / name
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with (cache_folder() / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Parallel test runners may all miss the same program.
+    with _cache_locked():
+        target.parent.mkdir(exist_ok=True)
         source = SOURCES[name]
         if not (target.exists() or _install_with_conda(source, target) or _unpack_from_debian(source, target)):
             install_release(source, target)
     return target
 
 
+def require_environment(*packages: str) -> Path:
+    """The folder of a conda environment, for programs that need more than one file. It is made first if need be."""
+    with _cache_locked():
+        prefix = _conda_environment(packages)
+    if not prefix:
+        raise InstallError(f"cannot install {' and '.join(packages)}: that takes micromamba, mamba or conda")
+    return prefix
+
+
 def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def _install_with_conda(source: Source, target: Path) -> bool:
-    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if not conda or not source.conda_package:
-        return False
-    prefix = cache_folder() / "conda" / source.conda_package.replace("=", "-")
+def _conda_environment(packages: Sequence[str], *options: str) -> Path | None:
+    """The folder in the cache that has these packages of conda-forge; None if they cannot be installed."""
+    prefix = cache_folder() / "conda" / "-".join(packages).replace("=", "-")
     complete = prefix / ".complete"
-    if not complete.exists():
-        _say(f"Installing {source.conda_package} from conda-forge into {prefix}")
-        shutil.rmtree(prefix, ignore_errors=True)
-        # These programs need only the system's C library; their packages would also bring Python and a kubelet.
-        options = ["--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge"]
-        command = [str(conda), "create", *options, "--prefix", str(prefix), source.conda_package]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            _say(f"{conda} failed:\n{result.stdout}{result.stderr}")
-            return False
-        complete.touch()
+    if complete.exists():
+        return prefix
+    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if not conda:
+        return None
+    _say(f"Installing {' and '.join(packages)} from conda-forge into {prefix}")
+    shutil.rmtree(prefix, ignore_errors=True)
+    options = ("--yes", "--quiet", *options, "--override-channels", "--channel", "conda-forge")
+    command = [str(conda), "create", *options, "--prefix", str(prefix), *packages]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        _say(f"{conda} failed:\n{result.stdout}{result.stderr}")
+        return None
+    complete.touch()
+    return prefix
+
+
+def _install_with_conda(source: Source, target: Path) -> bool:
+    # These programs need only the system's C library; their packages would also bring Python and a kubelet.
+    prefix = _conda_environment([source.conda_package], "--no-deps") if source.conda_package else None
+    if not prefix:
+        return False
     target.unlink(missing_ok=True)
     target.symlink_to(prefix / "bin" / target.name)
     return target.exists()
