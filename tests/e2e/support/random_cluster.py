@@ -172,7 +172,8 @@ class RandomCluster:
             annotations = {"pv.kubernetes.io/bind-completed": "yes"} if self.chance(0.95) else {}
         elif state == "promised":
             self.volume(spec["storageClassName"], **reference)
-        elif state == "selected":
+        elif state == "selected" and spec["accessModes"] != ["ReadWriteMany"]:
+            # While a shared volume is provisioned kube-scheduler refuses other nodes; Muster places there, and waits.
             annotations = {"volume.kubernetes.io/selected-node": self.pick(*self.node_names)}
         metadata = {"namespace": namespace, "annotations": annotations}
         self.scenery.append(resource("v1", "PersistentVolumeClaim", name, metadata, spec=spec))
