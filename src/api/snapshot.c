@@ -38,9 +38,10 @@ static const struct fields pod[] = {
     PART("spec",
          WHOLE("schedulerName", "nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints",
                "schedulingGates", "priority", "priorityClassName", "preemptionPolicy", "resources", "overhead",
-               "resourceClaims", "hostNetwork", "terminationGracePeriodSeconds", "activeDeadlineSeconds", "workloadRef",
-               "schedulingGroup"),
-         {NAMES("containers", "initContainers"), ONLY(WHOLE("name", "resources", "restartPolicy", "ports"))},
+               "resourceClaims", "hostNetwork", "hostUsers", "terminationGracePeriodSeconds", "activeDeadlineSeconds",
+               "workloadRef", "schedulingGroup"),
+         {NAMES("containers", "initContainers"),
+          ONLY(WHOLE("name", "resources", "restartPolicy", "restartPolicyRules", "ports"))},
          PART("volumes", WHOLE("name", "persistentVolumeClaim"), PART("ephemeral", WHOLE(NULL)), DISKS)),
     PART("status",
          WHOLE("phase", "reason", "message", "startTime", "nominatedNodeName", "resources", "allocatedResources"),
@@ -50,8 +51,8 @@ static const struct fields pod[] = {
 };
 
 static const struct fields *const kept[OBJECT_KIND_COUNT] = {
-    [OBJECT_NODE] =
-        ONLY(PART("spec", WHOLE("taints", "unschedulable")), PART("status", WHOLE("allocatable", "capacity"))),
+    [OBJECT_NODE] = ONLY(PART("spec", WHOLE("taints", "unschedulable")),
+                         PART("status", WHOLE("allocatable", "capacity", "declaredFeatures"))),
     [OBJECT_POD] = pod,
     [OBJECT_GROUP] = ONLY(WHOLE("spec", "status")),
     [OBJECT_QUEUE] = ONLY(PART("spec", WHOLE("weight", "priority", "capability", "guarantee", "deserved", "parent",

@@ -96,9 +96,9 @@ static void add_missing_columns(struct cluster *cluster, const struct node_spec 
 
 static bool schedules_alike(const struct node_spec *a, const struct node_spec *b)
 {
-    if (a->cordoned != b->cordoned || a->taints.count != b->taints.count ||
-        !amounts_are_equal(a->allocatable, b->allocatable) || labels_fold(0, a->labels) != labels_fold(0, b->labels) ||
-        !a->meta.problem != !b->meta.problem)
+    if (a->cordoned != b->cordoned || a->features != b->features || a->declares_features != b->declares_features ||
+        a->taints.count != b->taints.count || !amounts_are_equal(a->allocatable, b->allocatable) ||
+        labels_fold(0, a->labels) != labels_fold(0, b->labels) || !a->meta.problem != !b->meta.problem)
         return false;
     return a->taints.count == 0 ||
            memcmp(a->taints.items, b->taints.items, a->taints.count * sizeof(struct taint)) == 0;

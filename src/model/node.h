@@ -16,6 +16,8 @@ struct node_spec {
     labels labels;
     SLICE(struct taint) taints;
     amounts allocatable;
+    unsigned features;      /* A bit for each node_feature that it declares. */
+    bool declares_features; /* Any at all, known to Muster or not. */
     bool cordoned;
 };
 

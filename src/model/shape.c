@@ -14,6 +14,15 @@ static uint64_t fold_values(uint64_t digest, const uint64_t *values, size_t byte
     return hash_fold(digest, hash_bytes(values, bytes));
 }
 
+const char *node_feature_name(enum node_feature feature)
+{
+    static const char *const names[FEATURE_COUNT] = {
+        [FEATURE_RESTART_ALL_CONTAINERS] = "RestartAllContainersOnContainerExits",
+        [FEATURE_USER_NAMESPACE_ON_HOST_NETWORK] = "UserNamespacesHostNetworkSupport",
+    };
+    return names[feature];
+}
+
 static uint64_t fold_selector(uint64_t digest, const struct selector *selector)
 {
     return requirements_fold(hash_fold(digest, selector->present), selector->all);
@@ -35,7 +44,8 @@ uint64_t affinity_terms_fold(uint64_t digest, affinity_terms terms)
 
 static uint64_t fold_filter(const struct shape *shape)
 {
-    uint64_t digest = FOLD(0, shape->node_affinity.present, shape->node_affinity.any.count, shape->tolerations.count);
+    uint64_t digest = FOLD(0, shape->node_affinity.present, shape->node_affinity.any.count, shape->tolerations.count,
+                           shape->features);
     SLICE_FOR_EACH (term, shape->node_affinity.any)
         digest = fold_node_term(digest, term);
     SLICE_FOR_EACH (toleration, shape->tolerations)

@@ -52,6 +52,11 @@ struct inline_disk {
     bool can_share;
 };
 
+/* What a pod can need of a kubelet, which lists what it has in its node's status.declaredFeatures. */
+enum node_feature { FEATURE_RESTART_ALL_CONTAINERS, FEATURE_USER_NAMESPACE_ON_HOST_NETWORK };
+enum { FEATURE_COUNT = FEATURE_USER_NAMESPACE_ON_HOST_NETWORK + 1 };
+const char *node_feature_name(enum node_feature feature);
+
 struct shape {
     struct arena *arena;
     amounts requests; /* The effective request. Sealing drops zeros, adds one of "pods", and sorts. */
@@ -59,6 +64,7 @@ struct shape {
     requirements node_labels; /* spec.nodeSelector */
     struct node_selector node_affinity;
     SLICE(struct toleration) tolerations;
+    unsigned features; /* A bit for each node_feature. */
 
     SLICE(struct preferred_node_term) preferred_nodes;
     SLICE(struct host_port) host_ports;
@@ -68,7 +74,7 @@ struct shape {
     symbol unsupported; /* Names a hard rule that Muster lacks, such as "spec.resourceClaims". */
 
     /* Set by sealing. Valid as keys only while a shape that has them lives, since symbols are numbered anew. */
-    uint64_t filter_digest; /* Of node_labels, node_affinity and tolerations: which nodes it may ever use. */
+    uint64_t filter_digest; /* From node_labels to features: which nodes it may ever use. */
     uint64_t room_digest;   /* Of those and the requests: how many such pods a node takes. */
     uint64_t digest;        /* Of everything. */
 };

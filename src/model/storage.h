@@ -19,6 +19,11 @@ struct claim_spec {
     bool block_mode, bind_completed, lost;
 };
 
+static inline bool claim_spans_nodes(const struct claim_spec *claim)
+{
+    return claim->access_modes & (ACCESS_READ_MANY | ACCESS_WRITE_MANY);
+}
+
 struct volume_spec {
     struct object meta;
     labels labels;

@@ -109,3 +109,21 @@ def test_a_pod_with_resource_claims_stays_pending_and_says_why(cluster, muster):
     cluster.create(node("only"), gang("train", 1, resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
     cluster.wait_unscheduled("train-0", "spec.resourceClaims", reason="UnsupportedRule")
     assert cluster.bound() == {}
+
+
+def test_members_on_two_nodes_share_one_new_volume(cluster, muster):
+    modes = {"accessModes": ["ReadWriteMany"]}
+    metadata = {"name": "data", "namespace": "default"}
+    claim = {"apiVersion": "v1", "kind": CLAIM, "metadata": metadata, "spec": CLAIM_SPEC | modes}
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    members = [pod(f"train-{index}", group="train", volumes=volumes) for index in range(2)]
+    cluster.create(nodes(2, cpu=1), storage_class(), claim, pod_group("train", 2), members)
+    selected = wait_selected(cluster, "data")
+    cluster.wait_unscheduled("train-1", "which is being provisioned")
+
+    reference = {**metadata, "uid": cluster.api.get(CLAIM, "data")["metadata"]["uid"]}
+    anywhere = {"nodeSelectorTerms": [{"matchExpressions": [{"key": HOST, "operator": "Exists"}]}]}
+    cluster.create(volume("data", selected, claimRef=reference, nodeAffinity={"required": anywhere}, **modes))
+    bound = {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": "data"}}
+    cluster.api.patch(CLAIM, "data", bound)
+    assert len(set(cluster.wait_bound("train", 2).values())) == 2

@@ -259,6 +259,9 @@ TEST(topology_takes_the_tightest_domain)
 #define LIMIT(node, count) OBJECT("storage.k8s.io/v1", "CSINode", \
     "metadata: {name: " node "}, spec: {drivers: [{name: d, nodeID: x, allocatable: {count: " #count "}}]}")
 #define TWO_CLAIMANTS GROUP(2) CLAIM("c1") CLAIM("c2") MEMBER("p", 1, USING("c1")) MEMBER("q", 1, USING("c2"))
+#define SHARED(metadata) CLAIM_WITH("c1", metadata, "ReadWriteMany", "")
+#define CHOSEN(node) "annotations: {volume.kubernetes.io/selected-node: " node "}"
+#define SHARERS GROUP(2) MEMBER("p", 2, USING("c1")) MEMBER("q", 4, USING("c1"))
 #define CLAIMANT GROUP(1) MEMBER("p", 1, USING("c1"))
 
 TEST(volumes_tie_pods_to_nodes)
@@ -285,12 +288,73 @@ TEST(volumes_tie_pods_to_nodes)
         {"allowed topologies", ZONES CLASS("d", "allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [z2]}]}]")
          TWO_CLAIMANTS, "c1:new c2:new p=b q=b"},
         {"a node that was selected before", ZONES CLASS("d", "") SELECTED("c1", "b") CLAIMANT, "c1:new p=b"},
+        {"a new volume that nodes share", ZONES CLASS("d", "") SHARED("") SHARERS, "c1:new p=a q=b"},
+        {"and for which a node was selected", ZONES CLASS("d", "") SHARED(CHOSEN("a")) SHARERS, "c1:new p=a q=b"},
+        {"but only within the class's topologies", ZONES SHARED("") SHARERS
+         CLASS("d", "allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [z2]}]}]"),
+         "NeverFits: needs 1 pod of 4 cpu and 1 pod of 2 cpu; even when empty, the nodes have no room for them all at once, given volumes"},
         {"attach limits", ZONES CLASS("d", "") LIMIT("a", 1) TWO_CLAIMANTS, "c1:new c2:new p=a q=b"},
         {"ReadWriteOncePod", ZONES VOLUME("v", "2Gi", "z2") BOUND("c1", "ReadWriteOncePod", "v") CLAIMANT
          POD_WITH("x", "", "", "nodeName: b, " USING("c1")),
          "VolumeNotReady: pod p needs the claim c1, which is ReadWriteOncePod, and another pod uses it"},
     };
     CHECK(examples);
+}
+
+TEST(a_shared_volume_is_awaited_on_every_node_and_by_every_gang)
+{
+    static const struct {
+        const char *change;
+        enum volume_progress on_a, on_b;
+    } steps[] = {
+        {"", VOLUMES_PENDING, VOLUMES_PENDING},
+        {SHARED(CHOSEN("a")), VOLUMES_PENDING, VOLUMES_PENDING},
+        {SHARED(""), VOLUMES_FAILED, VOLUMES_FAILED},
+        {BOUND("c1", "ReadWriteMany", "v") VOLUME("v", "2Gi", "z1"), VOLUMES_READY, VOLUMES_FAILED},
+        {VOLUME("v", "2Gi", "z1, z2"), VOLUMES_READY, VOLUMES_READY},
+    };
+    g_autoptr(owned_scene) scene = scene_create();
+    scene_load(scene, ZONES CLASS("d", "") SHARED("") CLAIMANT POD_WITH("first", "", "cpu: 2", "schedulerName: muster, " USING("c1")));
+    struct pod *pods[2];
+    for (int i = 0; i < 2; i++) {
+        struct place_request request = scene_request(scene, i ? "g" : "first");
+        struct placement placement = placer_place(scene->placer, &request);
+        assert_int_equal(placement.volumes.count, !i);
+        scene_commit(scene, &placement);
+        pods[i] = request.pods[0];
+        assert_string_equal(pods[i]->node->spec->meta.name, i ? "b" : "a");
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        struct reason reason = {0};
+        scene_load(scene, "%s", steps[i].change);
+        assert_int_equal(placer_volume_progress(scene->placer, pods[0], &reason), steps[i].on_a);
+        assert_int_equal(placer_volume_progress(scene->placer, pods[1], &reason), steps[i].on_b);
+        reason_clear(&reason);
+    }
+}
+
+#define DECLARING(name, features) OBJECT("v1", "Node", "metadata: {name: " name "}, " \
+    "status: {allocatable: {pods: 110, cpu: 8}, declaredFeatures: [" features "]}")
+#define RESTARTS_ALL GROUP(1) MEMBER("p", 1, "initContainers: [{name: i, restartPolicyRules: [{action: RestartAllContainers}]}]")
+#define HOST_NETWORK(users) GROUP(1) MEMBER("p", 1, "hostNetwork: true, hostUsers: " users)
+
+TEST(a_pod_needs_the_features_that_it_uses)
+{
+    static const struct example examples[] = {
+        {"restarting all containers", NODE("a", 1, "") DECLARING("b", "Other, RestartAllContainersOnContainerExits") RESTARTS_ALL, "p=b"},
+        {"on older kubelets", NODE("a", 1, "") NODE("b", 1, "") RESTARTS_ALL,
+         "NeverFits: needs 1 pod of 1 cpu; it may use no node: 2 nodes do not declare a feature that it needs"},
+        {"a user namespace", NODE("a", 1, "") DECLARING("b", "UserNamespacesHostNetworkSupport") HOST_NETWORK("false"), "p=b"},
+        {"the host's users", NODE("a", 1, "") DECLARING("b", "UserNamespacesHostNetworkSupport") HOST_NETWORK("true"), "p=a"},
+    };
+    CHECK(examples);
+    g_autoptr(owned_scene) scene = scene_create();
+    scene_load(scene, NODE("a", 1, "") DECLARING("b", "") HOST_NETWORK("false"));
+    assert_string_equal(outcome_of(scene), "p=a");
+    scene_load(scene, DECLARING("b", "Other"));
+    assert_contains(outcome_of(scene), "2 nodes do not declare");
+    scene_load(scene, DECLARING("b", "Other, UserNamespacesHostNetworkSupport"));
+    assert_string_equal(outcome_of(scene), "p=b");
 }
 
 TEST(volume_progress_follows_the_claim)
@@ -394,6 +458,8 @@ int main(void)
         cmocka_unit_test(soft_rules_and_packing_steer_the_choice),
         cmocka_unit_test(topology_takes_the_tightest_domain),
         cmocka_unit_test(volumes_tie_pods_to_nodes),
+        cmocka_unit_test(a_shared_volume_is_awaited_on_every_node_and_by_every_gang),
+        cmocka_unit_test(a_pod_needs_the_features_that_it_uses),
         cmocka_unit_test(volume_progress_follows_the_claim),
         cmocka_unit_test(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten),
         cmocka_unit_test(a_claim_that_members_share_is_forgotten_with_them),

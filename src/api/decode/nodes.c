@@ -20,6 +20,15 @@ static amounts read_allocatable(struct reader *reader, const struct node_spec *n
     return filled;
 }
 
+static void read_features(struct reader *reader, struct node_spec *node)
+{
+    JSON_FOR_EACH (item, read_list(reader, json_get(json_get(reader->root, "status"), "declaredFeatures"))) {
+        node->declares_features = true;
+        for (int feature = 0; feature < FEATURE_COUNT; feature++)
+            node->features |= (unsigned)json_string_is(item, node_feature_name(feature)) << feature;
+    }
+}
+
 void read_node(struct reader *reader, void *spec)
 {
     struct node_spec *node = spec;
@@ -36,6 +45,7 @@ void read_node(struct reader *reader, void *spec)
         taint->effect = TAINT_NO_SCHEDULE + READ_CHOICE(reader, read_required(reader, item, "effect"), "NoSchedule",
                                                         "PreferNoSchedule", "NoExecute");
     }
+    read_features(reader, node);
     node->allocatable = read_allocatable(reader, node);
     if (reader->problem) /* It may have lost a taint or a label, so nothing may be placed on it. */
         node->allocatable.count = 0;

@@ -21,7 +21,7 @@ static void find_fields(struct reader *reader, struct pod_fields *fields)
                 {"priority", &fields->priority}, {"priorityClassName", &fields->priority_class},
                 {"preemptionPolicy", &fields->preemption_policy}, {"terminationGracePeriodSeconds", &fields->grace},
                 {"activeDeadlineSeconds", &fields->deadline}, {"workloadRef", &fields->workload_ref},
-                {"schedulingGroup", &fields->scheduling_group});
+                {"schedulingGroup", &fields->scheduling_group}, {"hostUsers", &fields->host_users});
     READ_FIELDS(reader, json_get(reader->root, "status"), {"phase", &fields->phase}, {"reason", &fields->reason},
                 {"message", &fields->message}, {"conditions", &fields->conditions}, {"startTime", &fields->start_time},
                 {"containerStatuses", &fields->container_statuses},

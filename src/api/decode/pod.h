@@ -5,7 +5,7 @@
 
 /* The members of a pod's spec and status, found in one walk of each. */
 struct pod_fields {
-    struct json containers, init_containers, resources, overhead, resource_claims, volumes, host_network;
+    struct json containers, init_containers, resources, overhead, resource_claims, volumes, host_network, host_users;
     struct json node, node_selector, affinity, tolerations, spread;
     struct json scheduler, gates, priority, priority_class, preemption_policy, grace, deadline;
     struct json workload_ref, scheduling_group;

@@ -175,6 +175,25 @@ static void read_disks(struct reader *reader, struct json volumes, struct shape 
     SLICE_FROM_ARRAY(reader->arena, shape->disks, disks);
 }
 
+static bool restarts_all_containers(struct reader *reader, struct json containers)
+{
+    JSON_FOR_EACH (container, containers)
+        JSON_FOR_EACH (rule, read_list(reader, json_get(container, "restartPolicyRules")))
+            if (json_string_is(json_get(rule, "action"), "RestartAllContainers"))
+                return true;
+    return false;
+}
+
+static unsigned infer_features(struct reader *reader, const struct pod_fields *fields)
+{
+    unsigned features = 0;
+    if (restarts_all_containers(reader, fields->containers) || restarts_all_containers(reader, fields->init_containers))
+        features |= 1U << FEATURE_RESTART_ALL_CONTAINERS;
+    if (read_boolean(reader, fields->host_network, false) && !read_boolean(reader, fields->host_users, true))
+        features |= 1U << FEATURE_USER_NAMESPACE_ON_HOST_NETWORK;
+    return features;
+}
+
 static symbol find_unsupported(struct reader *reader, const struct pod_fields *fields, const struct shape *shape)
 {
     if (json_count(fields->resource_claims))
@@ -206,6 +225,7 @@ const struct shape *read_pod_shape(struct reader *reader, const struct pod_field
         shape->node_labels = read_label_map(reader, fields->node_selector);
         read_node_affinity(reader, nodes, shape);
         read_tolerations(reader, fields->tolerations, shape);
+        shape->features = infer_features(reader, fields);
         read_spread(reader, fields->spread, pod, shape);
         shape->unsupported = find_unsupported(reader, fields, shape);
     }

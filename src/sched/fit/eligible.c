@@ -8,17 +8,26 @@ struct eligibility {
     struct list entries; /* The least recently used first. */
 };
 
-enum exclusion eligible_exclusion(const struct policy *policy, const struct shape *shape, const struct node *node)
+/* Kubernetes 1.35 can run user namespaces on the host's network with no node declaring anything. A pod that restarts
+ * all its containers is accepted only where nodes do declare, so there silence means an older kubelet. */
+static unsigned features_in_force(const struct fit *fit)
+{
+    return fit->declaring_nodes ? ~0U : 1U << FEATURE_RESTART_ALL_CONTAINERS;
+}
+
+enum exclusion eligible_exclusion(const struct fit *fit, const struct shape *shape, const struct node *node)
 {
     const struct node_spec *spec = node->spec;
     if (spec->meta.problem)
         return EXCLUDED_UNREADABLE;
-    if (!requirements_match(policy->node_selector, spec->labels))
+    if (!requirements_match(fit->policy->node_selector, spec->labels))
         return EXCLUDED_BY_POLICY;
     if (!requirements_match(shape->node_labels, spec->labels))
         return EXCLUDED_BY_NODE_SELECTOR;
     if (!node_selector_matches(&shape->node_affinity, node->name, spec->labels))
         return EXCLUDED_BY_NODE_AFFINITY;
+    if (shape->features & features_in_force(fit) & ~spec->features)
+        return EXCLUDED_BY_FEATURE;
     if (spec->cordoned && !taints_tolerate_cordon(shape))
         return EXCLUDED_BY_CORDON;
     return taints_find_barring(shape, spec) ? EXCLUDED_BY_TAINT : EXCLUDED_NOT;
@@ -61,7 +70,7 @@ static void put_counted(struct bitset *set, uint32_t *count, uint32_t node, bool
 
 static void judge(const struct fit *fit, struct eligible *entry, const struct node *node)
 {
-    bool admitted = node->spec && !eligible_exclusion(fit->policy, entry->shape, node);
+    bool admitted = node->spec && !eligible_exclusion(fit, entry->shape, node);
     put_counted(&entry->nodes, &entry->count, node->index, admitted);
     put_counted(&entry->discouraging, &entry->discouraging_count, node->index,
                 admitted && taints_count_discouraging(entry->shape, node->spec));

@@ -1,5 +1,5 @@
-/* The rules that look at the node alone: selectors, node affinity, taints and cordons. The nodes that they leave to a
- * shape are worked out once, and patched when a node changes. */
+/* The rules that look at the node alone: selectors, node affinity, declared features, taints and cordons. The nodes
+ * that they leave to a shape are worked out once, and patched when a node changes. */
 #pragma once
 
 #include "sched/fit/fit.h"
@@ -10,10 +10,11 @@ enum exclusion {
     EXCLUDED_BY_POLICY,
     EXCLUDED_BY_NODE_SELECTOR,
     EXCLUDED_BY_NODE_AFFINITY,
+    EXCLUDED_BY_FEATURE,
     EXCLUDED_BY_CORDON,
     EXCLUDED_BY_TAINT,
 };
-enum exclusion eligible_exclusion(const struct policy *policy, const struct shape *shape, const struct node *node);
+enum exclusion eligible_exclusion(const struct fit *fit, const struct shape *shape, const struct node *node);
 
 struct eligible {
     const struct shape *shape; /* One of those that share the entry. */

@@ -28,6 +28,10 @@ static void note_node(void *context, const struct node *node, const struct node_
     struct fit *fit = context;
     room_index_note_node(fit->rooms, node, old);
     layouts_note_node(fit->layouts, node, old);
+    bool were_declared = fit->declaring_nodes;
+    fit->declaring_nodes += (node->spec && node->spec->declares_features) - (old && old->declares_features);
+    if (were_declared != (fit->declaring_nodes > 0))
+        eligibility_trim(fit->eligibility, 0);
     eligibility_note_node(fit->eligibility, node);
     g_hash_table_remove_all(fit->spread_fields);
 }

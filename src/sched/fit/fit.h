@@ -15,6 +15,7 @@ struct fit {
     struct storage_index *storage;
     struct eligibility *eligibility;
     GHashTable *spread_fields; /* Kept by spread.c, until a node changes. */
+    uint32_t declaring_nodes;  /* Nodes that declare features. */
     uint32_t repelling_pods;   /* Counted pods that have required anti-affinity. */
 };
 

@@ -127,9 +127,15 @@ static bool can_provision(struct sketch *sketch, const struct claim_use *use, la
                                           &(struct matching){sketch, use->claim, node});
 }
 
-static bool serves(const struct volume_choice *choice, const struct node *node)
+/* Which nodes a new volume reaches is known only once it exists, so a shared one is taken to reach all for which it
+ * could have been provisioned. Pre-bind finds out. */
+static bool serves(struct sketch *sketch, const struct claim_use *use, const struct volume_choice *choice,
+                   const struct node *node)
 {
-    return choice->volume ? has_affinity_for(choice->volume, node->spec->labels) : choice->node == node->name;
+    if (choice->volume)
+        return has_affinity_for(choice->volume, node->spec->labels);
+    return choice->node == node->name ||
+           (claim_spans_nodes(use->claim) && can_provision(sketch, use, node->spec->labels));
 }
 
 static void mark_choice(struct sketch *sketch, const struct volume_choice *choice, int32_t number)
@@ -144,17 +150,17 @@ static bool choose(struct sketch *sketch, const struct claim_use *use, const str
     const struct claim_spec *claim = use->claim;
     int32_t number = tally_get(&sketch->storage_taken, (uintptr_t)claim);
     if (number)
-        return serves(&sketch->choices.items[number - 1], node);
+        return serves(sketch, use, &sketch->choices.items[number - 1], node);
     const struct assumed_volume *assumed = storage_index_assumed(sketch->fit->storage, claim);
     if (assumed) /* Another gang shares the claim, and has chosen for it. */
-        return serves(&assumed->choice, node);
-    if (claim->selected_node && claim->selected_node != node->name)
+        return serves(sketch, use, &assumed->choice, node);
+    if (claim->selected_node && claim->selected_node != node->name && !claim_spans_nodes(claim))
         return false;
     const struct volume_spec *volume = claim->selected_node ? NULL : find_static(sketch, use, node->spec->labels);
     if (!volume && !can_provision(sketch, use, node->spec->labels))
         return false;
     struct volume_choice *choice = SLICE_PUSH(sketch->choices);
-    *choice = (struct volume_choice){claim, volume, node->name};
+    *choice = (struct volume_choice){claim, volume, claim->selected_node ? claim->selected_node : node->name};
     mark_choice(sketch, choice, sketch->choices.count);
     return true;
 }

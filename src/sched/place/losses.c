@@ -28,12 +28,13 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
         [EXCLUDED_BY_POLICY] = {"scheduler-node-selector", "are outside the nodes that Muster is set to use"},
         [EXCLUDED_BY_NODE_SELECTOR] = {"node-selector", "do not match its node selector"},
         [EXCLUDED_BY_NODE_AFFINITY] = {"node-affinity", "do not match its node affinity"},
+        [EXCLUDED_BY_FEATURE] = {"declared-features", "do not declare a feature that it needs"},
         [EXCLUDED_BY_CORDON] = {"cordon", "are cordoned"},
         [EXCLUDED_BY_TAINT] = {"taints"},
     };
     const struct sketch *sketch = losses->attempt->sketch;
     const struct node *node = sketch_node(sketch, index);
-    enum exclusion exclusion = eligible_exclusion(sketch->fit->policy, losses->role->shape, node);
+    enum exclusion exclusion = eligible_exclusion(sketch->fit, losses->role->shape, node);
     const struct taint *taint =
         exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->role->shape, node->spec) : NULL;
     uint64_t what = taint ? hash_fold(multimap_pair(taint->key, taint->value), taint->effect) : 0;

@@ -75,7 +75,8 @@ static struct state judge(const struct fit *fit, const struct pod *pod, symbol n
         return (struct state){VOLUMES_FAILED, "has been replaced"};
     if (assumed && assumed->choice.volume)
         return judge_static(fit, claim, assumed);
-    if (claim->selected_node ? claim->selected_node != pod->node->name : assumed && assumed->seen)
+    if (claim->selected_node ? claim->selected_node != pod->node->name && !claim_spans_nodes(claim)
+                             : assumed && assumed->seen)
         return (struct state){VOLUMES_FAILED, "could not be provisioned for the chosen node"};
     return (struct state){VOLUMES_PENDING, "is being provisioned"};
 }

@@ -197,11 +197,12 @@ static bool has_storage(const struct world *world, struct tenant new, symbol nam
     labels at = new.node->spec->labels;
     if (!claim)
         return false;
+    bool shared = claim->access_modes & (ACCESS_WRITE_MANY | ACCESS_READ_MANY);
     SLICE_FOR_EACH (other, world->tenants)
         SLICE_FOR_EACH (used, other->pod->claims)
             if (used->name == name && other->pod->meta.namespace == new.pod->meta.namespace &&
                 (claim->access_modes & ACCESS_ONCE_POD ||
-                 (!world->placement && !claim->volume && other->node != new.node)))
+                 (!world->placement && !claim->volume && !shared && other->node != new.node)))
                 return false;
     const struct volume_spec *volume = find(world, OBJECT_VOLUME, SYMBOL_NONE, claim->volume);
     if (claim->volume)
@@ -213,7 +214,8 @@ static bool has_storage(const struct world *world, struct tenant new, symbol nam
         return false;
     if (choice->volume)
         return suits(choice->volume, claim) && node_selector_matches(&choice->volume->node_affinity, SYMBOL_NONE, at);
-    return choice->node == new.node->name &&node_selector_matches(&class->allowed_topologies, SYMBOL_NONE, at);
+    return (shared || choice->node == new.node->name) &&
+           node_selector_matches(&class->allowed_topologies, SYMBOL_NONE, at);
 }
 
 static void add_attached(const struct world *world, const struct pod_spec *pod, symbol driver, GHashTable *claims)

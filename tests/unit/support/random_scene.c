@@ -122,7 +122,7 @@ static void add_claim(const struct dice *dice, struct pod_spec *pod)
     SLICE_APPEND(pod->meta.arena, pod->claims)->name = arena_symbol(pod->meta.arena, name);
     struct claim_spec *claim = object_create(sizeof *claim, OBJECT_CLAIM, SCENE_NAMESPACE, name);
     claim->storage_class = arena_symbol(claim->meta.arena, "late");
-    claim->access_modes = chance(dice, 20) ? ACCESS_ONCE_POD : ACCESS_ONCE;
+    claim->access_modes = chance(dice, 20) ? ACCESS_ONCE_POD : chance(dice, 40) ? ACCESS_WRITE_MANY : ACCESS_ONCE;
     if (chance(dice, 50)) {
         struct volume_spec *volume = object_create(sizeof *volume, OBJECT_VOLUME, NULL, name);
         volume->driver = arena_symbol(volume->meta.arena, "driver");
