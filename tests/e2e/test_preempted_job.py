@@ -19,7 +19,7 @@ def test_an_indexed_job_is_preempted_comes_back_and_completes(cluster):
     [job] = example("clients/indexed-job")
     job["metadata"]["annotations"]["scheduling.volcano.sh/group-min-member"] = str(SIZE)
     job["spec"].update(completions=SIZE, parallelism=SIZE, podFailurePolicy=IGNORE_DISRUPTIONS)
-    # No index may fail. This also has the controller back off for each index, 10 s, and not for the Job, 10 min.
+    # No index may fail. This also has the controller back off for each index, 10 s, and not for minutes.
     job["spec"]["backoffLimitPerIndex"] = 0
     cluster.start_kubelet()
     cluster.start_controllers("job")
