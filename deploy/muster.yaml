@@ -106,6 +106,10 @@ rules:
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.k8s.io]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
+  # To note on a Workload which of its pods have succeeded.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [workloads]
+    verbs: [patch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [create]

@@ -19,8 +19,10 @@
 #define PREFERRED_TOPOLOGY_ANNOTATION "muster.scheduler/preferred-topology"
 #define RELEASE_SURVIVORS_ANNOTATION "muster.scheduler/release-survivors"
 #define START_ANNOTATION "muster.scheduler/start"
+#define CREDIT_ANNOTATION "muster.scheduler/credit"
 
 /* Kubernetes'. */
+#define COMPLETION_INDEX_ANNOTATION "batch.kubernetes.io/job-completion-index"
 #define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
 #define BIND_COMPLETED_ANNOTATION "pv.kubernetes.io/bind-completed"
 #define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"

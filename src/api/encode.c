@@ -44,12 +44,13 @@ void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, e
 void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,
                        const char *message, int64_t now_ms)
 {
-    static const char *const reasons[EVICTION_KIND_COUNT] = {
-        [EVICTION_PREEMPT] = "PreemptionByScheduler", [EVICTION_RECLAIM] = "PreemptionByScheduler",
-        [EVICTION_UNDO] = "GangStartUndone",          [EVICTION_RELEASE] = "GangReleased",
-        [EVICTION_OVERRUN] = "MaxRuntimeExceeded",
+    static const enum disruption disruptions[EVICTION_KIND_COUNT] = {
+        [EVICTION_PREEMPT] = DISRUPTION_PREEMPTED, [EVICTION_RECLAIM] = DISRUPTION_PREEMPTED,
+        [EVICTION_UNDO] = DISRUPTION_UNDONE,       [EVICTION_RELEASE] = DISRUPTION_RELEASED,
+        [EVICTION_OVERRUN] = DISRUPTION_OVERRUN,
     };
-    struct condition condition = {"DisruptionTarget", true, reasons[why], message, .since_ms = now_ms};
+    struct condition condition = {"DisruptionTarget", true, disruption_reason(disruptions[why]), message,
+                                  .since_ms = now_ms};
     encode_condition(request, NULL, &pod->meta, false, &condition);
 }
 
@@ -90,6 +91,21 @@ void encode_volume_choice(struct api_request *request, const struct volume_choic
     if (choice->volume)
         write_claim_reference(&writer, &choice->claim->meta);
     body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(target, NULL, NULL));
+}
+
+void encode_credit(struct api_request *request, const struct api_served *served, const struct object *group,
+                   const char *text)
+{
+    struct json_writer writer = body_begin();
+    body_begin_metadata(&writer, group, false);
+    json_begin_object(&writer, "annotations");
+    if (text)
+        json_write_string(&writer, CREDIT_ANNOTATION, text);
+    else
+        json_write_null(&writer, CREDIT_ANNOTATION);
+    json_end_object(&writer);
+    json_end_object(&writer);
+    body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(group, served, NULL));
 }
 
 bool encode_group_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,

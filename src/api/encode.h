@@ -4,6 +4,7 @@
 
 #include "api/kinds.h"
 #include "model/effect.h"
+#include "json/json.h"
 
 struct api_request {
     const char *method;       /* Static. */
@@ -34,3 +35,8 @@ bool encode_group_status(struct api_request *request, const struct api_served *s
                          const struct group_status *status, int64_t now_ms);
 bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
                          const struct queue_status *status);
+/* Learns from the reply to that request which fields the CRD keeps. */
+void group_status_note_reply(struct api_served *served, const struct group_spec *group, struct json reply);
+/* The annotation muster.scheduler/credit; NULL removes it. */
+void encode_credit(struct api_request *request, const struct api_served *served, const struct object *group,
+                   const char *text);

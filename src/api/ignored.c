@@ -19,7 +19,7 @@ static const char *const *const read_on_pods =
 static const char *const *const read_on_groups = NAMES(QUEUE_ANNOTATION, PREEMPTABLE_ANNOTATION);
 static const char *const *const our_own =
     NAMES(MAX_RUNTIME_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
-          RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION);
+          RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION, CREDIT_ANNOTATION);
 
 /* NULL for a dialect whose fields are all read or refused. */
 static const char *const *const group_fields[DIALECT_COUNT] = {

@@ -29,6 +29,7 @@ struct api_served {
     const char *version;     /* NULL for the most preferred. */
     bool status_subresource; /* Discovery lists "<resource>/status". */
     bool refuses_completing; /* The CRD's phases lack Completing, so Running is written in its place. */
+    bool drops_occupied_by;  /* The CRD lacks status.occupiedBy. */
 };
 
 char *api_version(const struct api_kind *kind, const char *version); /* "v1", "policy/v1". The caller frees it. */

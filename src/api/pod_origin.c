@@ -37,7 +37,8 @@ void pod_join_implied_group(struct pod_spec *pod)
     struct pod_origin *origin = &((struct decoded_pod *)pod)->origin;
     const char *uid = origin->controller.uid ? symbol_text(origin->controller.uid) : pod->meta.uid;
     g_autofree char *name = g_strconcat(IMPLIED_GROUP_PREFIX, uid, NULL);
-    pod->membership = (struct membership){arena_symbol(pod->meta.arena, name), .dialect = DIALECT_VOLCANO};
+    pod->membership =
+        (struct membership){arena_symbol(pod->meta.arena, name), .dialect = DIALECT_VOLCANO, .of_owner = true};
     origin->group_implied = true;
 }
 
@@ -114,7 +115,7 @@ const struct group_ask *decode_group_ask(struct arena *arena, struct json object
     ask->min_resources = read_embedded_amounts(&reader, min_resources);
     ask->queue = read_symbol(&reader, queue);
     ask->tiers.present = has_tiers;
-    ask->tiers.hard = READ_CHOICE(&reader, mode, "hard", "soft") == 0;
+    ask->tiers.hard = READ_WORD(&reader, mode, "hard", "soft") == 0;
     ask->tiers.highest_tier = read_count(&reader, tier, -1);
     ask->problem = arena_string(arena, reader.problem);
     g_free(reader.problem);

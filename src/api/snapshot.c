@@ -25,14 +25,14 @@ struct fields {
                ONLY(WHOLE("pdName", "volumeID", "diskURI", "volumePath", "iqn", "image", "pool", "readOnly"))}
 /* clang-format on */
 
-static const struct fields *const metadata =
-    ONLY(WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-               "labels"),
-         PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
-         PART("annotations", WHOLE("muster.scheduler/", GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/",
-                                   PREEMPTABLE_ANNOTATION, TASK_ANNOTATION, TASK_PRIORITY_ANNOTATION,
-                                   TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION, MIRROR_POD_ANNOTATION,
-                                   BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
+static const struct fields *const metadata = ONLY(
+    WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+          "deletionGracePeriodSeconds", "labels"),
+    PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
+    PART("annotations", WHOLE("muster.scheduler/", GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/",
+                              PREEMPTABLE_ANNOTATION, TASK_ANNOTATION, TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION,
+                              HIGHEST_TIER_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
+                              BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
 
 static const struct fields pod[] = {
     PART("spec",
@@ -46,7 +46,9 @@ static const struct fields pod[] = {
     PART("status",
          WHOLE("phase", "reason", "message", "startTime", "nominatedNodeName", "resources", "allocatedResources"),
          PART("conditions", WHOLE("type", "status", "reason", "lastTransitionTime")),
-         {NAMES("containerStatuses", "initContainerStatuses"), ONLY(WHOLE("name", "resources", "allocatedResources"))}),
+         {NAMES("containerStatuses", "initContainerStatuses"),
+          ONLY(WHOLE("name", "resources", "allocatedResources"),
+               PART("state", PART("terminated", WHOLE("finishedAt"))))}),
     {NULL, NULL},
 };
 

@@ -54,6 +54,7 @@ static void carry_out(struct scheduler *scheduler, const struct effect *effect)
     case EFFECT_BIND_VOLUME: write_volume_choice(scheduler, effect); break;
     case EFFECT_REREAD_GROUP: reread_group(scheduler, effect); break;
     case EFFECT_POD_WAITS: write_pod_condition(scheduler, effect); break;
+    case EFFECT_STORE_CREDIT: write_credit(scheduler, effect); break;
     case EFFECT_GROUP_STATUS: write_group_status(scheduler, effect); break;
     case EFFECT_QUEUE_STATUS: write_queue_status(scheduler, effect); break;
     }

@@ -9,11 +9,17 @@
 
 #define QUEUE_DELAY_US SECOND_US /* A busy queue changes with every pod. */
 #define STARTING_DELAY_US SECOND_US
+#define CREDIT_DELAY_US_PER_BYTE 20
 
 struct status_write {
     struct write base;
     struct group_status status;
     struct notice notice; /* For when it is done. */
+};
+
+struct credit_write {
+    struct write base;
+    char *key, *text;
 };
 
 struct queue_write {
@@ -58,6 +64,8 @@ static enum kube_verdict conclude_group(struct kube_write *queued, const struct 
         served->refuses_completing = true;
         return KUBE_WRITE_RETRY;
     }
+    if (kube_succeeded(response))
+        group_status_note_reply(served, group, response->body);
     if (kube_succeeded(response) && write->notice.note) {
         log_info("group %s/%s is %s: %s", symbol_text(group->meta.namespace), group->meta.name,
                  group_phase_name(write->status.phase), write->notice.note);
@@ -97,6 +105,43 @@ void write_group_status(struct scheduler *scheduler, const struct effect *effect
     write->status.reason = (struct reason){0};
     reason_copy(&write->status.reason, &status->reason);
     notice_for_effect(&write->notice, effect);
+    write_submit(&write->base);
+}
+
+static bool compose_credit(struct kube_write *queued, struct kube_attempt *attempt)
+{
+    const struct credit_write *write = (struct credit_write *)queued;
+    if (!still_exists(&write->base))
+        return false;
+    struct api_request request;
+    encode_credit(&request, write_served(&write->base), write->base.object, write->text);
+    return write_compose(attempt, &request);
+}
+
+/* Where the role forbids it, the credit lasts as long as the process. */
+static enum kube_verdict conclude_credit(struct kube_write *queued G_GNUC_UNUSED, const struct kube_response *response)
+{
+    return !kube_succeeded(response) && kube_may_retry(response) ? KUBE_WRITE_RETRY : KUBE_WRITE_DONE;
+}
+
+static void destroy_credit(struct kube_write *queued)
+{
+    const struct credit_write *write = (struct credit_write *)queued;
+    g_free(write->key);
+    g_free(write->text);
+    write_destroy(queued);
+}
+
+void write_credit(struct scheduler *scheduler, const struct effect *effect)
+{
+    static const struct kube_write_type type = {KUBE_LANE_GROUPS, "store a group's credit", compose_credit,
+                                                conclude_credit, destroy_credit};
+    const struct object *group = &effect->gang->spec->meta;
+    struct credit_write *write = write_create(sizeof *write, &type, scheduler, group);
+    write->base.queued.key = write->key = g_strconcat("credit of ", group->uid, NULL);
+    write->text = g_strdup(effect->message);
+    /* A long text is written less often, so that the bytes do not grow with the square of the gang. */
+    write->base.queued.delay_us = write->text ? (int64_t)strlen(write->text) * CREDIT_DELAY_US_PER_BYTE : 0;
     write_submit(&write->base);
 }
 

@@ -10,6 +10,7 @@ void write_eviction(struct scheduler *scheduler, const struct effect *effect);
 void write_volume_choice(struct scheduler *scheduler, const struct effect *effect);
 void reread_group(struct scheduler *scheduler, const struct effect *effect);
 void write_pod_condition(struct scheduler *scheduler, const struct effect *effect);
+void write_credit(struct scheduler *scheduler, const struct effect *effect);
 void write_group_status(struct scheduler *scheduler, const struct effect *effect);
 void write_queue_status(struct scheduler *scheduler, const struct effect *effect);
 

@@ -20,6 +20,7 @@ struct cluster *cluster_create(void)
         cluster->objects[kind] = g_tree_new_full(compare_objects, NULL, NULL, object_release_data);
     pods_create(cluster);
     gangs_create(cluster);
+    deployments_create(cluster);
     queues_create(cluster);
     return cluster;
 }
@@ -29,6 +30,7 @@ void cluster_destroy(struct cluster *cluster)
     if (!cluster)
         return;
     gangs_destroy(cluster);
+    g_hash_table_unref(cluster->deployments_by_name);
     pods_destroy(cluster);
     nodes_destroy(cluster);
     queues_destroy(cluster);

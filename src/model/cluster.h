@@ -53,7 +53,7 @@ struct cluster {
     struct list nominated; /* pod.gang_link: other schedulers' pods that wait for room on a node that they name. */
     GSequence *endings;    /* Pods that take room and have a declared end, soonest first. */
 
-    GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name;
+    GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name, *deployments_by_name;
     struct multimap *queues_by_parent; /* By the name that their spec gives. */
     GArray *unused_node_indexes;
     GTree *objects[OBJECT_KIND_COUNT]; /* Kinds other than node and pod, by name. */

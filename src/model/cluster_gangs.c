@@ -1,4 +1,5 @@
 /* The cluster's gangs: made when a group or a member first names one, and freed when neither is left. */
+#include "model/credit.h"
 #include "model/internal.h"
 
 static guint gang_hash(gconstpointer data)
@@ -30,6 +31,8 @@ static void gang_free(struct gang *gang)
 
 void gangs_destroy(struct cluster *cluster)
 {
+    LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
+        credit_release(gang);
     LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
         gang_free(gang);
     g_hash_table_unref(cluster->gangs_by_name);
@@ -91,6 +94,8 @@ static void collect(struct cluster *cluster, struct gang *gang)
     if (!gang->lone)
         g_hash_table_remove(cluster->gangs_by_name, gang);
     leave_queue(cluster, gang->queue);
+    deployments_leave(cluster, gang);
+    credit_release(gang);
     gang_free(gang);
     if (whole)
         collect(cluster, whole);
@@ -114,6 +119,7 @@ static void move_to_queue(struct cluster *cluster, struct gang *gang, struct que
 static void set_spec(struct cluster *cluster, struct gang *gang, const struct group_spec *spec)
 {
     gang->spec = spec;
+    credit_note_group(gang);
     /* The pods of a deleted group go on counting where they did. */
     struct queue *queue = spec ? queues_obtain(cluster, spec->queue) : gang->queue;
     if (queue != gang->queue)
@@ -158,6 +164,8 @@ void gangs_join(struct cluster *cluster, struct pod *pod)
 {
     pod->gang = gang_for(cluster, pod->spec);
     list_append(&pod->gang->members, &pod->gang_link);
+    if (pod->spec->deployment && pod->spec->membership.of_owner && !pod->gang->deployment)
+        deployments_join(cluster, pod->gang, pod->spec->deployment);
 }
 
 void gangs_leave(struct cluster *cluster, struct pod *pod)
@@ -165,7 +173,14 @@ void gangs_leave(struct cluster *cluster, struct pod *pod)
     struct gang *gang = g_steal_pointer(&pod->gang);
     if (!gang)
         return;
+    if (pod_has_credit(pod) && !pod->entered)
+        credit_update(gang);
+    pod->entered = pod->spent = false;
     list_remove(&gang->members, &pod->gang_link);
+    if (!gang->members.first) {
+        credit_update(gang);
+        deployments_leave(cluster, gang);
+    }
     CLUSTER_NOTIFY(cluster, gang_changed, gang);
     collect(cluster, gang);
 }

@@ -70,6 +70,20 @@ static void withdraw_nomination(struct cluster *cluster, struct pod *pod)
     CLUSTER_NOTIFY(cluster, nomination_changed, pod);
 }
 
+/* How a pod ended is settled when it is first seen to have: to be deleted after that takes nothing from it. */
+static void note_end(struct pod *pod, const struct pod_spec *old)
+{
+    const struct pod_spec *spec = pod->spec;
+    if (old && old->phase >= POD_SUCCEEDED)
+        return;
+    bool was_deleted = old && old->meta.terminating;
+    pod->cut_short =
+        pod_has_finished(pod) && (was_deleted || ((spec->meta.terminating || spec->disruption) && !spec->ended_first));
+    bool is_going = pod_has_finished(pod) ? pod->cut_short && (old || spec->meta.terminating) : spec->meta.terminating;
+    if (pod->gang && spec->disruption && is_going)
+        pod->gang->disruption = spec->disruption;
+}
+
 static void update(struct cluster *cluster, struct pod *pod, const struct pod_spec *spec)
 {
     const struct pod_spec *old = pod->spec;
@@ -96,6 +110,7 @@ static void update(struct cluster *cluster, struct pod *pod, const struct pod_sp
         gangs_join(cluster, pod);
     else if (pod->gang && pod->gang->lone)
         pod->gang->key.name = spec->meta.name;
+    note_end(pod, old);
     if (to && recounts)
         room_enter(cluster, pod, to);
     if (from == to)
@@ -104,6 +119,7 @@ static void update(struct cluster *cluster, struct pod *pod, const struct pod_sp
         pod->placed_ms = spec->started_ms;
     room_update_ending(cluster, pod);
 
+    deployments_count(cluster, old, spec);
     if (from && from != to)
         nodes_collect(cluster, from);
     if (pod->gang)
@@ -131,7 +147,10 @@ void pods_delete(struct cluster *cluster, struct pod *pod)
 {
     if (pod->node)
         room_forget(cluster, pod);
+    if (pod->gang && pod->evicted_ms && !pod_has_succeeded(pod) && !pod->gang->disruption)
+        pod->gang->disruption = DISRUPTION_OTHER; /* The watch has missed its condition. */
     gangs_leave(cluster, pod);
     withdraw_nomination(cluster, pod);
+    deployments_count(cluster, pod->spec, NULL);
     g_hash_table_remove(cluster->pods_by_name, pod->spec);
 }

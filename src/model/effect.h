@@ -15,6 +15,7 @@ enum effect_kind {
     /* gang, group_status; only for a gang with a spec. Sent when the status or the object has changed: the dialect
      * compares it with what is stored, and writes only a difference. */
     EFFECT_GROUP_STATUS,
+    EFFECT_STORE_CREDIT, /* gang; `message` is its group's annotation muster.scheduler/credit, or NULL for none. */
     EFFECT_QUEUE_STATUS, /* queue, queue_status; only for a queue with a spec, and compared likewise. */
 };
 

@@ -16,7 +16,12 @@ struct gang {
     struct gang *whole;            /* For a part: the gang that is named by the object alone. */
     struct list parts;             /* gang.part_link */
     struct link part_link;
-    struct progress *progress; /* Kept by the scheduler. */
+    struct credit *credit;         /* With that of its parts. See credit.h. */
+    struct run *run;               /* Its own share of that. */
+    struct deployment *deployment; /* If it is the gang of a Deployment's ReplicaSet. */
+    struct link deployment_link;
+    enum disruption disruption; /* A member was evicted. The scheduler clears it when the gang is whole. */
+    struct progress *progress;  /* Kept by the scheduler. */
 };
 
 /* The quorum; 0 if the group, or the part that its pods name, does not exist. */

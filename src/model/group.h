@@ -55,13 +55,19 @@ struct group_spec {
     bool has_priority;
     int32_t priority;
 
-    bool counts_succeeded;      /* Succeeded members count toward the quorum. */
+    bool phase_ignores_tasks;   /* It is Running with min_member bound, whichever tasks those are of. */
     bool admitted_without_pods; /* Its clients may wait for Inqueue before they create pods. */
     bool never_preempts, never_victim;
     bool evicted_whole; /* Every member or none. */
 
     enum group_phase stored_phase; /* As last written, which is how a phase survives a restart. */
-    const void *dialect_data;      /* In the arena: what the dialect needs to write status. Opaque to the core. */
+    enum disruption stored_disruption;
+    const char *stored_credit; /* See credit.h. NULL if there is none. */
+    const void *dialect_data;  /* In the arena: what the dialect needs to write status. Opaque to the core. */
+};
+
+struct phase_counts {
+    uint32_t running, succeeded, failed;
 };
 
 /* Follows from the pods. A member counts as bound only once the API server has said so. */
@@ -69,6 +75,8 @@ struct group_status {
     enum group_phase phase;
     bool quorum_bound;
     uint32_t quorum, members, bound, running, succeeded, failed;
-    struct reason reason;      /* Why members wait, which extra members may do while the gang runs. */
-    int64_t expected_start_ms; /* NEVER if unknown. */
+    struct reason reason;        /* Why members wait, which extra members may do while the gang runs. */
+    int64_t expected_start_ms;   /* NEVER if unknown. */
+    enum disruption disruption;  /* It was evicted, and no member has been bound since. */
+    struct phase_counts evicted; /* The members that the counts above leave out, as evicted or deleted. */
 };

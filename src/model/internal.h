@@ -26,6 +26,12 @@ void gangs_leave(struct cluster *cluster, struct pod *pod);
 void gangs_create(struct cluster *cluster);
 void gangs_destroy(struct cluster *cluster);
 
+void deployments_create(struct cluster *cluster);
+/* A pod came (old is NULL), went (new is NULL) or changed. */
+void deployments_count(struct cluster *cluster, const struct pod_spec *old, const struct pod_spec *new);
+void deployments_join(struct cluster *cluster, struct gang *gang, symbol name);
+void deployments_leave(struct cluster *cluster, struct gang *gang);
+
 void queues_set_spec(struct cluster *cluster, const char *name, const struct queue_spec *spec);
 struct queue *queues_obtain(struct cluster *cluster, symbol name);
 void queues_collect(struct cluster *cluster, struct queue *queue);

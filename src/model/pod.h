@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "model/disruption.h"
 #include "model/node.h"
 #include "model/shape.h"
 
@@ -12,6 +13,7 @@ struct membership {
     symbol group; /* SYMBOL_NONE: the pod is a gang of one. */
     symbol part, replica;
     uint8_t dialect;
+    bool of_owner; /* The group is the one named after the pod's controller. */
 };
 
 /* Muster's own annotations, which a group or any of its pods may carry. */
@@ -39,12 +41,17 @@ struct pod_spec {
     symbol node;
     symbol nominated_node; /* Of another scheduler's pod that has no node yet. */
     symbol task;
-    symbol start_mark; /* The muster.scheduler/start annotation that came with its binding. */
+    symbol controller;       /* Its uid; read only if `ours`. */
+    symbol completion_index; /* In an Indexed Job; read only if `ours`. */
+    symbol deployment;       /* "namespace/name", if its controller is a Deployment's ReplicaSet. */
+    symbol start_mark;       /* The muster.scheduler/start annotation that came with its binding. */
     int32_t priority;
     int32_t rank; /* Within its gang, higher first: volcano.sh/task-priority, else the priority. */
     int32_t grace_seconds;
-    uint8_t phase; /* enum pod_phase */
-    bool ours;     /* It names one of our scheduler names. */
+    uint8_t phase;      /* enum pod_phase */
+    uint8_t disruption; /* enum disruption */
+    bool ended_first;   /* Its containers had ended before it was evicted or deleted. */
+    bool ours;          /* It names one of our scheduler names. */
     bool gated;
     bool has_controller;
     bool resident;       /* A DaemonSet's or a static pod: it stays as long as its node does. */
@@ -77,6 +84,9 @@ struct pod {
     int64_t placed_ms;     /* When it began to take room. */
     int64_t ends_ms;       /* When its declared run time or its grace period is over, or NEVER. */
     bool removed, held;    /* Only within a transaction: see txn_remove and txn_hold. */
+    bool cut_short;        /* It has ended, but only after it was evicted or deleted. */
+    bool entered;          /* Its success has been offered to its run's credit. */
+    bool spent;            /* It succeeded in an earlier run. */
 
     /* Kept by the scheduler. */
     uint8_t binding; /* enum binding */
@@ -92,6 +102,17 @@ struct pod {
 static inline bool pod_has_finished(const struct pod *pod)
 {
     return pod->spec->phase == POD_SUCCEEDED || pod->spec->phase == POD_FAILED;
+}
+
+/* A victim that exits 0 has the phase, but has not done its work. */
+static inline bool pod_has_succeeded(const struct pod *pod)
+{
+    return pod->spec->phase == POD_SUCCEEDED && !pod->cut_short;
+}
+
+static inline bool pod_has_credit(const struct pod *pod)
+{
+    return pod_has_succeeded(pod) && !pod->spent;
 }
 
 static inline bool pod_is_leaving(const struct pod *pod)

@@ -22,6 +22,7 @@ static const struct {
     [CAUSE_SEARCH_GAVE_UP] = {"SearchGaveUp", .lacks_nodes = true},
     [CAUSE_PREEMPTING] = {"Preempting"},
     [CAUSE_BACKING_OFF] = {"BackingOff"},
+    [CAUSE_EVICTED] = {"Evicted"},
     [CAUSE_BROKEN] = {"BrokenGang", .lacks_nodes = true},
 };
 

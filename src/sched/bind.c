@@ -66,9 +66,9 @@ static void count_start(struct core *core, const struct progress *progress)
 
 void bind_reserved(struct core *core, struct progress *progress)
 {
-    bool is_fresh = true;
+    bool is_fresh = !progress->census.credited && !progress->census.peers;
     LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link)
-        is_fresh &= !pod_fills_quorum(pod) || (pod->binding == BINDING_RESERVED && !pod->spec->node);
+        is_fresh &= !pod_is_standing(pod) || (pod->binding == BINDING_RESERVED && !pod->spec->node);
     if (is_fresh)
         count_start(core, progress);
     start_note_binding(progress, is_fresh);

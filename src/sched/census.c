@@ -1,33 +1,16 @@
 #include "sched/census.h"
 
+#include "model/credit.h"
+#include "model/deployment.h"
+
 bool pod_is_placeable(const struct pod *pod)
 {
     return pod_is_waiting(pod) && !pod->spec->gated && !pod->spec->meta.problem && !pod->spec->shape->unsupported;
 }
 
-static bool has_succeeded(const struct pod *pod)
+static bool stands_bound(const struct pod *pod)
 {
-    return pod->spec->phase == POD_SUCCEEDED;
-}
-
-static bool counts_succeeded(const struct gang *gang)
-{
-    return gang->spec && gang->spec->counts_succeeded;
-}
-
-bool pod_fills_quorum(const struct pod *pod)
-{
-    return pod_is_standing(pod) || (has_succeeded(pod) && counts_succeeded(pod->gang));
-}
-
-static bool is_present(const struct pod *pod)
-{
-    return pod_is_standing(pod) || has_succeeded(pod);
-}
-
-static bool is_bound_and_present(const struct pod *pod)
-{
-    return is_present(pod) && pod_is_bound(pod);
+    return pod_is_standing(pod) && pod_is_bound(pod);
 }
 
 static uint32_t lack(uint32_t wanted, uint32_t have)
@@ -35,7 +18,7 @@ static uint32_t lack(uint32_t wanted, uint32_t have)
     return wanted - MIN(wanted, have);
 }
 
-static uint32_t task_shortfall(const struct gang *gang, pod_test *counts, task_minimums *tasks)
+static uint32_t task_shortfall(const struct gang *gang, pod_test *counts, bool with_credit, task_minimums *tasks)
 {
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
@@ -47,6 +30,7 @@ static uint32_t task_shortfall(const struct gang *gang, pod_test *counts, task_m
     uint64_t sum = 0;
     SLICE_FOR_EACH (minimum, gang->spec->min_tasks) {
         uint32_t have = GPOINTER_TO_UINT(g_hash_table_lookup(counted, GUINT_TO_POINTER(minimum->task)));
+        have += with_credit ? credit_of_task(gang, minimum->task) : 0;
         sum += lack(minimum->count, have);
         if (tasks && have < minimum->count)
             *SLICE_PUSH(*tasks) = (struct task_minimum){minimum->task, minimum->count - have};
@@ -54,37 +38,60 @@ static uint32_t task_shortfall(const struct gang *gang, pod_test *counts, task_m
     return MIN(sum, INT32_MAX);
 }
 
-static uint32_t shortfall(const struct gang *gang, uint32_t have, pod_test *counts, task_minimums *tasks)
+static uint32_t shortfall(const struct gang *gang, uint32_t have, pod_test *counts, bool with_credit,
+                          task_minimums *tasks)
 {
-    uint32_t of_tasks = gang->spec && gang->spec->min_tasks.count ? task_shortfall(gang, counts, tasks) : 0;
+    uint32_t of_tasks =
+        gang->spec && gang->spec->min_tasks.count ? task_shortfall(gang, counts, with_credit, tasks) : 0;
     return MAX(lack(gang_quorum(gang), have), of_tasks);
+}
+
+static uint32_t count_members(const struct gang *gang, pod_test *counts)
+{
+    uint32_t count = 0;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        count += counts(pod);
+    return count;
+}
+
+static uint32_t count_credited(const struct gang *gang)
+{
+    return credit_is_kept(gang) ? credit_total(gang) : count_members(gang, pod_has_credit);
 }
 
 uint32_t census_shortfall(const struct gang *gang, pod_test *counts, task_minimums *tasks)
 {
-    uint32_t have = 0;
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        have += counts(pod);
-    return shortfall(gang, have, counts, tasks);
+    return shortfall(gang, count_members(gang, counts), counts, false, tasks);
+}
+
+uint32_t census_needed(const struct gang *gang, pod_test *counts, task_minimums *tasks)
+{
+    uint32_t have = count_members(gang, counts) + count_credited(gang) + deployment_other_pods(gang).bound;
+    return shortfall(gang, have, counts, true, tasks);
 }
 
 struct census census_take(const struct gang *gang)
 {
-    struct census census = {0};
+    struct deployment_pods peers = deployment_other_pods(gang);
+    struct census census = {.credited = count_credited(gang), .peers = peers.bound, .live_peers = peers.live};
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        enum pod_phase phase = pod->spec->phase;
         census.members++;
         census.standing += pod_is_standing(pod);
-        census.bound += pod_is_standing(pod) && pod_is_bound(pod);
-        census.running += pod->spec->phase == POD_RUNNING && !pod->spec->meta.terminating;
-        census.succeeded += has_succeeded(pod);
-        census.failed += pod->spec->phase == POD_FAILED;
+        census.bound += stands_bound(pod);
+        census.running += phase == POD_RUNNING && !pod->spec->meta.terminating;
+        census.succeeded += pod_has_succeeded(pod);
+        census.failed += phase == POD_FAILED && !pod->cut_short;
+        census.evicted.running += phase == POD_RUNNING && pod->spec->meta.terminating;
+        census.evicted.succeeded += phase == POD_SUCCEEDED && pod->cut_short;
+        census.evicted.failed += phase == POD_FAILED && pod->cut_short;
         census.waiting += pod_is_waiting(pod);
         census.placeable += pod_is_placeable(pod);
+        census.leaving += pod->node && pod_is_leaving(pod);
         census.unsettled += pod->node && !pod_is_bound(pod);
     }
-    uint32_t credited = counts_succeeded(gang) ? census.succeeded : 0;
-    census.needed = shortfall(gang, census.standing + credited, pod_fills_quorum, NULL);
-    census.missing = shortfall(gang, census.standing + census.succeeded, is_present, NULL);
-    census.unbound = shortfall(gang, census.bound + census.succeeded, is_bound_and_present, NULL);
+    uint32_t others = census.credited + census.peers;
+    census.needed = shortfall(gang, census.standing + others, pod_is_standing, true, NULL);
+    census.unbound = shortfall(gang, census.bound + others, stands_bound, true, NULL);
     return census;
 }

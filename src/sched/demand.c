@@ -261,7 +261,7 @@ void petition_draft(struct petition *petition, const struct progress *progress)
     };
     if (gang->spec && gang->spec->min_tasks.count) {
         petition->request.min_tasks.items = g_new(struct task_minimum, gang->spec->min_tasks.count);
-        census_shortfall(gang, pod_fills_quorum, &petition->request.min_tasks);
+        census_needed(gang, pod_is_standing, &petition->request.min_tasks);
     }
 }
 

@@ -110,6 +110,7 @@ static void forget_group(struct progress *progress)
 {
     progress->restored = progress->admitted = progress->has_run = progress->rereading = false;
     progress->may_be_replaced = false;
+    progress->gang->disruption = DISRUPTION_NONE;
     progress->quorum = 0;
     progress->reclaimed_ms = 0;
     progress->status.phase = PHASE_PENDING;

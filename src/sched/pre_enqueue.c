@@ -67,7 +67,7 @@ static bool find_faulty_member(const struct gang *gang, struct reason *reason)
 
 static bool is_available(const struct pod *pod)
 {
-    return pod_fills_quorum(pod) || pod_is_placeable(pod);
+    return pod_is_standing(pod) || pod_is_placeable(pod);
 }
 
 static bool check_quorum(const struct progress *progress, struct reason *reason)
@@ -79,7 +79,7 @@ static bool check_quorum(const struct progress *progress, struct reason *reason)
         return true;
     g_autofree struct task_minimum *items = g_new(struct task_minimum, task_count);
     task_minimums tasks = {items};
-    uint32_t lacking = census_shortfall(gang, is_available, &tasks);
+    uint32_t lacking = census_needed(gang, is_available, &tasks);
     if (!lacking)
         return true;
     if (find_faulty_member(gang, reason))
@@ -180,7 +180,7 @@ GPtrArray *pre_enqueue(struct core *core, struct progress *progress)
     struct reason *reason = &progress->parked;
     reason_clear(reason);
     bool is_at_rest = progress->status.phase == PHASE_COMPLETED || progress->status.phase == PHASE_COMPLETING ||
-                      (census->standing && !census->missing) || progress->gang->lone;
+                      (census->standing && !census->needed) || progress->gang->lone;
     if ((is_at_rest && !census->waiting) || progress->permit)
         return NULL;
     if (!check_group(progress->gang, reason) || !check_queue(core, progress, reason))

@@ -1,6 +1,7 @@
 #include "sched/review.h"
 
 #include "model/catalog.h"
+#include "model/credit.h"
 #include "sched/agenda.h"
 #include "sched/bind.h"
 #include "sched/permit.h"
@@ -81,6 +82,8 @@ static void restore(const struct core *core, struct progress *progress)
     const struct group_spec *group = progress->gang->spec;
     enum group_phase stored = group->stored_phase;
     progress->restored = true;
+    if (!progress->gang->disruption)
+        progress->gang->disruption = group->stored_disruption;
     progress->admitted = stored == PHASE_INQUEUE;
     progress->set_aside_until_ms = saturating_add(group->meta.created_ms, core->policy.admission_timeout_ms);
     progress->has_run = stored != PHASE_PENDING && stored != PHASE_INQUEUE;
@@ -108,6 +111,8 @@ static void take_census(const struct core *core, struct progress *progress)
         progress->admitted = progress->census.standing;
     progress->may_be_replaced |= had_members && !progress->census.standing && progress->has_run;
     progress->has_run |= progress->census.bound > 0;
+    if (progress->census.bound && !progress->census.unbound)
+        progress->gang->disruption = DISRUPTION_NONE;
 }
 
 static bool is_hopeless(const struct progress *progress)
@@ -183,6 +188,7 @@ void review_gang(struct core *core, struct progress *progress)
     if (!progress->ours)
         return;
     progress->next_due_ms = NEVER;
+    credit_update(progress->gang);
     permit_review(core, progress);
     bind_review(core, progress);
     take_census(core, progress);

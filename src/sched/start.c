@@ -173,7 +173,7 @@ static int64_t grace_ends_ms(const struct core *core, const struct progress *pro
 
 bool start_is_urgent(const struct core *core, struct progress *progress)
 {
-    if (!progress->short_since_ms || !progress->census.missing || progress->outgrown)
+    if (!progress->short_since_ms || !progress->census.needed || progress->outgrown)
         return false;
     return progress->start || !agenda_has_come(core, progress, grace_ends_ms(core, progress));
 }
@@ -234,11 +234,11 @@ void start_review(struct core *core, struct progress *progress)
     } else if (!census->unbound || progress->status.phase == PHASE_COMPLETING) {
         progress->was_whole = true;
         forget_setbacks(progress);
-    } else if (census->missing && !progress->short_since_ms) {
+    } else if (census->needed && !progress->short_since_ms) {
         progress->short_since_ms = core_now(core);
     }
 
-    bool is_short = progress->short_since_ms && census->missing && !progress->outgrown;
+    bool is_short = progress->short_since_ms && census->needed && !progress->outgrown && !census->live_peers;
     bool is_in_grace = is_short && !agenda_has_come(core, progress, grace_ends_ms(core, progress));
     replacement_review(core, progress, is_in_grace ? grace_ends_ms(core, progress) : 0);
     if (is_short && !is_in_grace &&

@@ -1,5 +1,6 @@
 #include "sched/status.h"
 
+#include "model/credit.h"
 #include "sched/bind.h"
 #include "sched/outbox.h"
 #include "sched/permit.h"
@@ -8,20 +9,38 @@
 #include "sched/share/limits.h"
 #include "sched/start.h"
 
-static enum group_phase phase_of(const struct progress *progress)
+#include <string.h>
+
+/* Members that are on their way out may yet turn out to have been evicted. */
+static bool has_completed(const struct progress *progress)
 {
     const struct census *census = &progress->census;
     enum group_phase before = progress->status.phase;
-    bool was_ending = before == PHASE_COMPLETING || before == PHASE_COMPLETED;
-    if (!census_live(census) &&
-        (was_ending || (progress->quorum && census->succeeded + census->failed >= progress->quorum)))
+    if (census_live(census) || before == PHASE_COMPLETED)
+        return !census_live(census);
+    return !progress->gang->disruption && !census->leaving &&
+           (before == PHASE_COMPLETING || (progress->quorum && census->credited + census->failed >= progress->quorum));
+}
+
+static bool is_running(const struct progress *progress)
+{
+    const struct census *census = &progress->census;
+    const struct group_spec *group = progress->gang->spec;
+    bool has_enough = group && group->phase_ignores_tasks && census->bound + census->credited >= progress->quorum;
+    return census->bound && (!census->unbound || has_enough);
+}
+
+static enum group_phase phase_of(const struct progress *progress)
+{
+    const struct census *census = &progress->census;
+    if (has_completed(progress))
         return PHASE_COMPLETED;
-    if (census->bound && !census->waiting && !census->unsettled &&
-        (before == PHASE_COMPLETING || (census->succeeded && !census->unbound)))
+    if ((census->bound || (census->leaving && !progress->gang->disruption)) && !census->waiting && !census->unsettled &&
+        (progress->status.phase == PHASE_COMPLETING || (census->credited && !census->unbound)))
         return PHASE_COMPLETING;
-    if (census->bound && !census->unbound)
+    if (is_running(progress))
         return PHASE_RUNNING;
-    if (census->bound && (census->missing || progress->short_since_ms))
+    if (census->bound && (census->needed || progress->short_since_ms))
         return PHASE_UNKNOWN;
     return progress->admitted || census->standing ? PHASE_INQUEUE : PHASE_PENDING;
 }
@@ -77,6 +96,10 @@ static void describe_wait(const struct progress *progress, struct reason *reason
         reason_copy(reason, find_reason(progress));
     if (progress->status.phase != PHASE_UNKNOWN || !reason->cause)
         return;
+    if (progress->census.bound >= progress->quorum) {
+        reason_set(reason, reason->cause, "a task has too few members bound: %s", reason->message);
+        return;
+    }
     bool left_alone = progress->start && progress->start->left_alone;
     reason_set(reason, left_alone ? CAUSE_BROKEN : reason->cause, "only %u of %u members are bound%s: %s",
                progress->census.bound, progress->quorum,
@@ -157,16 +180,40 @@ static void append_forecast(const struct progress *progress, struct group_status
                hold && hold_is_strict(hold) && hold->kind == HOLD_WAITER ? "room is held for it, " : "", when);
 }
 
+static void append_eviction(const struct progress *progress, struct group_status *status)
+{
+    struct reason *reason = &status->reason;
+    if (progress->census.bound || status->phase == PHASE_COMPLETED || !progress->gang->disruption)
+        return;
+    status->disruption = progress->gang->disruption;
+    const char *message = disruption_message(status->disruption);
+    if (reason->cause)
+        reason_set(reason,
+                   progress->census.waiting || reason->cause == CAUSE_BACKING_OFF ? reason->cause : CAUSE_EVICTED,
+                   "%s; %s", reason->message, message);
+    else if (!progress->census.standing)
+        reason_set(reason, CAUSE_EVICTED, "%s", message);
+}
+
+static void store_credit(struct core *core, struct gang *gang)
+{
+    g_autofree char *text = NULL;
+    if (credit_take_unstored(gang, &text))
+        outbox_send(core, (struct effect){.kind = EFFECT_STORE_CREDIT, .gang = gang, .message = text});
+}
+
 static bool counts_alike(const struct group_status *a, const struct group_status *b)
 {
     return a->quorum_bound == b->quorum_bound && a->quorum == b->quorum && a->members == b->members &&
-           a->bound == b->bound && a->running == b->running && a->succeeded == b->succeeded && a->failed == b->failed;
+           a->bound == b->bound && a->running == b->running && a->succeeded == b->succeeded && a->failed == b->failed &&
+           a->disruption == b->disruption;
 }
 
 void status_report_gang(struct core *core, struct progress *progress)
 {
     const struct census *census = &progress->census;
     const struct gang *gang = progress->gang;
+    store_credit(core, progress->gang);
     if (progress->cohort && !progress->cohort->parked && !progress->cohort->reason.cause)
         return; /* It is about to be tried. */
     core->work += 1 + census->waiting;
@@ -180,10 +227,12 @@ void status_report_gang(struct core *core, struct progress *progress)
         census->succeeded,
         census->failed,
         .expected_start_ms = NEVER,
+        .evicted = census->evicted,
     };
     describe_wait(progress, &status.reason);
     if (census->waiting || progress->permit)
         tell_pods(core, progress, &status.reason);
+    append_eviction(progress, &status);
     append_forecast(progress, &status);
 
     /* The figures of a gang that waits among many change all the time, and are not worth a write to each. */
@@ -192,6 +241,7 @@ void status_report_gang(struct core *core, struct progress *progress)
     if (keeps_figures && reasons_say_the_same(&status.reason, &progress->status.reason))
         reason_copy(&status.reason, &progress->status.reason);
     bool is_new = progress->status_changed || !counts_alike(&status, &progress->status) ||
+                  memcmp(&status.evicted, &progress->status.evicted, sizeof status.evicted) != 0 ||
                   g_strcmp0(status.reason.message, progress->status.reason.message) != 0;
     reason_clear(&progress->status.reason);
     progress->status = status;

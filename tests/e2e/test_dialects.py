@@ -35,10 +35,10 @@ def test_a_native_topology_constraint_keeps_the_gang_in_one_domain():
     assert plan(racks[:2], group)["bindings"] == []
 
 
-def test_a_succeeded_pod_counts_for_coscheduling_and_not_for_a_native_group():
-    for (group, done, waiting), count in ((example("dialects/coscheduling"), 1), (native_gang(), 0)):
+def test_a_succeeded_pod_counts_toward_the_quorum():
+    for group, done, waiting in (example("dialects/coscheduling"), native_gang()):
         done["spec"]["nodeName"], done["status"] = "n", {"phase": "Succeeded"}
-        assert len(plan(node("n"), group, done, waiting)["bindings"]) == count
+        assert len(plan(node("n"), group, done, waiting)["bindings"]) == 1
 
 
 def test_a_native_field_that_muster_lacks_leaves_the_gang_pending():

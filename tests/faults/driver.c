@@ -207,12 +207,12 @@ void driver_advance_request(struct world *world, guint index)
     g_ptr_array_remove_index(world->requests, index);
 }
 
-/* Writes of one group's status collapse into the last, as in the write queue. */
-static void drop_older_status(struct world *world, int slot)
+/* Writes of one group's status, or of its credit, collapse into the last, as in the write queue. */
+static void drop_older(struct world *world, enum effect_kind kind, int slot)
 {
     for (guint i = world->requests->len; i-- > 0;) {
         const struct request *request = world->requests->pdata[i];
-        if (request->kind == EFFECT_GROUP_STATUS && request->slot == slot)
+        if (request->kind == kind && request->slot == slot)
             g_ptr_array_remove_index(world->requests, i);
     }
 }
@@ -225,12 +225,14 @@ static void send_request(struct world *world, const struct effect *effect)
     request.slot = slot_of(request.object);
     if (effect->kind == EFFECT_GROUP_STATUS) {
         request.phase = effect->group_status->phase;
-        drop_older_status(world, request.slot);
+        drop_older(world, effect->kind, request.slot);
         if (request.phase == effect->gang->spec->stored_phase &&
             world->stored[request.slot] == world->told[request.slot])
             return;
     }
-    request.start_mark = g_strdup(effect->start_mark);
+    request.annotation = g_strdup(effect->kind == EFFECT_STORE_CREDIT ? effect->message : effect->start_mark);
+    if (effect->kind == EFFECT_STORE_CREDIT)
+        drop_older(world, effect->kind, request.slot);
     object_retain(request.object);
     g_ptr_array_add(world->requests, g_memdup2(&request, sizeof request));
 }

@@ -74,7 +74,8 @@ static void check_node(const struct world *world, int slot, int node)
 static void check_gang(const struct world *world, int slot, int node)
 {
     const struct group_spec *group = told_group(world, slot);
-    if (!group || count_standing(world, job_of(slot)) < group->min_member)
+    uint32_t credit = world->successes[run_of(told_pod(world, slot))];
+    if (!group || count_standing(world, job_of(slot)) + credit < group->min_member)
         world_fail(world, "no quorum: %s is bound, with %u of %u members planned", slot_name(slot),
                    count_standing(world, job_of(slot)), group ? group->min_member : 0);
     FOR_EACH_MEMBER(other, job_of(slot))

@@ -103,6 +103,11 @@ int64_t gpus_in(amounts list)
     return 0;
 }
 
+uint32_t run_of(const struct pod_spec *pod)
+{
+    return g_ascii_strtoull(symbol_text(pod->controller), NULL, 10);
+}
+
 bool spec_has_finished(const struct pod_spec *pod)
 {
     return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;

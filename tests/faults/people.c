@@ -49,7 +49,8 @@ void people_submit(struct world *world, int index)
     struct job *job = &world->jobs[index];
     if (job->exists)
         return;
-    *job = (struct job){.exists = true, .queue = NO_SLOT};
+    *job = (struct job){.exists = true, .queue = NO_SLOT, .run = ++world->last_run % RUNS};
+    world->successes[job->run] = 0;
     job->lone = chance(world, 20);
     job->has_controller = chance(world, 85);
     job->never_victim = chance(world, 10);
@@ -114,6 +115,7 @@ static void create_member(struct world *world, int index, uint32_t member)
     struct pod_spec *pod = make_pod(world, slot, member ? job->worker_gpus : job->leader_gpus);
     pod->ours = true;
     pod->has_controller = job->has_controller;
+    pod->controller = arena_symbol(pod->meta.arena, arena_printf(pod->meta.arena, "%u", job->run));
     pod->never_victim = job->never_victim;
     pod->priority = pod->rank = job->priority;
     if (job->lone)
@@ -160,6 +162,7 @@ static bool finish_one_member(struct world *world, int index)
             continue;
         struct pod_spec *pod = object_edit(&old->meta);
         pod->phase = POD_SUCCEEDED;
+        world->successes[run_of(pod)] += !pod->meta.terminating;
         world_note(world, "kubelet: %s succeeds", slot_name(slot));
         server_put(world, pod);
         return true;
@@ -217,7 +220,14 @@ bool kubelet_step(struct world *world, int slot)
             return false;
         if (is_member(slot) && !old->meta.terminating)
             world->mishaps[job_of(slot)].lost_bound_pod = true;
-        server_remove(world, slot);
+        if (is_member(slot) && old->meta.terminating && old->phase == POD_RUNNING && chance(world, 50)) {
+            struct pod_spec *pod = object_edit(&old->meta);
+            pod->phase = POD_SUCCEEDED;
+            world_note(world, "kubelet: %s exits 0 on its way out", slot_name(slot));
+            server_put(world, pod);
+        } else {
+            server_remove(world, slot);
+        }
         return true;
     }
     if (old->phase != POD_PENDING)

@@ -11,7 +11,7 @@ void request_free(gpointer data)
 {
     struct request *request = data;
     object_release(request->object);
-    g_free(request->start_mark);
+    g_free(request->annotation);
     g_free(request);
 }
 
@@ -121,14 +121,23 @@ static void store_phase(struct world *world, const struct request *request)
     server_put(world, group);
 }
 
+static void store_credit(struct world *world, const struct request *request)
+{
+    struct group_spec *group = object_edit(world->stored[request->slot]);
+    group->stored_credit = arena_string(group->meta.arena, request->annotation);
+    server_put(world, group);
+}
+
 void server_apply(struct world *world, struct request *request)
 {
     request->is_applied = true;
     bool is_there = object_is_same(world->stored[request->slot], request->object);
     if (request->kind == EFFECT_BIND)
-        request->outcome = server_bind(world, request->object, request->node, request->start_mark);
+        request->outcome = server_bind(world, request->object, request->node, request->annotation);
     else if (request->kind == EFFECT_EVICT && is_there)
         server_delete_pod(world, request->slot);
     else if (request->kind == EFFECT_GROUP_STATUS && is_there)
         store_phase(world, request);
+    else if (request->kind == EFFECT_STORE_CREDIT && is_there)
+        store_credit(world, request);
 }

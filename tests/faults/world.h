@@ -53,6 +53,7 @@ struct job {
     bool exists, finishing, resized;
     bool lone, has_controller, has_group_yet, never_victim, in_one_rack, releases_survivors;
     bool has_min_resources, awaits_admission; /* The latter makes no pods while its group is Pending. */
+    uint32_t run;                             /* Names its controller, which is a new one for each submission. */
     uint32_t replicas, min_member;
     uint32_t made; /* A bit for each member that has been made once. */
     int64_t leader_gpus, worker_gpus;
@@ -73,7 +74,7 @@ struct request {
     int slot;
     const struct object *object; /* Retained: the pod or group as the core knew it. */
     int node;
-    char *start_mark;
+    char *annotation; /* The start mark of a binding, or a group's credit. */
     enum group_phase phase;
     int64_t sent_ms;
     bool is_applied, is_abandoned; /* Abandoned: nobody waits for its answer. */
@@ -102,6 +103,8 @@ struct tally {
     uint64_t faults[FAULT_COUNT];
 };
 
+enum { RUNS = 1024 };
+
 struct world {
     uint32_t seed;
     GRand *random;
@@ -128,6 +131,9 @@ struct world {
     struct promise promises[SLOTS];
     bool evicting[SLOTS];
     struct cluster *rebuilt; /* From `told` and `promises`; NULL once either has changed. */
+
+    uint32_t last_run;
+    uint8_t successes[RUNS]; /* Of pods that were not being deleted, by job.run. */
 };
 
 /* world.c */
@@ -151,6 +157,7 @@ void object_assign(const struct object **place, const struct object *object);
 bool object_is_same(const struct object *a, const struct object *b); /* Both exist, with one uid. */
 amounts gpu_amounts(struct arena *arena, int64_t gpus);
 int64_t gpus_in(amounts list);
+uint32_t run_of(const struct pod_spec *pod);
 bool spec_has_finished(const struct pod_spec *pod);
 symbol node_rack(const struct node_spec *node);
 

@@ -218,7 +218,7 @@ TEST(phases_and_counts_follow_the_pods)
     rig_delete(rig, OBJECT_POD, "g-3");
     rig_restart(rig);
     assert_phase(rig, "g", "Completed");
-    ADD_PODS(rig, "g", 2, .first = 4);
+    ADD_PODS(rig, "g", 2, .first = 4, .controller = "rerun");
     assert_phase(rig, "g", "Running");
 }
 

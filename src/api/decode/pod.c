@@ -39,6 +39,28 @@ static bool was_rejected(const struct pod_fields *fields)
            g_str_has_prefix(json_string_or(fields->message, ""), "Pod was rejected");
 }
 
+/* NEVER unless every container says when. */
+static int64_t read_end(const struct pod_fields *fields)
+{
+    int64_t last_ms = 0;
+    JSON_FOR_EACH (status, fields->container_statuses) {
+        int64_t finished_ms;
+        if (!time_parse(json_string(json_path(status, "state.terminated.finishedAt")), &finished_ms))
+            return NEVER;
+        last_ms = MAX(last_ms, finished_ms);
+    }
+    return last_ms ? last_ms : NEVER;
+}
+
+/* A deletionTimestamp is the end of the grace period, and not the time of the request. */
+static int64_t read_deletion_request(struct reader *reader, const struct pod_spec *pod)
+{
+    if (!pod->meta.terminating)
+        return NEVER;
+    int64_t seconds = json_integer_or(json_path(reader->root, "metadata.deletionGracePeriodSeconds"), INT32_MAX);
+    return pod->deletion_ms - CLAMP(seconds, 0, INT32_MAX) * SECOND_MS;
+}
+
 static void read_status(struct reader *reader, struct pod_fields *fields, struct pod_spec *pod)
 {
     int phase = READ_CHOICE(reader, fields->phase, "Pending", "Running", "Succeeded", "Failed", "Unknown");
@@ -48,8 +70,14 @@ static void read_status(struct reader *reader, struct pod_fields *fields, struct
     if (pod->meta.terminating)
         pod->deletion_ms = read_time(reader, json_path(reader->root, "metadata.deletionTimestamp"));
 
+    int64_t interrupted_ms = read_deletion_request(reader, pod);
     JSON_FOR_EACH (condition, fields->conditions) {
         struct json type = json_get(condition, "type");
+        if (json_string_is(type, "DisruptionTarget") && json_string_is(json_get(condition, "status"), "True")) {
+            pod->disruption = disruption_named(json_string_or(json_get(condition, "reason"), ""));
+            int64_t since_ms = read_time(reader, json_get(condition, "lastTransitionTime"));
+            interrupted_ms = MIN(interrupted_ms, since_ms);
+        }
         if (json_string_is(type, "PodResizePending"))
             fields->resize_infeasible = json_string_is(json_get(condition, "reason"), "Infeasible");
         if (!json_string_is(type, "PodScheduled"))
@@ -60,6 +88,7 @@ static void read_status(struct reader *reader, struct pod_fields *fields, struct
         else if (!pod->started_ms)
             pod->started_ms = read_time(reader, json_get(condition, "lastTransitionTime"));
     }
+    pod->ended_first = interrupted_ms != NEVER && read_end(fields) < interrupted_ms;
 }
 
 static void read_claims(struct reader *reader, struct json volumes, struct pod_spec *pod)
@@ -114,6 +143,19 @@ static struct owner read_owner(struct reader *reader, struct json reference)
     return owner;
 }
 
+/* A Deployment names each ReplicaSet after itself and the hash that it puts on the pods. */
+static symbol read_deployment(struct reader *reader, struct json controller, const struct pod_spec *pod)
+{
+    if (!json_string_is(json_get(controller, "kind"), "ReplicaSet"))
+        return SYMBOL_NONE;
+    const char *name = json_string_or(json_get(controller, "name"), ""), *dash = strrchr(name, '-');
+    if (!dash || !json_string_is(json_get(reader->labels, "pod-template-hash"), dash + 1))
+        return SYMBOL_NONE;
+    g_autofree char *deployment =
+        g_strdup_printf("%s/%.*s", symbol_text(pod->meta.namespace), (int)(dash - name), name);
+    return arena_symbol(reader->arena, deployment);
+}
+
 static bool names_implied_group(const struct decoded_pod *pod, const char *group)
 {
     symbol owner = pod->origin.controller.uid;
@@ -147,6 +189,8 @@ static void read_as_member(struct reader *reader, const struct pod_fields *field
     struct pod_spec *pod = &decoded->spec;
     read_membership(reader, fields, decoded);
     pod->task = read_symbol(reader, reader_annotation_or_label(reader, TASK_ANNOTATION));
+    pod->controller = decoded->origin.controller.uid;
+    pod->completion_index = read_symbol(reader, reader_annotation_or_label(reader, COMPLETION_INDEX_ANNOTATION));
     pod->start_mark = read_symbol(reader, reader_annotation(reader, START_ANNOTATION));
     int64_t rank;
     const char *text = read_text(reader, reader_annotation(reader, TASK_PRIORITY_ANNOTATION));
@@ -176,6 +220,7 @@ void read_pod(struct reader *reader, void *spec)
 
     struct json controller = reader_controller(reader);
     pod->has_controller = json_present(controller);
+    pod->deployment = read_deployment(reader, controller, pod);
     pod->resident = json_string_is(json_get(controller, "kind"), "DaemonSet") ||
                     json_present(reader_annotation(reader, MIRROR_POD_ANNOTATION));
     if (pod->ours) {

@@ -206,6 +206,15 @@ int read_choice(struct reader *reader, struct json value, const char *const *nam
     return 0;
 }
 
+int read_word(struct reader *reader, struct json value, const char *const *names)
+{
+    const char *text = read_text(reader, value);
+    for (int i = 0; text && names[i]; i++)
+        if (g_ascii_strcasecmp(text, names[i]) == 0)
+            return i;
+    return read_choice(reader, value, names);
+}
+
 int64_t read_time(struct reader *reader, struct json value)
 {
     int64_t time_ms = 0;

@@ -47,6 +47,9 @@ int64_t read_integer(struct reader *reader, struct json value, int64_t least, in
 /* The index among `names`, which end with NULL. The first is what an absent or empty value means. */
 int read_choice(struct reader *reader, struct json value, const char *const *names);
 #define READ_CHOICE(reader, value, ...) read_choice((reader), (value), (const char *const[]){__VA_ARGS__, NULL})
+/* The same for a word that a user types, whose case does not matter. */
+int read_word(struct reader *reader, struct json value, const char *const *names);
+#define READ_WORD(reader, value, ...) read_word((reader), (value), (const char *const[]){__VA_ARGS__, NULL})
 int64_t read_time(struct reader *reader, struct json value);
 
 bool read_quantity(struct reader *reader, struct json value, quantity *result); /* False if absent or negative. */

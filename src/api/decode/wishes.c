@@ -15,7 +15,7 @@ struct wishes read_wishes(struct reader *reader)
         reader_expected(reader, runtime, "a duration such as 90s, 5m or 1h30m");
     wishes.required_topology = read_symbol(reader, required);
     wishes.preferred_topology = read_symbol(reader, preferred);
-    wishes.release_survivors = READ_CHOICE(reader, release, "false", "true");
+    wishes.release_survivors = READ_WORD(reader, release, "false", "true");
     return wishes;
 }
 

@@ -17,7 +17,6 @@ static void read_coscheduling_group(struct reader *reader, struct group_spec *gr
     READ_FIELDS(reader, json_get(reader->root, "spec"), {"minMember", &min_member}, {"minResources", &min_resources});
     group->min_member = read_min_member(reader, min_member);
     group->min_resources = read_min_resources(reader, min_resources);
-    group->counts_succeeded = true;
     stored_status_read_counts(reader, stored);
     if (g_str_equal(stored->phase, "Finished"))
         group->stored_phase = PHASE_COMPLETED;
@@ -39,13 +38,23 @@ static const char *phase_for(const struct stored_status *stored, const struct gr
     return status->members < status->quorum ? "Pending" : "Scheduling";
 }
 
+static bool is_stored(const struct stored_status *stored, const struct group_status *status)
+{
+    return stored_status_has_counts(stored, phase_for(stored, status), status);
+}
+
+/* That controller goes by the pods' phases alone. Where it has counted an evicted pod's end, its word stands. */
 static bool encode_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
                           const struct group_status *status, int64_t now_ms G_GNUC_UNUSED)
 {
-    const char *phase = phase_for(group->dialect_data, status);
-    if (stored_status_has_counts(group->dialect_data, phase, status))
+    struct group_status ours = *status;
+    ours.running += status->evicted.running;
+    struct group_status theirs = ours;
+    theirs.succeeded += status->evicted.succeeded;
+    theirs.failed += status->evicted.failed;
+    if (is_stored(group->dialect_data, &ours) || is_stored(group->dialect_data, &theirs))
         return false;
-    struct json_writer writer = status_begin_patch(group, phase, status);
+    struct json_writer writer = status_begin_patch(group, phase_for(group->dialect_data, &ours), &ours);
     status_end_patch(request, &writer, served, group);
     return true;
 }

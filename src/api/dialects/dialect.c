@@ -23,6 +23,7 @@ void read_group(struct reader *reader, void *spec)
     group->never_victim = read_never_victim(reader);
     /* A dialect that has no field for the queue may still name one. */
     group->queue = read_symbol(reader, reader_annotation(reader, QUEUE_ANNOTATION));
+    group->stored_credit = arena_string(reader->arena, json_string(reader_annotation(reader, CREDIT_ANNOTATION)));
     dialects[group->meta.dialect]->read_group(reader, group, stored);
 }
 

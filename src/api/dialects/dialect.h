@@ -9,7 +9,8 @@
 struct stored_status {
     const char *phase; /* Never NULL. */
     int64_t running, succeeded, failed;
-    struct condition condition; /* The one that says whether the gang is scheduled. */
+    struct condition condition;  /* The one that says whether the gang is scheduled. */
+    struct condition disruption; /* DisruptionTarget. */
     bool has_stale_condition;
     const char *foreign_conditions; /* Other writers' conditions as JSON, with commas between, or NULL. */
     const char *occupied_by, *owning_job;

@@ -51,12 +51,35 @@ static void read_native_group(struct reader *reader, struct group_spec *group, s
         struct json type = json_get(item, "type");
         if (json_string_is(type, CONDITION_OF_1_36) || json_string_is(type, CONDITION_OF_1_37))
             stored->condition = condition_read(reader, item);
+        if (json_string_is(type, "DisruptionTarget"))
+            stored->disruption = condition_read(reader, item);
     }
+    if (stored->disruption.holds)
+        group->stored_disruption = disruption_named(stored->disruption.reason);
     group->stored_phase = stored->condition.holds ? PHASE_RUNNING : PHASE_PENDING;
 }
 
-static bool encode_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
-                          const struct group_status *status, int64_t now_ms)
+/* True from the gang's eviction until it has started again. */
+static bool encode_disruption_target(struct api_request *request, const struct api_served *served,
+                                     const struct group_spec *group, const struct group_status *status, int64_t now_ms)
+{
+    const struct condition *old = &((const struct stored_status *)group->dialect_data)->disruption;
+    if (old->holds ? !group_has_started(status) : !status->disruption)
+        return false;
+    struct condition condition = {
+        .type = "DisruptionTarget",
+        .holds = !old->holds,
+        .reason = old->holds ? "Scheduled" : disruption_reason(status->disruption),
+        .message = disruption_message(status->disruption),
+        .since_ms = now_ms,
+        .observed_generation = group->generation,
+    };
+    encode_condition(request, served, &group->meta, false, &condition);
+    return true;
+}
+
+static bool encode_scheduled(struct api_request *request, const struct api_served *served,
+                             const struct group_spec *group, const struct group_status *status, int64_t now_ms)
 {
     const struct condition *old = &((const struct stored_status *)group->dialect_data)->condition;
     bool started = group_has_started(status);
@@ -75,6 +98,14 @@ static bool encode_status(struct api_request *request, const struct api_served *
     /* A False that comes late must not replace a True. */
     encode_condition(request, served, &group->meta, !started, &condition);
     return true;
+}
+
+/* One at a time: the core speaks again when the object has changed. */
+static bool encode_status(struct api_request *request, const struct api_served *served, const struct group_spec *group,
+                          const struct group_status *status, int64_t now_ms)
+{
+    return encode_disruption_target(request, served, group, status, now_ms) ||
+           encode_scheduled(request, served, group, status, now_ms);
 }
 
 const struct dialect native_dialect = {read_membership, read_native_group, encode_status};

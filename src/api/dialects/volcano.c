@@ -20,7 +20,7 @@ static struct tier_limit read_tiers(struct reader *reader, struct json value)
     struct json mode, tier, tier_name;
     READ_FIELDS(reader, value, {"mode", &mode}, {"highestTierAllowed", &tier}, {"highestTierName", &tier_name});
     struct tier_limit limit = {.present = json_present(value)};
-    limit.hard = READ_CHOICE(reader, mode, "hard", "soft") == 0 && limit.present;
+    limit.hard = READ_WORD(reader, mode, "hard", "soft") == 0 && limit.present;
     limit.highest_tier = read_integer(reader, tier, 0, INT32_MAX, -1);
     limit.highest_tier_name = read_symbol(reader, tier_name);
     if (limit.highest_tier >= 0 && limit.highest_tier_name)
@@ -78,11 +78,24 @@ static void read_status(struct reader *reader, struct group_spec *group, struct 
         if (strcmp(stored->phase, group_phase_name(phase)) == 0)
             group->stored_phase = phase;
     read_conditions(reader, stored);
+    group->stored_disruption = disruption_told_in(stored->condition.message);
     stored->occupied_by = arena_string(reader->arena, json_string(json_path(reader->root, "status.occupiedBy")));
     JSON_FOR_EACH (owner, reader->owners)
         if (json_string_is(json_get(owner, "kind"), "Job") &&
             g_str_has_prefix(json_string_or(json_get(owner, "apiVersion"), ""), "batch.volcano.sh/"))
             stored->owning_job = read_copy(reader, json_get(owner, "name"));
+}
+
+/* A Volcano Job's controller writes a minimum for every task, all its replicas unless the user gave one, and relies on
+ * what Volcano's scheduler makes of them. */
+static void follow_volcano_on_tasks(struct group_spec *group)
+{
+    uint64_t sum = 0;
+    SLICE_FOR_EACH (minimum, group->min_tasks)
+        sum += minimum->count;
+    if (group->min_member < sum)
+        group->min_tasks.count = 0;
+    group->phase_ignores_tasks = true;
 }
 
 static void read_volcano_group(struct reader *reader, struct group_spec *group, struct stored_status *stored)
@@ -98,8 +111,10 @@ static void read_volcano_group(struct reader *reader, struct group_spec *group, 
     group->priority_class = read_symbol(reader, priority_class);
     group->tiers = read_tiers(reader, topology);
     read_subgroups(reader, subgroups, group);
-    group->counts_succeeded = group->admitted_without_pods = true;
+    group->admitted_without_pods = true;
     read_status(reader, group, stored);
+    if (stored->owning_job)
+        follow_volcano_on_tasks(group);
     stored->made = read_made_group(reader);
 }
 
@@ -142,8 +157,7 @@ static bool encode_status(struct api_request *request, const struct api_served *
     const char *phase = group_phase_name(hides_phase ? PHASE_RUNNING : status->phase);
     g_autofree char *message = NULL;
     struct condition condition = condition_for(status, &message);
-    /* The CRD that lacks the phase also drops occupiedBy, so writing it would never end. */
-    bool owner_differs = !served->refuses_completing && g_strcmp0(stored->occupied_by, stored->owning_job) != 0;
+    bool owner_differs = !served->drops_occupied_by && g_strcmp0(stored->occupied_by, stored->owning_job) != 0;
     if (stored_status_has_counts(stored, phase, status) && condition_says_the_same(&condition, &stored->condition) &&
         !stored->has_stale_condition && !owner_differs)
         return false;
@@ -153,7 +167,19 @@ static bool encode_status(struct api_request *request, const struct api_served *
         json_write_string(&writer, "occupiedBy", stored->owning_job);
     write_conditions(&writer, group, condition, now_ms);
     status_end_patch(request, &writer, served, group);
+    if (owner_differs) { /* Volcano's CRD lacks the field. The reply tells, and needs no warning beside it. */
+        g_autofree char *path = request->path;
+        request->path = g_strconcat(path, "?fieldValidation=Ignore", NULL);
+    }
     return true;
+}
+
+void group_status_note_reply(struct api_served *served, const struct group_spec *group, struct json reply)
+{
+    const struct stored_status *stored = group->dialect_data;
+    struct json status = json_get(reply, "status");
+    served->drops_occupied_by |=
+        stored->owning_job && json_present(status) && !json_present(json_get(status, "occupiedBy"));
 }
 
 const struct dialect volcano_dialect = {read_membership, read_volcano_group, encode_status};

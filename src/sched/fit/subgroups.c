@@ -96,8 +96,7 @@ void subgroups_prepare(struct sketch *sketch)
             *SLICE_APPEND(sketch->arena, subgroup->members) = *member;
     }
     LIST_FOR_EACH (struct pod, pod, &sketch->gang->members, gang_link) {
-        bool present =
-            (pod_is_standing(pod) && !pod->removed) || (pod->spec->phase == POD_SUCCEEDED && spec->counts_succeeded);
+        bool present = (pod_is_standing(pod) && !pod->removed) || pod_has_credit(pod);
         struct subgroup *subgroup = present ? find_subgroup(sketch, &numbers, pod) : NULL;
         if (subgroup)
             count_present(subgroup, pod);

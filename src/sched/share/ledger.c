@@ -28,10 +28,13 @@ void ledger_close(struct queue *queue)
 void ledger_unused_minimum(const struct cluster *cluster, const struct gang *gang, struct totals *unused)
 {
     totals_clear(unused, cluster);
+    /* In a rolling update the room passes from one ReplicaSet to the next. */
+    const struct census *census = &gang->progress->census;
+    if (census->live_peers && (census->peers || census->standing))
+        return;
     totals_add(unused, cluster, gang->spec->min_resources, 1);
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        if ((pod_is_standing(pod) && !pod->removed) ||
-            (pod->spec->phase == POD_SUCCEEDED && gang->progress->census.standing))
+        if ((pod_is_standing(pod) && !pod->removed) || (pod_has_credit(pod) && gang->progress->census.standing))
             totals_add(unused, cluster, pod->spec->shape->requests, -1);
 }
 

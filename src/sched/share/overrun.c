@@ -22,7 +22,7 @@ void overrun_review(struct core *core, struct progress *progress)
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (pod_is_standing(pod) && pod->ends_ms <= core_now(core))
             outbox_evict(core, pod, EVICTION_OVERRUN, NULL, MESSAGE);
-    if (census_take(gang).missing || (gang->spec && gang->spec->evicted_whole))
+    if (census_take(gang).needed || (gang->spec && gang->spec->evicted_whole))
         outbox_evict_gang(core, gang, EVICTION_OVERRUN, MESSAGE);
     remnant_note_evictions(core, progress, EVICTION_OVERRUN);
 }

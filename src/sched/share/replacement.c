@@ -28,7 +28,7 @@ static void claim_losses(struct core *core, struct hold *hold, const GArray *los
         claimed += claim->count;
     GARRAY_FOR_EACH (struct hold_claim, loss, losses) {
         const struct node *node = cluster_find_node(core->cluster, loss->node);
-        if (node && node->spec && claimed++ < hold->holder->census.missing)
+        if (node && node->spec && claimed++ < hold->holder->census.needed)
             hold_add_claim(hold, node, loss->shape);
     }
     struct totals total;

@@ -66,14 +66,25 @@ def serve_pods(exchange, _):
     exchange.wfile.write(b"0\r\n\r\n")
 
 
+def merge_conditions(exchange):
+    """The real list is keyed by type."""
+    patch = json.loads(exchange.body)
+    stored = exchange.server.sandbox.api.request("GET", exchange.path).get("status", {}).get("conditions", [])
+    by_type = {condition["type"]: condition for condition in stored + patch["status"]["conditions"]}
+    patch["status"]["conditions"] = list(by_type.values())
+    exchange.body = json.dumps(patch).encode()
+    exchange.headers.replace_header("Content-Length", str(len(exchange.body)))
+
+
 def serve_groups(exchange, _):
     exchange.path = exchange.path.replace(REAL_GROUP, GROUP)
     if exchange.headers["Content-Type"] == STRATEGIC_PATCH:
         exchange.headers.replace_header("Content-Type", MERGE_PATCH)
+        merge_conditions(exchange)
     exchange.forward()
 
 
-def start_muster(cluster, proxy):
+def start_muster(cluster, proxy, *flags):
     proxy.inject(r"GET /api/v1/(namespaces/[^/]+/)?pods", serve_pods)
     proxy.inject(r"\w+ /apis/scheduling\.k8s\.io/v1(alpha|beta)", serve_groups)
-    return cluster.start_muster(kubeconfig=proxy.kubeconfig)
+    return cluster.start_muster(*flags, kubeconfig=proxy.kubeconfig)

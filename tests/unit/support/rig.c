@@ -10,7 +10,7 @@ enum { PASSES_AT_ONE_INSTANT_MAX = 1000, GRACE_SECONDS = 30 };
 struct request {
     enum effect_kind kind;
     const struct object *object;
-    const char *node, *mark;
+    const char *node, *mark, *message;
     enum group_phase phase;
     uint64_t digest;
 };
@@ -135,6 +135,7 @@ static void serve_eviction(struct rig *rig, const struct object *key)
     } else if (rig->victims_linger) {
         struct pod_spec *pod = rig_edit(rig, OBJECT_POD, key->name);
         pod->meta.terminating = true;
+        pod->disruption = DISRUPTION_PREEMPTED;
         pod->deletion_ms = rig->now_ms + GRACE_SECONDS * SECOND_MS;
         rig_put(rig, pod);
     } else {
@@ -157,6 +158,11 @@ static void serve(struct rig *rig, const struct request *request)
         pod->condition_digest = request->digest;
         rig_put(rig, pod);
     }
+    if (request->kind == EFFECT_STORE_CREDIT && is_stored) {
+        struct group_spec *group = rig_edit(rig, OBJECT_GROUP, key->name);
+        group->stored_credit = arena_string(group->meta.arena, request->message);
+        rig_put(rig, group);
+    }
     if (request->kind == EFFECT_GROUP_STATUS && is_stored &&
         ((const struct group_spec *)rig_find(rig, OBJECT_GROUP, key->name))->stored_phase != request->phase) {
         struct group_spec *group = rig_edit(rig, OBJECT_GROUP, key->name);
@@ -168,7 +174,7 @@ static void serve(struct rig *rig, const struct request *request)
 static struct request keep(struct arena *arena, const struct effect *effect)
 {
     struct request request = {effect->kind, NULL, arena_string(arena, symbol_text(effect->node)),
-                              arena_string(arena, effect->start_mark)};
+                              arena_string(arena, effect->start_mark), arena_string(arena, effect->message)};
     if (effect->kind == EFFECT_QUEUE_STATUS)
         return request;
     request.object = effect->pod ? &effect->pod->meta : &effect->gang->spec->meta;
@@ -250,7 +256,7 @@ struct group_spec *job_group(const struct job *job)
     group->queue = arena_symbol(group->meta.arena, job->queue);
     group->wishes.max_runtime_ms = job->runtime_ms;
     group->priority = job->priority;
-    group->has_priority = group->counts_succeeded = group->admitted_without_pods = true;
+    group->has_priority = group->admitted_without_pods = true;
     return group;
 }
 
@@ -271,6 +277,7 @@ struct pod_spec *job_pod(const struct job *job, uint32_t index)
     pod->wishes.max_runtime_ms = job->lone ? job->runtime_ms : 0;
     pod->grace_seconds = GRACE_SECONDS;
     pod->has_controller = !job->bare;
+    pod->controller = arena_symbol(pod->meta.arena, job->bare ? NULL : job->controller ? job->controller : job->name);
     pod->never_victim = job->never_victim;
     pod->never_preempts = job->never_preempts;
     return pod;

@@ -59,6 +59,7 @@ struct job {
     int64_t min_gpus, runtime_ms;
     int32_t priority;
     const char *queue, *task, *node, *selector;
+    const char *controller; /* Its name, if NULL. */
     bool lone, bare, never_victim, never_preempts;
 };
 
