@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "model/room.h"
 #include "report/format.h"
-#include "sched/fit/taints.h"
 #include "sched/place/funnel.h"
+#include "sched/rules/taints.h"
 
 enum { TAINT_SETS_TRIED_MAX = 3, SELECTOR_KEYS_TRIED_MAX = 4, TIERS_TRIED_MAX = 8 };
 

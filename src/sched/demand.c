@@ -209,8 +209,8 @@ void demand_describe(struct core *core, struct progress *progress, const GPtrArr
         .needed = has_pods ? MAX(1, progress->census.needed) : 0,
         .since_ms = waiting_since_ms(core, progress, candidates),
         .growing = growing,
-        .particular =
-            has_pods && placer_is_particular(core->placer, gang, (struct pod **)candidates->pdata, candidates->len),
+        .particular = has_pods &&
+                      placer_has_pod_constraints(core->placer, gang, (struct pod **)candidates->pdata, candidates->len),
         .was_reclaimed = progress->reclaimed_ms,
         .may_preempt = !growing && may_preempt(core, progress),
         .preemptible = is_preemptible(core, gang, candidates),

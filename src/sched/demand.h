@@ -30,7 +30,7 @@ struct demand {
     bool growing;    /* It has its quorum, and asks for one more member. */
     bool sets_aside; /* It wants minResources, which may be more than its pods ask. */
     bool covered;    /* It has started, and what it wants is set aside for it. */
-    bool particular; /* See placer_is_particular. */
+    bool particular; /* See placer_has_pod_constraints. */
     bool alone;      /* No other gang may share its cohort. */
     bool seasoned;   /* It has waited too long to go by its run time. */
     bool ripe;       /* It has waited long enough for a hold. */

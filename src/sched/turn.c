@@ -96,7 +96,7 @@ static bool has_become_particular(struct core *core, const struct cohort *cohort
     if (cohort->demand.particular || !cohort->demand.candidates)
         return false;
     g_autoptr(GPtrArray) pods = demand_candidates(cohort->head);
-    return placer_is_particular(core->placer, cohort->head->gang, (struct pod **)pods->pdata, pods->len);
+    return placer_has_pod_constraints(core->placer, cohort->head->gang, (struct pod **)pods->pdata, pods->len);
 }
 
 static void update_hopeless(struct core *core, struct cohort *cohort)

@@ -37,9 +37,9 @@ struct room_index {
     int lane_columns[ROOM_LANES], lane_count;
     uint8_t lane_by_column[RESOURCE_COLUMNS_MAX]; /* Plus one. */
 
-    uint64_t (*marks)[ROOM_MARKS / 64]; /* By node. */
-    uint32_t mark_capacity;
-    bool marks_taken[ROOM_MARKS];
+    uint64_t (*tags)[ROOM_TAGS / 64]; /* By node. */
+    uint32_t tag_capacity;
+    bool tags_taken[ROOM_TAGS];
 };
 
 /* Keeps the order of amounts, to one part in 512. */
@@ -92,7 +92,7 @@ void room_index_destroy(struct room_index *index)
     room_index_note_policy(index);
     for (int column = 0; column < RESOURCE_COLUMNS_MAX; column++)
         g_free(index->vacant[column]);
-    g_free(index->marks);
+    g_free(index->tags);
     g_free(index);
 }
 
@@ -199,8 +199,8 @@ static void update_node(struct room_index *index, enum room_view which, uint32_t
     struct room_summary summary = {0};
     for (int lane = 0; lane < index->lane_count; lane++)
         summary.lanes[lane] = encode(room_index_amounts(index, which, index->lane_columns[lane])[node]);
-    if (node < index->mark_capacity)
-        memcpy(summary.marks, index->marks[node], sizeof summary.marks);
+    if (node < index->tag_capacity)
+        memcpy(summary.tags, index->tags[node], sizeof summary.tags);
     view->ranks[node] = rank_of(index, which, node);
     room_tree_insert(&view->tree, view->ranks[node], &summary);
 }
@@ -285,37 +285,37 @@ int64_t room_index_reserve(const struct room_index *index, int column)
     return column == index->memory ? index->memory_reserve : 0;
 }
 
-void room_index_put_mark(struct room_index *index, int mark, uint32_t node, bool present)
+void room_index_put_tag(struct room_index *index, int tag, uint32_t node, bool present)
 {
     uint32_t capacity = index->cluster->node_capacity;
-    if (node >= index->mark_capacity) {
-        index->marks = g_realloc_n(index->marks, capacity, sizeof *index->marks);
-        memset(index->marks + index->mark_capacity, 0, (capacity - index->mark_capacity) * sizeof *index->marks);
-        index->mark_capacity = capacity;
+    if (node >= index->tag_capacity) {
+        index->tags = g_realloc_n(index->tags, capacity, sizeof *index->tags);
+        memset(index->tags + index->tag_capacity, 0, (capacity - index->tag_capacity) * sizeof *index->tags);
+        index->tag_capacity = capacity;
     }
-    uint64_t *word = &index->marks[node][mark / 64], bit = UINT64_C(1) << (mark % 64);
+    uint64_t *word = &index->tags[node][tag / 64], bit = UINT64_C(1) << (tag % 64);
     if (!(*word & bit) == present) {
         *word ^= bit;
         note_in_all_views(index, node);
     }
 }
 
-int room_index_take_mark(struct room_index *index, const struct bitset *nodes)
+int room_index_take_tag(struct room_index *index, const struct bitset *nodes)
 {
-    bool *unused = memchr(index->marks_taken, false, sizeof index->marks_taken);
+    bool *unused = memchr(index->tags_taken, false, sizeof index->tags_taken);
     if (!unused)
-        return ROOM_NO_MARK;
+        return ROOM_NO_TAG;
     *unused = true;
-    int mark = unused - index->marks_taken;
+    int tag = unused - index->tags_taken;
     for (uint32_t node = 0; node < index->cluster->nodes->len; node++)
-        room_index_put_mark(index, mark, node, bitset_has(nodes, node));
-    return mark;
+        room_index_put_tag(index, tag, node, bitset_has(nodes, node));
+    return tag;
 }
 
-void room_index_return_mark(struct room_index *index, int mark)
+void room_index_return_tag(struct room_index *index, int tag)
 {
-    if (mark != ROOM_NO_MARK)
-        index->marks_taken[mark] = false;
+    if (tag != ROOM_NO_TAG)
+        index->tags_taken[tag] = false;
 }
 
 struct walk {
@@ -369,8 +369,8 @@ bool room_index_walk(struct room_index *index, const struct room_query *query)
     };
     if (query->sparing && query->accelerators < ACCELERATORS_MAX)
         walk.tree.raise_at = (uint64_t)(query->accelerators + 1) << ACCELERATOR_SHIFT;
-    if (query->mark != ROOM_NO_MARK)
-        walk.tree.least.marks[query->mark / 64] = UINT64_C(1) << (query->mark % 64);
+    if (query->tag != ROOM_NO_TAG)
+        walk.tree.least.tags[query->tag / 64] = UINT64_C(1) << (query->tag % 64);
     ask_with_reserve(&walk, 0);
     return room_tree_walk(&index->views[query->view].tree, &walk.tree);
 }

@@ -11,7 +11,7 @@ enum room_view {
     ROOM_NOW,
     ROOM_VACANT, /* As if every pod but the resident ones had ended. */
 };
-enum { ROOM_VIEW_COUNT = ROOM_VACANT + 1, ROOM_NO_MARK = -1 };
+enum { ROOM_VIEW_COUNT = ROOM_VACANT + 1, ROOM_NO_TAG = -1 };
 
 struct room_index;
 
@@ -32,11 +32,11 @@ bool room_index_is_accelerator(const struct room_index *index, int column);
 /* How much of the resource a free accelerator needs beside it to be of any use. 0 for all but cpu and memory. */
 int64_t room_index_reserve(const struct room_index *index, int column);
 
-/* A mark stands for a set of nodes, and lets a walk skip the others. Marks are few: taking gives ROOM_NO_MARK if none
+/* A tag stands for a set of nodes, and lets a walk skip the others. Tags are few: taking gives ROOM_NO_TAG if none
  * is left. */
-int room_index_take_mark(struct room_index *index, const struct bitset *nodes);
-void room_index_put_mark(struct room_index *index, int mark, uint32_t node, bool present);
-void room_index_return_mark(struct room_index *index, int mark); /* Accepts ROOM_NO_MARK. */
+int room_index_take_tag(struct room_index *index, const struct bitset *nodes);
+void room_index_put_tag(struct room_index *index, int tag, uint32_t node, bool present);
+void room_index_return_tag(struct room_index *index, int tag); /* Accepts ROOM_NO_TAG. */
 
 struct room_demand {
     const int64_t *amounts; /* The column in the view, by node. */
@@ -52,7 +52,7 @@ struct room_query {
     room_demands demands;
     int64_t accelerators; /* Among the demands. */
     bool sparing;         /* Only nodes where the accelerators left over would keep their reserve. */
-    int mark;
+    int tag;
     bool (*visit)(void *context, uint32_t node); /* Returns true to stop. It may not start another walk. */
     void *context;
 };

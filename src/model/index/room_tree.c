@@ -23,8 +23,8 @@ static bool covers(const struct room_summary *summary, const struct room_summary
     word_vector borne, asked;
     memcpy(&have, summary->lanes, sizeof have);
     memcpy(&need, least->lanes, sizeof need);
-    memcpy(&borne, summary->marks, sizeof borne);
-    memcpy(&asked, least->marks, sizeof asked);
+    memcpy(&borne, summary->tags, sizeof borne);
+    memcpy(&asked, least->tags, sizeof asked);
     word_vector lacking = (word_vector)(have < need) | (asked & ~borne);
     return !(lacking[0] | lacking[1]);
 }
@@ -33,8 +33,8 @@ static void absorb(struct room_summary *restrict into, const struct room_summary
 {
     for (int lane = 0; lane < ROOM_LANES; lane++)
         into->lanes[lane] = MAX(into->lanes[lane], other->lanes[lane]);
-    for (int word = 0; word < ROOM_MARKS / 64; word++)
-        into->marks[word] |= other->marks[word];
+    for (int word = 0; word < ROOM_TAGS / 64; word++)
+        into->tags[word] |= other->tags[word];
 }
 
 static struct room_block *block_create(int height)

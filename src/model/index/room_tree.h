@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { ROOM_LANES = 8, ROOM_MARKS = 128 };
+enum { ROOM_LANES = 8, ROOM_TAGS = 128 };
 
-/* Of one node, or the best of several: the largest value in each lane, and every mark that any of them bears. */
+/* Of one node, or the best of several: the largest value in each lane, and every tag that any of them bears. */
 struct room_summary {
     int16_t lanes[ROOM_LANES];
-    uint64_t marks[ROOM_MARKS / 64];
+    uint64_t tags[ROOM_TAGS / 64];
 };
 
 struct room_tree {
@@ -23,7 +23,7 @@ void room_tree_insert(struct room_tree *tree, uint64_t key, const struct room_su
 void room_tree_remove(struct room_tree *tree, uint64_t key); /* The key is there. */
 
 struct room_tree_walk {
-    struct room_summary least; /* Entries with less in some lane, or without one of these marks, are skipped. */
+    struct room_summary least; /* Entries with less in some lane, or without one of these tags, are skipped. */
     /* Called before keys from `raise_at` on are looked at. It may raise `least`, and must raise `raise_at`. */
     uint64_t raise_at;
     void (*raise)(struct room_tree_walk *walk, uint64_t key);

@@ -1,52 +1,52 @@
 #include "sched/place/bounds.h"
 
-#include "sched/fit/headcount.h"
+#include "sched/rules/domain_counts.h"
 
-enum { COUNTED_ROLES_MAX = 256, COMPARED_SHAPES_MAX = 8, COMPARED_HEADCOUNTS_MAX = 16 };
+enum { COUNTED_PODSETS_MAX = 256, COMPARED_SHAPES_MAX = 8, COMPARED_COUNTS_MAX = 16 };
 
 struct bounds {
     struct arena *arena;
-    struct attempt *attempt;
-    struct sketch *sketch;
+    struct search *search;
+    struct draft *draft;
     node_list nodes;
-    uint32_t *slots;           /* By place in `nodes`, for the role in hand. */
+    uint32_t *slots;           /* By place in `nodes`, for the podset in hand. */
     struct tally domain_slots; /* Their sums by domain. */
-    uint32_t *placed, *room;   /* By role. */
+    uint32_t *placed, *room;   /* By podset. */
     struct prices no_prices;
     SLICE(struct prices) resource_prices; /* By dimension. */
     SLICE(struct size_class) size_classes;
-    SLICE(struct rivalry) rivalries;
+    SLICE(struct exclusive_set) exclusions;
 };
 
-/* A member that asks for at least as much of everything as the role does takes up one of the role's slots. */
+/* A member that asks for at least as much of everything as the podset does takes up one of the podset's slots. */
 struct size_class {
-    const struct role *role;
+    const struct podset *podset;
     struct prices prices;
 };
 
-/* Of the members that a headcount both counts and repels, each domain takes one. */
-struct rivalry {
-    const struct headcount *headcount;
+/* Of the members that a count both counts and repels, each domain takes one. */
+struct exclusive_set {
+    const struct domain_counts *counts;
     struct prices prices;
 };
 
-static bool is_own_rival(const struct role *role, const struct headcount *headcount)
+static bool excludes_itself(const struct podset *podset, const struct domain_counts *counts)
 {
-    SLICE_FOR_EACH (tie, role->repulsions)
-        if (tie->headcount == headcount && tie->feeds)
+    SLICE_FOR_EACH (term, podset->repulsions)
+        if (term->counts == counts && term->feeds)
             return true;
     return false;
 }
 
-static void add_rivalry(struct bounds *bounds, const struct headcount *headcount)
+static void add_exclusion(struct bounds *bounds, const struct domain_counts *counts)
 {
-    struct prices prices = prices_create(bounds->arena, bounds->attempt);
+    struct prices prices = prices_create(bounds->arena, bounds->search);
     uint32_t count = 0;
-    SLICE_FOR_EACH (role, bounds->sketch->roles)
-        count += prices.of[(*role)->index] = is_own_rival(*role, headcount);
-    prices_sort(bounds->attempt, &prices);
+    SLICE_FOR_EACH (podset, bounds->draft->podsets)
+        count += prices.of[(*podset)->index] = excludes_itself(*podset, counts);
+    prices_sort(bounds->search, &prices);
     if (count > 1)
-        *SLICE_APPEND(bounds->arena, bounds->rivalries) = (struct rivalry){headcount, prices};
+        *SLICE_APPEND(bounds->arena, bounds->exclusions) = (struct exclusive_set){counts, prices};
 }
 
 static bool asks_at_least(const struct shape *larger, const struct shape *smaller)
@@ -57,55 +57,55 @@ static bool asks_at_least(const struct shape *larger, const struct shape *smalle
     return true;
 }
 
-static void add_size_class(struct bounds *bounds, const struct role *role)
+static void add_size_class(struct bounds *bounds, const struct podset *podset)
 {
     SLICE_FOR_EACH (known, bounds->size_classes)
-        if (known->role->shape->room_digest == role->shape->room_digest)
+        if (known->podset->shape->room_digest == podset->shape->room_digest)
             return;
-    struct prices prices = prices_create(bounds->arena, bounds->attempt);
+    struct prices prices = prices_create(bounds->arena, bounds->search);
     uint32_t count = 0;
-    SLICE_FOR_EACH (other, bounds->sketch->roles)
-        count += prices.of[(*other)->index] = asks_at_least((*other)->shape, role->shape);
-    prices_sort(bounds->attempt, &prices);
+    SLICE_FOR_EACH (other, bounds->draft->podsets)
+        count += prices.of[(*other)->index] = asks_at_least((*other)->shape, podset->shape);
+    prices_sort(bounds->search, &prices);
     if (count > 1)
-        *SLICE_APPEND(bounds->arena, bounds->size_classes) = (struct size_class){role, prices};
+        *SLICE_APPEND(bounds->arena, bounds->size_classes) = (struct size_class){podset, prices};
 }
 
-struct bounds *bounds_create(struct arena *arena, struct attempt *attempt, node_list nodes)
+struct bounds *bounds_create(struct arena *arena, struct search *search, node_list nodes)
 {
-    struct sketch *sketch = attempt->sketch;
+    struct draft *draft = search->draft;
     struct bounds *bounds = ARENA_NEW(arena, struct bounds, 1);
     *bounds = (struct bounds){
         arena,
-        attempt,
-        sketch,
+        search,
+        draft,
         nodes,
         .slots = ARENA_NEW(arena, uint32_t, nodes.count),
-        .placed = ARENA_NEW(arena, uint32_t, sketch->roles.count),
-        .room = ARENA_NEW(arena, uint32_t, sketch->roles.count),
-        .no_prices = prices_create(arena, attempt),
+        .placed = ARENA_NEW(arena, uint32_t, draft->podsets.count),
+        .room = ARENA_NEW(arena, uint32_t, draft->podsets.count),
+        .no_prices = prices_create(arena, search),
     };
-    if (sketch->roles.count < 2)
+    if (draft->podsets.count < 2)
         return bounds;
-    for (uint32_t dimension = 0; dimension < sketch->columns.count; dimension++)
-        *SLICE_APPEND(arena, bounds->resource_prices) = prices_of_resource(arena, attempt, dimension);
-    SLICE_FOR_EACH (role, attempt->by_hardness)
-        if (bounds->size_classes.count < COMPARED_SHAPES_MAX && !(*role)->closed)
-            add_size_class(bounds, *role);
-    for (uint32_t i = 0; i < MIN(sketch->headcounts.count, COMPARED_HEADCOUNTS_MAX); i++)
-        add_rivalry(bounds, sketch->headcounts.items[i]);
+    for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++)
+        *SLICE_APPEND(arena, bounds->resource_prices) = prices_of_resource(arena, search, dimension);
+    SLICE_FOR_EACH (podset, search->by_hardness)
+        if (bounds->size_classes.count < COMPARED_SHAPES_MAX && !(*podset)->closed)
+            add_size_class(bounds, *podset);
+    for (uint32_t i = 0; i < MIN(draft->domain_counts.count, COMPARED_COUNTS_MAX); i++)
+        add_exclusion(bounds, draft->domain_counts.items[i]);
     return bounds;
 }
 
 /* Returns the slots on nodes that are in no domain. */
-static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout, const struct headcount *headcount)
+static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout, const struct domain_counts *counts)
 {
     uint64_t outside = 0;
     tally_clear(&bounds->domain_slots);
-    bounds->sketch->steps += bounds->nodes.count / 2;
+    bounds->draft->steps += bounds->nodes.count / 2;
     for (uint32_t i = 0; i < bounds->nodes.count; i++) {
         uint32_t node = bounds->nodes.items[i], domain = layout_domain(layout, node);
-        if (domain == NO_DOMAIN || (headcount && !headcount_covers(headcount, node))) {
+        if (domain == NO_DOMAIN || (counts && !domain_counts_covers(counts, node))) {
             outside += bounds->slots[i];
         } else if (bounds->slots[i]) {
             int32_t *sum = tally_at(&bounds->domain_slots, bounds->arena, domain);
@@ -116,37 +116,37 @@ static uint64_t sum_by_domain(struct bounds *bounds, const struct layout *layout
 }
 
 /* The most that the emptiest domain can come to hold. */
-static int64_t highest_floor(const struct bounds *bounds, const struct role *role, const struct tie *tie)
+static int64_t highest_floor(const struct bounds *bounds, const struct podset *podset, const struct term *term)
 {
-    const struct headcount *headcount = tie->headcount;
-    if ((int64_t)headcount->domain_count < tie->spread->min_domains)
+    const struct domain_counts *counts = term->counts;
+    if ((int64_t)counts->domain_count < term->spread->min_domains)
         return 0;
     int64_t floor = INT32_MAX;
     uint32_t seen = bounds->domain_slots.count;
     TALLY_FOR_EACH (entry, &bounds->domain_slots)
-        floor = MIN(floor, (int64_t)tally_get(&headcount->counts, entry->key) + (tie->feeds ? entry->value : 0));
-    TALLY_FOR_EACH (entry, &headcount->counts)
+        floor = MIN(floor, (int64_t)tally_get(&counts->by_domain, entry->key) + (term->feeds ? entry->value : 0));
+    TALLY_FOR_EACH (entry, &counts->by_domain)
         if (!tally_get(&bounds->domain_slots, entry->key)) {
             floor = MIN(floor, entry->value);
             seen++;
         }
-    if (seen < headcount->domain_count)
+    if (seen < counts->domain_count)
         floor = 0;
-    SLICE_FOR_EACH (other, bounds->sketch->roles)
-        if (*other != role && headcount_is_fed_by(headcount, *other))
-            floor += role_left(*other);
+    SLICE_FOR_EACH (other, bounds->draft->podsets)
+        if (*other != podset && domain_counts_is_fed_by(counts, *other))
+            floor += podset_left(*other);
     return floor;
 }
 
-static uint64_t room_under_spread(struct bounds *bounds, const struct role *role, const struct tie *tie)
+static uint64_t room_under_spread(struct bounds *bounds, const struct podset *podset, const struct term *term)
 {
-    sum_by_domain(bounds, tie->headcount->layout, tie->headcount);
-    int64_t top = highest_floor(bounds, role, tie) + tie->spread->max_skew;
+    sum_by_domain(bounds, term->counts->layout, term->counts);
+    int64_t top = highest_floor(bounds, podset, term) + term->spread->max_skew;
     uint64_t room = 0;
     TALLY_FOR_EACH (entry, &bounds->domain_slots) {
-        int64_t headroom = top - tally_get(&tie->headcount->counts, entry->key);
-        if (headroom >= tie->matches_self)
-            room += tie->feeds ? MIN(headroom, entry->value) : entry->value;
+        int64_t headroom = top - tally_get(&term->counts->by_domain, entry->key);
+        if (headroom >= term->matches_self)
+            room += term->feeds ? MIN(headroom, entry->value) : entry->value;
     }
     return room;
 }
@@ -160,92 +160,92 @@ static uint64_t room_in_one_domain(struct bounds *bounds, const struct layout *l
     return most;
 }
 
-static void lower(struct role_room *room, uint64_t members, enum rule rule)
+static void lower(struct podset_room *room, uint64_t members, enum rule rule)
 {
     if (members < room->members)
-        *room = (struct role_room){members, rule};
+        *room = (struct podset_room){members, rule};
 }
 
-/* The rule by which two members of the role cannot share a node. */
-static enum rule rule_against_sharing(const struct role *role)
+/* The rule by which two members of the podset cannot share a node. */
+static enum rule rule_against_sharing(const struct podset *podset)
 {
-    if (role->shape->host_ports.count)
+    if (podset->shape->host_ports.count)
         return RULE_HOST_PORTS;
-    return disks_clash(role->shape, role->shape) ? RULE_DISKS : RULE_NONE;
+    return disks_clash(podset->shape, podset->shape) ? RULE_DISKS : RULE_NONE;
 }
 
-static struct role_room count_slots(struct bounds *bounds, const struct role *role)
+static struct podset_room count_slots(struct bounds *bounds, const struct podset *podset)
 {
-    struct sketch *sketch = bounds->sketch;
-    unsigned rules = ~RULES_ORDERED | (affinity_is_settled(sketch, role) ? RULE_BIT(RULE_AFFINITY) : 0);
-    enum rule unshared = rule_against_sharing(role), worst = RULE_NONE;
-    bool by_domain = role->repulsions.count || role->spreads.count || role->subgroup;
+    struct draft *draft = bounds->draft;
+    unsigned rules = ~RULES_ORDERED | (affinity_is_settled(draft, podset) ? RULE_BIT(RULE_AFFINITY) : 0);
+    enum rule unshared = rule_against_sharing(podset), worst = RULE_NONE;
+    bool by_domain = podset->repulsions.count || podset->spreads.count || podset->subgroup;
     uint64_t lost[RULE_COUNT] = {0}, total = 0;
-    uint32_t left = role_left(role);
+    uint32_t left = podset_left(podset);
     for (uint32_t i = 0; i < bounds->nodes.count && (by_domain || total < left); i++) {
         uint32_t node = bounds->nodes.items[i];
-        uint32_t slots = bitset_has(&role->eligible->nodes, node) ? resources_slots(sketch, role, node, left) : 0;
-        enum rule rule = slots ? sketch_refusal(sketch, role, node, rules) : RULE_NONE;
+        uint32_t slots = bitset_has(&podset->eligible->nodes, node) ? resources_slots(draft, podset, node, left) : 0;
+        enum rule rule = slots ? draft_refusal(draft, podset, node, rules) : RULE_NONE;
         bounds->slots[i] = rule ? 0 : MIN(slots, unshared ? 1 : slots);
         total += bounds->slots[i];
         rule = rule ? rule : unshared;
         lost[rule] += slots - bounds->slots[i];
         worst = lost[rule] > lost[worst] ? rule : worst;
-        sketch->steps++;
+        draft->steps++;
     }
-    return (struct role_room){MIN(total, left), worst};
+    return (struct podset_room){MIN(total, left), worst};
 }
 
-static bool shares_sole_claim(const struct sketch *sketch, const struct role *role)
+static bool shares_sole_claim(const struct draft *draft, const struct podset *podset)
 {
-    const struct member *member = role_next(role);
+    const struct member *member = podset_next(podset);
     SLICE_FOR_EACH (use, member->claims)
-        if (use->claim->access_modes & ACCESS_ONCE_POD && tally_get(&sketch->claim_users, use->name) > 1)
+        if (use->claim->access_modes & ACCESS_ONCE_POD && tally_get(&draft->claim_users, use->name) > 1)
             return true;
     return false;
 }
 
-struct role_room bounds_role_room(struct bounds *bounds, const struct role *role)
+struct podset_room bounds_podset_room(struct bounds *bounds, const struct podset *podset)
 {
-    struct role_room room = count_slots(bounds, role);
+    struct podset_room room = count_slots(bounds, podset);
     if (!room.members)
         return room;
-    SLICE_FOR_EACH (tie, role->repulsions)
-        if (tie->feeds) {
-            uint64_t outside = sum_by_domain(bounds, tie->headcount->layout, NULL);
+    SLICE_FOR_EACH (term, podset->repulsions)
+        if (term->feeds) {
+            uint64_t outside = sum_by_domain(bounds, term->counts->layout, NULL);
             lower(&room, outside + bounds->domain_slots.count, RULE_ANTI_AFFINITY);
         }
-    SLICE_FOR_EACH (tie, role->spreads)
-        lower(&room, room_under_spread(bounds, role, tie), RULE_SPREAD);
-    if (role->rules & RULE_BIT(RULE_SUBGROUP))
-        lower(&room, room_in_one_domain(bounds, role->subgroup->kind->layout), RULE_SUBGROUP);
-    lower(&room, volumes_supply(bounds->sketch, role), RULE_VOLUMES);
-    if (shares_sole_claim(bounds->sketch, role))
+    SLICE_FOR_EACH (term, podset->spreads)
+        lower(&room, room_under_spread(bounds, podset, term), RULE_SPREAD);
+    if (podset->rules & RULE_BIT(RULE_SUBGROUP))
+        lower(&room, room_in_one_domain(bounds, podset->subgroup->kind->layout), RULE_SUBGROUP);
+    lower(&room, volumes_supply(bounds->draft, podset), RULE_VOLUMES);
+    if (shares_sole_claim(bounds->draft, podset))
         lower(&room, 1, RULE_SOLE_CLAIM);
     return room;
 }
 
 static bool is_unstarted(const struct subgroup *subgroup)
 {
-    return !subgroup->quota.placed && subgroup->quota.needed == MAX(1, subgroup->kind->policy->size);
+    return !subgroup->minimum.placed && subgroup->minimum.needed == MAX(1, subgroup->kind->policy->size);
 }
 
 uint32_t bounds_subgroup_room(struct bounds *bounds, const struct subgroup_kind *kind)
 {
-    const struct role *sample = NULL;
-    SLICE_FOR_EACH (role, bounds->sketch->roles) {
-        if (!(*role)->subgroup || (*role)->subgroup->kind != kind)
+    const struct podset *sample = NULL;
+    SLICE_FOR_EACH (podset, bounds->draft->podsets) {
+        if (!(*podset)->subgroup || (*podset)->subgroup->kind != kind)
             continue;
-        if (sample && sample->shape->room_digest != (*role)->shape->room_digest)
+        if (sample && sample->shape->room_digest != (*podset)->shape->room_digest)
             return UINT32_MAX;
-        sample = *role;
+        sample = *podset;
     }
     if (!sample || !kind->layout)
         return UINT32_MAX;
     for (uint32_t i = 0; i < bounds->nodes.count; i++) {
         uint32_t node = bounds->nodes.items[i];
         bool eligible = bitset_has(&sample->eligible->nodes, node);
-        bounds->slots[i] = eligible ? resources_slots(bounds->sketch, sample, node, bounds->sketch->members.count) : 0;
+        bounds->slots[i] = eligible ? resources_slots(bounds->draft, sample, node, bounds->draft->members.count) : 0;
     }
     sum_by_domain(bounds, kind->layout, NULL);
     uint64_t subgroups = 0;
@@ -259,85 +259,85 @@ uint32_t bounds_subgroup_room(struct bounds *bounds, const struct subgroup_kind 
 static bool allow_subgroups(struct bounds *bounds, const struct subgroup_kind *kind, uint64_t *stranded)
 {
     uint32_t unstarted = 0, others = 0;
-    SLICE_FOR_EACH (slot, bounds->sketch->subgroups) {
+    SLICE_FOR_EACH (slot, bounds->draft->subgroups) {
         const struct subgroup *subgroup = *slot;
-        uint32_t room = 0, lack = quota_lack(&subgroup->quota);
+        uint32_t room = 0, lack = minimum_lack(&subgroup->minimum);
         if (subgroup->kind != kind || !lack)
             continue;
-        SLICE_FOR_EACH (role, subgroup->roles)
-            room += bounds->room[(*role)->index];
+        SLICE_FOR_EACH (podset, subgroup->podsets)
+            room += bounds->room[(*podset)->index];
         if (room >= lack) {
             ++*(is_unstarted(subgroup) ? &unstarted : &others);
             continue;
         }
-        if (subgroup->quota.placed)
+        if (subgroup->minimum.placed)
             return false;
-        SLICE_FOR_EACH (role, subgroup->roles)
-            bounds->room[(*role)->index] = 0;
+        SLICE_FOR_EACH (podset, subgroup->podsets)
+            bounds->room[(*podset)->index] = 0;
     }
     uint32_t housed = bounds_subgroup_room(bounds, kind);
     housed = MIN(housed, unstarted);
     *stranded += (uint64_t)(unstarted - housed) * MAX(1, kind->policy->size);
-    return housed + others >= quota_lack(&kind->whole);
+    return housed + others >= minimum_lack(&kind->whole);
 }
 
 static bool allow_counts(struct bounds *bounds)
 {
-    const struct sketch *sketch = bounds->sketch;
-    uint64_t stranded = 0, total = sketch->placed;
-    /* Of very many roles, the later ones are taken to have room. */
-    uint64_t last_step = sketch->steps + COUNTED_ROLES_MAX * ((uint64_t)bounds->nodes.count + 1);
-    SLICE_FOR_EACH (role, bounds->attempt->by_hardness) {
-        bounds->placed[(*role)->index] = (*role)->placed;
-        bool counts = role_left(*role) && sketch->steps < last_step;
-        bounds->room[(*role)->index] = counts ? bounds_role_room(bounds, *role).members : role_left(*role);
+    const struct draft *draft = bounds->draft;
+    uint64_t stranded = 0, total = draft->placed;
+    /* Of very many podsets, the later ones are taken to have room. */
+    uint64_t last_step = draft->steps + COUNTED_PODSETS_MAX * ((uint64_t)bounds->nodes.count + 1);
+    SLICE_FOR_EACH (podset, bounds->search->by_hardness) {
+        bounds->placed[(*podset)->index] = (*podset)->placed;
+        bool counts = podset_left(*podset) && draft->steps < last_step;
+        bounds->room[(*podset)->index] = counts ? bounds_podset_room(bounds, *podset).members : podset_left(*podset);
     }
-    SLICE_FOR_EACH (kind, sketch->subgroup_kinds)
+    SLICE_FOR_EACH (kind, draft->subgroup_kinds)
         if (!allow_subgroups(bounds, kind, &stranded))
             return false;
-    for (uint32_t role = 0; role < sketch->roles.count; role++)
-        total += bounds->room[role];
-    return total >= bounds->attempt->needed + stranded &&
-           goal_cheapest(bounds->attempt, &bounds->no_prices, bounds->placed, bounds->room) != GOAL_UNREACHABLE;
+    for (uint32_t podset = 0; podset < draft->podsets.count; podset++)
+        total += bounds->room[podset];
+    return total >= bounds->search->needed + stranded &&
+           goal_cheapest(bounds->search, &bounds->no_prices, bounds->placed, bounds->room) != GOAL_UNREACHABLE;
 }
 
 static bool allow_amounts(struct bounds *bounds)
 {
-    struct sketch *sketch = bounds->sketch;
+    struct draft *draft = bounds->draft;
     for (uint32_t dimension = 0; dimension < bounds->resource_prices.count; dimension++) {
         int64_t lack =
-            goal_cheapest(bounds->attempt, &bounds->resource_prices.items[dimension], bounds->placed, bounds->room);
-        for (uint32_t i = 0; i < bounds->nodes.count && lack > 0; i++, sketch->steps++)
-            lack -= resources_free(sketch, dimension, bounds->nodes.items[i]);
+            goal_cheapest(bounds->search, &bounds->resource_prices.items[dimension], bounds->placed, bounds->room);
+        for (uint32_t i = 0; i < bounds->nodes.count && lack > 0; i++, draft->steps++)
+            lack -= resources_free(draft, dimension, bounds->nodes.items[i]);
         if (lack > 0)
             return false;
     }
     SLICE_FOR_EACH (class, bounds->size_classes) {
-        int64_t lack = goal_cheapest(bounds->attempt, &class->prices, bounds->placed, bounds->room);
-        for (uint32_t i = 0; i < bounds->nodes.count && lack > 0; i++, sketch->steps++)
-            lack -= resources_slots(sketch, class->role, bounds->nodes.items[i], lack);
+        int64_t lack = goal_cheapest(bounds->search, &class->prices, bounds->placed, bounds->room);
+        for (uint32_t i = 0; i < bounds->nodes.count && lack > 0; i++, draft->steps++)
+            lack -= resources_slots(draft, class->podset, bounds->nodes.items[i], lack);
         if (lack > 0)
             return false;
     }
     return true;
 }
 
-static bool allow_rivals(struct bounds *bounds, const struct rivalry *rivalry)
+static bool allow_exclusion(struct bounds *bounds, const struct exclusive_set *exclusion)
 {
     for (uint32_t i = 0; i < bounds->nodes.count; i++)
-        bounds->slots[i] = headcount_at(rivalry->headcount, bounds->nodes.items[i]) ? 0 : INT32_MAX;
-    uint64_t outside = sum_by_domain(bounds, rivalry->headcount->layout, NULL);
-    return goal_cheapest(bounds->attempt, &rivalry->prices, bounds->placed, bounds->room) <=
+        bounds->slots[i] = domain_counts_at(exclusion->counts, bounds->nodes.items[i]) ? 0 : INT32_MAX;
+    uint64_t outside = sum_by_domain(bounds, exclusion->counts->layout, NULL);
+    return goal_cheapest(bounds->search, &exclusion->prices, bounds->placed, bounds->room) <=
            (int64_t)(outside + bounds->domain_slots.count);
 }
 
 bool bounds_allow(struct bounds *bounds)
 {
-    bounds->sketch->steps += bounds->sketch->roles.count;
+    bounds->draft->steps += bounds->draft->podsets.count;
     if (!allow_counts(bounds))
         return false;
-    SLICE_FOR_EACH (rivalry, bounds->rivalries)
-        if (!allow_rivals(bounds, rivalry))
+    SLICE_FOR_EACH (exclusion, bounds->exclusions)
+        if (!allow_exclusion(bounds, exclusion))
             return false;
     return allow_amounts(bounds);
 }

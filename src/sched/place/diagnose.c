@@ -1,114 +1,113 @@
 /* Says in one sentence why a gang does not fit. */
-#include "sched/fit/headcount.h"
 #include "sched/place/shortage.h"
 #include "sched/place/topology.h"
+#include "sched/rules/domain_counts.h"
 
 /* Whether a gang could ever fit is worth only a part of the steps that placing it is. */
 enum { VACANT_RATION = 4 };
 
-static bool has_enough_subgroups(const struct sketch *sketch, const struct subgroup_kind *kind, uint32_t *count)
+static bool has_enough_subgroups(const struct draft *draft, const struct subgroup_kind *kind, uint32_t *count)
 {
     *count = kind->whole.placed;
-    SLICE_FOR_EACH (subgroup, sketch->subgroups)
-        *count += (*subgroup)->kind == kind && quota_lack(&(*subgroup)->quota) && (*subgroup)->roles.count;
+    SLICE_FOR_EACH (subgroup, draft->subgroups)
+        *count += (*subgroup)->kind == kind && minimum_lack(&(*subgroup)->minimum) && (*subgroup)->podsets.count;
     return *count >= kind->whole.needed;
 }
 
-static const struct veto *find_veto(const struct sketch *sketch, const struct quota *quota)
+static const struct member_error *find_error(const struct draft *draft, const struct minimum *minimum)
 {
-    SLICE_FOR_EACH (member, sketch->members)
-        if ((*member)->veto.cause && (!quota || (*member)->role->quota == quota))
-            return &(*member)->veto;
+    SLICE_FOR_EACH (member, draft->members)
+        if ((*member)->error.cause && (!minimum || (*member)->podset->minimum == minimum))
+            return &(*member)->error;
     return NULL;
 }
 
-static bool is_within_reach(const struct sketch *sketch, const struct quota *quota, uint32_t needed,
+static bool is_within_reach(const struct draft *draft, const struct minimum *minimum, uint32_t needed,
                             struct reason *reason)
 {
     uint32_t count = 0;
-    SLICE_FOR_EACH (role, sketch->roles)
-        count += !quota || (*role)->quota == quota ? role_left(*role) : 0;
+    SLICE_FOR_EACH (podset, draft->podsets)
+        count += !minimum || (*podset)->minimum == minimum ? podset_left(*podset) : 0;
     if (count >= needed)
         return true;
-    const struct veto *veto = find_veto(sketch, quota);
-    return veto ? reason_set(reason, veto->cause, "%s", veto->message)
-                : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u more pods, and %u are waiting", needed, count);
+    const struct member_error *error = find_error(draft, minimum);
+    return error ? reason_set(reason, error->cause, "%s", error->message)
+                 : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u more pods, and %u are waiting", needed, count);
 }
 
 /* Whether the members that could go anywhere at all are enough. If not, sets the reason. */
-static bool has_enough_members(const struct attempt *attempt, struct reason *reason)
+static bool has_enough_members(const struct search *search, struct reason *reason)
 {
-    const struct sketch *sketch = attempt->sketch;
-    SLICE_FOR_EACH (task, attempt->tasks)
-        if (!is_within_reach(sketch, &task->quota, task->quota.needed, reason))
+    const struct draft *draft = search->draft;
+    SLICE_FOR_EACH (task, search->tasks)
+        if (!is_within_reach(draft, &task->minimum, task->minimum.needed, reason))
             return false;
-    if (!is_within_reach(sketch, NULL, attempt->needed, reason))
+    if (!is_within_reach(draft, NULL, search->needed, reason))
         return false;
-    const struct veto *veto = find_veto(sketch, NULL);
+    const struct member_error *error = find_error(draft, NULL);
     uint32_t count;
-    SLICE_FOR_EACH (kind, sketch->subgroup_kinds)
-        if (!has_enough_subgroups(sketch, kind, &count))
-            return veto ? reason_set(reason, veto->cause, "%s", veto->message)
-                        : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroups %s of %u pods, and has %u",
-                                     kind->whole.needed, symbol_text(kind->policy->name), kind->policy->size, count);
+    SLICE_FOR_EACH (kind, draft->subgroup_kinds)
+        if (!has_enough_subgroups(draft, kind, &count))
+            return error ? reason_set(reason, error->cause, "%s", error->message)
+                         : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroups %s of %u pods, and has %u",
+                                      kind->whole.needed, symbol_text(kind->policy->name), kind->policy->size, count);
     return true;
 }
 
-static const char *qualifier(const struct attempt *attempt)
+static const char *qualifier(const struct search *search)
 {
-    return attempt->sketch->view == ROOM_VACANT ? "even when empty, " : "";
+    return search->draft->view == ROOM_VACANT ? "even when empty, " : "";
 }
 
-static enum cause cause_in_view(const struct attempt *attempt, enum cause cause)
+static enum cause cause_in_view(const struct search *search, enum cause cause)
 {
-    return attempt->sketch->view == ROOM_VACANT && cause != CAUSE_VOLUME ? CAUSE_NEVER_FITS : cause;
+    return search->draft->view == ROOM_VACANT && cause != CAUSE_VOLUME ? CAUSE_NEVER_FITS : cause;
 }
 
-static void tell_of_cluster(const struct attempt *attempt, const struct shortage *shortage, struct reason *reason)
+static void tell_of_cluster(const struct search *search, const struct shortage *shortage, struct reason *reason)
 {
-    enum cause unproven = attempt->sketch->rules ? CAUSE_NO_ROOM : CAUSE_FRAGMENTED;
-    enum cause cause = cause_in_view(attempt, shortage->cause ? shortage->cause : unproven);
+    enum cause unproven = search->draft->rules ? CAUSE_NO_ROOM : CAUSE_FRAGMENTED;
+    enum cause cause = cause_in_view(search, shortage->cause ? shortage->cause : unproven);
     if (shortage->hopeless)
         reason_set(reason, cause, "needs %s; %s", shortage->needs, shortage->has);
     else
         reason_set(reason, cause, "needs %s; %sthe nodes have %s%s", shortage->needs,
-                   cause == CAUSE_VOLUME ? "" : qualifier(attempt), shortage->has, shortage->aside);
+                   cause == CAUSE_VOLUME ? "" : qualifier(search), shortage->has, shortage->aside);
 }
 
-static void tell_of_domain(struct attempt *attempt, struct scope *everywhere, const struct layout *layout,
+static void tell_of_domain(struct search *search, struct scope *everywhere, const struct layout *layout,
                            const struct shortage *overall, struct reason *reason)
 {
-    enum cause cause = cause_in_view(attempt, CAUSE_NO_DOMAIN);
+    enum cause cause = cause_in_view(search, CAUSE_NO_DOMAIN);
     uint32_t domain;
-    enum standing standing = domains_standing(attempt, layout, &domain);
+    enum standing standing = domains_standing(search, layout, &domain);
     if (standing == STANDS_APART) {
         reason_set(reason, cause, "needs to stay in one %s, and its bound members are not in one", layout->noun);
         return;
     }
     if (standing == STANDS_NOWHERE) {
-        struct domain_queue queue =
-            domains_rank(attempt, everywhere, layout, attempt->sketch->roles, 0, ROOMIEST_FIRST);
+        struct domain_queue queue = domains_rank(search, everywhere, layout, search->draft->podsets, 0, ROOMIEST_FIRST);
         domain = domains_next(&queue);
     }
     if (domain == NO_DOMAIN) {
         reason_set(reason, cause, "needs %s in one %s; no node %s", overall->needs, layout->noun, layout->membership);
         return;
     }
-    struct shortage shortage = shortage_find(attempt, &(struct scope){everywhere, layout, domain});
-    reason_set(reason, cause, "needs %s in one %s; %s%s %s%s has %s%s", shortage.needs, layout->noun,
-               qualifier(attempt), layout->noun, symbol_text(layout->domains.items[domain].name),
+    struct shortage shortage = shortage_find(search, &(struct scope){everywhere, layout, domain});
+    reason_set(reason, cause, "needs %s in one %s; %s%s %s%s has %s%s", shortage.needs, layout->noun, qualifier(search),
+               layout->noun, symbol_text(layout->domains.items[domain].name),
                standing == STANDS_IN_ONE ? ", where its members are," : "", shortage.has, shortage.aside);
 }
 
 /* Of the layouts that it has to stay within, the one whose roomiest domain is the smallest. */
-static const struct layout *narrowest_layout(struct attempt *attempt)
+static const struct layout *narrowest_layout(struct search *search)
 {
-    layout_list required = topology_required(attempt);
-    const struct layout *narrowest = affinity_confinement(attempt->sketch);
-    const struct role *main = attempt_main_role(attempt, attempt->sketch->roles);
+    layout_list required = topology_required(search);
+    const struct layout *narrowest = affinity_confinement(search->draft);
+    const struct podset *main = search_main_podset(search, search->draft->podsets);
     uint32_t least = UINT32_MAX;
     SLICE_FOR_EACH (layout, required) {
-        const uint32_t *slots = domains_slots(attempt, *layout, main);
+        const uint32_t *slots = domains_slots(search, *layout, main);
         uint32_t most = 0;
         for (uint32_t domain = 0; domain < (*layout)->domains.count; domain++)
             most = MAX(most, slots[domain]);
@@ -119,31 +118,31 @@ static const struct layout *narrowest_layout(struct attempt *attempt)
 }
 
 /* Subgroups come whole, so the gang may need more members than its quorum lacks. */
-static void round_up_to_subgroups(struct attempt *attempt)
+static void round_up_to_subgroups(struct search *search)
 {
     uint32_t smallest = UINT32_MAX, lacking = 0;
     bool has_loose = false;
-    SLICE_FOR_EACH (role, attempt->sketch->roles) {
-        uint32_t lack = (*role)->subgroup ? quota_lack(&(*role)->subgroup->quota) : 0;
-        has_loose |= !lack && role_left(*role);
+    SLICE_FOR_EACH (podset, search->draft->podsets) {
+        uint32_t lack = (*podset)->subgroup ? minimum_lack(&(*podset)->subgroup->minimum) : 0;
+        has_loose |= !lack && podset_left(*podset);
         smallest = lack ? MIN(smallest, lack) : smallest;
     }
-    SLICE_FOR_EACH (kind, attempt->sketch->subgroup_kinds)
-        lacking += quota_lack(&kind->whole);
+    SLICE_FOR_EACH (kind, search->draft->subgroup_kinds)
+        lacking += minimum_lack(&kind->whole);
     if (smallest != UINT32_MAX)
-        attempt->needed = MAX(attempt->needed, smallest * MAX(lacking, !has_loose));
+        search->needed = MAX(search->needed, smallest * MAX(lacking, !has_loose));
 }
 
-static void tell_of_shortage(struct attempt *attempt, struct reason *reason)
+static void tell_of_shortage(struct search *search, struct reason *reason)
 {
-    round_up_to_subgroups(attempt);
+    round_up_to_subgroups(search);
     struct scope everywhere = {0};
-    struct shortage shortage = shortage_find(attempt, &everywhere);
-    const struct layout *layout = shortage.cause ? NULL : narrowest_layout(attempt);
+    struct shortage shortage = shortage_find(search, &everywhere);
+    const struct layout *layout = shortage.cause ? NULL : narrowest_layout(search);
     if (layout)
-        tell_of_domain(attempt, &everywhere, layout, &shortage, reason);
+        tell_of_domain(search, &everywhere, layout, &shortage, reason);
     else
-        tell_of_cluster(attempt, &shortage, reason);
+        tell_of_cluster(search, &shortage, reason);
 }
 
 /* If the gang would not fit even on vacant nodes, says so. */
@@ -152,13 +151,13 @@ static bool tell_if_hopeless(struct placer *placer, const struct place_request *
     g_autoptr(owned_arena) arena = arena_create();
     struct place_request anywhere = *request;
     anywhere.avoided = anywhere.preferred = NULL;
-    struct attempt *attempt = attempt_create(arena, placer, &anywhere, ROOM_VACANT);
-    if (!has_enough_members(attempt, reason))
+    struct search *search = search_create(arena, placer, &anywhere, ROOM_VACANT);
+    if (!has_enough_members(search, reason))
         return true;
-    attempt_ration(attempt, VACANT_RATION);
-    if (topology_decide(attempt) != PLACE_IMPOSSIBLE)
+    search_ration(search, VACANT_RATION);
+    if (topology_decide(search) != PLACE_IMPOSSIBLE)
         return false;
-    tell_of_shortage(attempt, reason);
+    tell_of_shortage(search, reason);
     return true;
 }
 
@@ -168,13 +167,13 @@ void placer_diagnose(struct placer *placer, const struct place_request *request,
     if (tell_if_hopeless(placer, request, reason))
         return;
     g_autoptr(owned_arena) arena = arena_create();
-    struct attempt *attempt = attempt_create(arena, placer, request, ROOM_NOW);
-    if (!has_enough_members(attempt, reason))
+    struct search *search = search_create(arena, placer, request, ROOM_NOW);
+    if (!has_enough_members(search, reason))
         return;
     if (verdict != PLACE_GAVE_UP) {
-        tell_of_shortage(attempt, reason);
+        tell_of_shortage(search, reason);
         return;
     }
     reason_set(reason, CAUSE_SEARCH_GAVE_UP, "needs %s; they may fit, but the search found no arrangement in %u steps",
-               shortage_find(attempt, &(struct scope){0}).needs, placer->fit->policy->search_steps);
+               shortage_find(search, &(struct scope){0}).needs, placer->indexes->policy->search_steps);
 }

@@ -71,14 +71,14 @@ static void drop_unused_tables(struct domain_rooms *rooms, int64_t now_ms)
     rooms->swept_ms = now_ms;
 }
 
-static struct table *obtain_table(struct attempt *attempt, const struct layout *layout, const struct shape *shape)
+static struct table *obtain_table(struct search *search, const struct layout *layout, const struct shape *shape)
 {
-    struct domain_rooms *rooms = attempt->placer->domain_rooms;
-    uint64_t key = hash_fold(shape->room_digest, layout->serial * ROOM_VIEW_COUNT + attempt->sketch->view);
+    struct domain_rooms *rooms = search->placer->domain_rooms;
+    uint64_t key = hash_fold(shape->room_digest, layout->serial * ROOM_VIEW_COUNT + search->draft->view);
     struct table *table = g_hash_table_lookup(rooms->tables, &key);
     if (table)
         return table;
-    drop_unused_tables(rooms, attempt->placer->fit->cluster->now_ms);
+    drop_unused_tables(rooms, search->placer->indexes->cluster->now_ms);
     if (rooms->cells > CELLS_KEPT_MAX)
         domain_rooms_clear(rooms);
     size_t cells = layout->domains.count + CELLS_PER_TABLE;
@@ -89,87 +89,86 @@ static struct table *obtain_table(struct attempt *attempt, const struct layout *
     return table;
 }
 
-static const struct sketch untouched;
+static const struct draft untouched;
 
-static uint32_t count_slots(const struct role *role, const struct domain *domain)
+static uint32_t count_slots(const struct podset *podset, const struct domain *domain)
 {
     uint64_t slots = 0;
     SLICE_FOR_EACH (node, domain->nodes)
-        if (bitset_has(&role->eligible->nodes, *node))
-            slots += resources_slots(&untouched, role, *node, INT32_MAX);
+        if (bitset_has(&podset->eligible->nodes, *node))
+            slots += resources_slots(&untouched, podset, *node, INT32_MAX);
     return MIN(slots, INT32_MAX);
 }
 
-static const uint32_t *adjust(struct attempt *attempt, const struct layout *layout, const struct role *role,
+static const uint32_t *adjust(struct search *search, const struct layout *layout, const struct podset *podset,
                               const uint32_t *slots)
 {
-    const struct sketch *sketch = attempt->sketch;
+    const struct draft *draft = search->draft;
     GArray *adjusted =
-        g_array_append_vals(g_array_set_size(attempt->placer->domain_rooms->adjusted, 0), slots, layout->domains.count);
-    SLICE_FOR_EACH (move, sketch->moves) {
+        g_array_append_vals(g_array_set_size(search->placer->domain_rooms->adjusted, 0), slots, layout->domains.count);
+    SLICE_FOR_EACH (move, draft->moves) {
         uint32_t domain = layout_domain(layout, move->node);
         if (!move->earlier && domain != NO_DOMAIN && slots[domain] < INT32_MAX &&
-            bitset_has(&role->eligible->nodes, move->node))
-            g_array_index(adjusted, uint32_t, domain) -= resources_slots(&untouched, role, move->node, INT32_MAX) -
-                                                         resources_slots(sketch, role, move->node, INT32_MAX);
+            bitset_has(&podset->eligible->nodes, move->node))
+            g_array_index(adjusted, uint32_t, domain) -= resources_slots(&untouched, podset, move->node, INT32_MAX) -
+                                                         resources_slots(draft, podset, move->node, INT32_MAX);
     }
     return (const uint32_t *)adjusted->data;
 }
 
-const uint32_t *domains_slots(struct attempt *attempt, const struct layout *layout, const struct role *role)
+const uint32_t *domains_slots(struct search *search, const struct layout *layout, const struct podset *podset)
 {
-    struct table *table = obtain_table(attempt, layout, role->shape);
-    table->used_ms = attempt->placer->fit->cluster->now_ms;
+    struct table *table = obtain_table(search, layout, podset->shape);
+    table->used_ms = search->placer->indexes->cluster->now_ms;
     for (uint32_t i = 0; i < layout->domains.count; i++) {
         const struct domain *domain = &layout->domains.items[i];
         if (table->versions[i] != domain->version)
-            table->slots[i] = count_slots(role, domain);
+            table->slots[i] = count_slots(podset, domain);
         table->versions[i] = domain->version;
     }
-    return attempt->sketch->moves.count ? adjust(attempt, layout, role, table->slots) : table->slots;
+    return search->draft->moves.count ? adjust(search, layout, podset, table->slots) : table->slots;
 }
 
-static void mark_domains(struct attempt *attempt, struct scope *scope, const struct layout *layout,
-                         struct bitset *marks)
+static void mark_domains(struct search *search, struct scope *scope, const struct layout *layout, struct bitset *marks)
 {
-    node_list nodes = scope_nodes(attempt, scope);
+    node_list nodes = scope_nodes(search, scope);
     SLICE_FOR_EACH (node, nodes)
         if (layout_domain(layout, *node) != NO_DOMAIN)
             bitset_put(marks, layout_domain(layout, *node), true);
 }
 
 /* Until they are ranked, the keys hold a domain, and above it the members that it has room for. */
-static void list_roomy(struct attempt *attempt, struct scope *scope, const struct layout *layout, role_list roles,
+static void list_roomy(struct search *search, struct scope *scope, const struct layout *layout, podset_list podsets,
                        struct domain_queue *queue)
 {
     struct bitset inside = {0};
     if (scope->outer)
-        mark_domains(attempt, scope, layout, &inside);
-    SLICE_RESERVE(attempt->sketch->arena, queue->keys, scope->outer ? bitset_count(&inside) : layout->domains.count);
+        mark_domains(search, scope, layout, &inside);
+    SLICE_RESERVE(search->draft->arena, queue->keys, scope->outer ? bitset_count(&inside) : layout->domains.count);
     for (uint32_t domain = 0; domain < layout->domains.count; domain++)
         if (!scope->outer || bitset_has(&inside, domain))
             *SLICE_PUSH(queue->keys) = domain;
     bitset_free(&inside);
-    SLICE_FOR_EACH (role, roles) {
-        uint32_t left = role_left(*role);
-        const uint32_t *slots = left ? domains_slots(attempt, layout, *role) : NULL;
+    SLICE_FOR_EACH (podset, podsets) {
+        uint32_t left = podset_left(*podset);
+        const uint32_t *slots = left ? domains_slots(search, layout, *podset) : NULL;
         for (uint32_t i = 0; left && i < queue->keys.count; i++)
             queue->keys.items[i] += (uint64_t)MIN(left, slots[(uint32_t)queue->keys.items[i]]) << 32;
     }
 }
 
-struct domain_queue domains_rank(struct attempt *attempt, struct scope *scope, const struct layout *layout,
-                                 role_list roles, uint32_t count, enum domain_order order)
+struct domain_queue domains_rank(struct search *search, struct scope *scope, const struct layout *layout,
+                                 podset_list podsets, uint32_t count, enum domain_order order)
 {
     struct domain_queue queue = {0};
-    const struct role *main = attempt_main_role(attempt, roles);
+    const struct podset *main = search_main_podset(search, podsets);
     if (!main || !layout->domains.count)
         return queue;
-    list_roomy(attempt, scope, layout, roles, &queue);
+    list_roomy(search, scope, layout, podsets, &queue);
     struct bitset favoured = {0};
-    if (scope_favoured(attempt, scope))
-        mark_domains(attempt, scope->favoured, layout, &favoured);
-    const uint32_t *slots = domains_slots(attempt, layout, main);
+    if (scope_favoured(search, scope))
+        mark_domains(search, scope->favoured, layout, &favoured);
+    const uint32_t *slots = domains_slots(search, layout, main);
     uint32_t listed = queue.keys.count;
     queue.keys.count = 0;
     for (uint32_t i = 0; i < listed; i++) {
@@ -204,10 +203,10 @@ uint32_t domains_next(struct domain_queue *queue)
     return domain;
 }
 
-enum standing domains_standing(const struct attempt *attempt, const struct layout *layout, uint32_t *domain)
+enum standing domains_standing(const struct search *search, const struct layout *layout, uint32_t *domain)
 {
     *domain = NO_DOMAIN;
-    LIST_FOR_EACH (struct pod, pod, &attempt->sketch->gang->members, gang_link) {
+    LIST_FOR_EACH (struct pod, pod, &search->draft->gang->members, gang_link) {
         if (!pod_is_standing(pod) || pod->removed)
             continue;
         uint32_t own = layout_domain(layout, pod->node->index);
@@ -218,14 +217,14 @@ enum standing domains_standing(const struct attempt *attempt, const struct layou
     return *domain == NO_DOMAIN ? STANDS_NOWHERE : STANDS_IN_ONE;
 }
 
-void domains_add_tiers(struct attempt *attempt, const struct tier_limit *limit, layout_list *ladder)
+void domains_add_tiers(struct search *search, const struct tier_limit *limit, layout_list *preferred)
 {
-    struct fit *fit = attempt->sketch->fit;
+    struct indexes *indexes = search->draft->indexes;
     if (!limit->present)
         return;
-    int32_t highest = tiers_highest(fit, limit);
-    tier_list tiers = hypernodes_tiers(layouts_hypernodes(fit->layouts));
+    int32_t highest = tiers_highest(indexes, limit);
+    tier_list tiers = hypernodes_tiers(layouts_hypernodes(indexes->layouts));
     SLICE_FOR_EACH (tier, tiers)
         if (!limit->hard || *tier < highest)
-            *SLICE_APPEND(attempt->sketch->arena, *ladder) = layouts_by_tier(fit->layouts, *tier);
+            *SLICE_APPEND(search->draft->arena, *preferred) = layouts_by_tier(indexes->layouts, *tier);
 }

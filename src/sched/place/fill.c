@@ -2,7 +2,7 @@
 
 struct filling {
     struct scope_walk walk;
-    struct attempt *attempt;
+    struct search *search;
     struct scope *scope;
     uint32_t left;
     uint32_t at_once; /* The most that one visit puts on a node. */
@@ -15,7 +15,7 @@ struct filling {
 static void put(struct filling *filling, uint32_t node, uint32_t slots)
 {
     uint32_t count = MIN(MIN(slots, filling->at_once), filling->left);
-    filling->left -= sketch_put(filling->attempt->sketch, filling->walk.role, node, count, RULES_ALL);
+    filling->left -= draft_put(filling->search->draft, filling->walk.podset, node, count, RULES_ALL);
 }
 
 static bool put_while_walking(struct scope_walk *walk, uint32_t node, uint32_t slots)
@@ -27,17 +27,17 @@ static bool put_while_walking(struct scope_walk *walk, uint32_t node, uint32_t s
 
 static bool packs(const struct filling *filling)
 {
-    return filling->attempt->sketch->fit->policy->packing == PACKING_BINPACK;
+    return filling->search->draft->indexes->policy->packing == PACKING_BINPACK;
 }
 
 /* Binpacking walks twice: a node whose accelerators would be stranded is the last resort. */
 static void walk_nodes(struct filling *filling, bool (*is_done)(const struct filling *))
 {
     filling->walk.sparing = packs(filling);
-    scope_walk(filling->attempt, filling->scope, &filling->walk);
+    scope_walk(filling->search, filling->scope, &filling->walk);
     if (filling->walk.sparing && !is_done(filling)) {
         filling->walk.sparing = false;
-        scope_walk(filling->attempt, filling->scope, &filling->walk);
+        scope_walk(filling->search, filling->scope, &filling->walk);
     }
 }
 
@@ -54,7 +54,8 @@ static void sweep(struct filling *filling)
     do {
         before = filling->left;
         walk_nodes(filling, has_placed_all);
-    } while (filling->left && filling->left < before && (!packs(filling) || filling->walk.role->rules & RULES_ORDERED));
+    } while (filling->left && filling->left < before &&
+             (!packs(filling) || filling->walk.podset->rules & RULES_ORDERED));
 }
 
 static bool has_found_best(const struct filling *filling)
@@ -69,7 +70,7 @@ static int64_t crowding(const struct filling *filling, uint32_t node)
 {
     int64_t members = 0;
     if (!packs(filling))
-        for (const struct move *move = sketch_latest_on(filling->attempt->sketch, node); move; move = move->earlier)
+        for (const struct move *move = draft_latest_on(filling->search->draft, node); move; move = move->earlier)
             members += move->count;
     return MIN(members, SCORE_SCALE - 1);
 }
@@ -77,9 +78,9 @@ static int64_t crowding(const struct filling *filling, uint32_t node)
 static bool keep_best(struct scope_walk *walk, uint32_t node, uint32_t slots)
 {
     struct filling *filling = (struct filling *)walk;
-    struct sketch *sketch = filling->attempt->sketch;
-    int64_t score = preferences_score(sketch, walk->role, node) * SCORE_SCALE - crowding(filling, node);
-    if ((!filling->best_slots || score > filling->best_score) && !sketch_refusal(sketch, walk->role, node, RULES_ALL)) {
+    struct draft *draft = filling->search->draft;
+    int64_t score = preferences_score(draft, walk->podset, node) * SCORE_SCALE - crowding(filling, node);
+    if ((!filling->best_slots || score > filling->best_score) && !draft_refusal(draft, walk->podset, node, RULES_ALL)) {
         filling->best_score = score;
         filling->best_node = node;
         filling->best_slots = slots;
@@ -87,10 +88,10 @@ static bool keep_best(struct scope_walk *walk, uint32_t node, uint32_t slots)
     return has_found_best(filling);
 }
 
-static bool feeds_preference(const struct role *role, int sign)
+static bool feeds_preference(const struct podset *podset, int sign)
 {
-    SLICE_FOR_EACH (tie, role->preferences)
-        if (tie->feeds && tie->weight * sign > 0)
+    SLICE_FOR_EACH (term, podset->preferences)
+        if (term->feeds && term->weight * sign > 0)
             return true;
     return false;
 }
@@ -98,20 +99,20 @@ static bool feeds_preference(const struct role *role, int sign)
 /* Looks for the best node again after each move. Returns false if it ran out of steps before it ran out of nodes. */
 static bool pick(struct filling *filling)
 {
-    const struct role *role = filling->walk.role;
-    bool scores_may_rise = feeds_preference(role, +1);
+    const struct podset *podset = filling->walk.podset;
+    bool scores_may_rise = feeds_preference(podset, +1);
     int64_t ceiling = INT64_MAX;
     filling->walk.visit = keep_best;
     while (filling->left) {
-        if (!attempt_has_steps(filling->attempt))
+        if (!search_has_steps(filling->search))
             return false;
-        filling->ceiling = MIN(ceiling, preferences_ceiling(role) * SCORE_SCALE);
+        filling->ceiling = MIN(ceiling, preferences_ceiling(podset) * SCORE_SCALE);
         filling->best_slots = 0;
         walk_nodes(filling, has_found_best);
         if (!filling->best_slots)
             break;
-        put(filling, filling->best_node, feeds_preference(role, -1) ? 1 : filling->best_slots);
-        if (!scores_may_rise && !(role->rules & RULES_ORDERED))
+        put(filling, filling->best_node, feeds_preference(podset, -1) ? 1 : filling->best_slots);
+        if (!scores_may_rise && !(podset->rules & RULES_ORDERED))
             ceiling = filling->best_score;
     }
     return true;
@@ -119,19 +120,19 @@ static bool pick(struct filling *filling)
 
 static void fill_scope(struct filling *filling, struct scope *scope)
 {
-    const struct role *role = filling->walk.role;
+    const struct podset *podset = filling->walk.podset;
     if (!scope || !filling->left)
         return;
     filling->scope = scope;
-    if (!(preferences_apply(role) || role->rules & RULE_BIT(RULE_SPREAD)) || !pick(filling))
+    if (!(preferences_apply(podset) || podset->rules & RULE_BIT(RULE_SPREAD)) || !pick(filling))
         sweep(filling);
 }
 
-uint32_t fill_role(struct attempt *attempt, struct scope *scope, struct role *role, uint32_t count)
+uint32_t fill_podset(struct search *search, struct scope *scope, struct podset *podset, uint32_t count)
 {
-    struct filling filling = {.walk.role = role, .attempt = attempt, .left = count};
+    struct filling filling = {.walk.podset = podset, .search = search, .left = count};
     filling.at_once = packs(&filling) ? UINT32_MAX : 1;
-    fill_scope(&filling, scope_favoured(attempt, scope));
+    fill_scope(&filling, scope_favoured(search, scope));
     fill_scope(&filling, scope);
     return count - filling.left;
 }

@@ -4,14 +4,15 @@
 
 #include <string.h>
 
-static void count_nodes(struct attempt *attempt, const struct role *role, struct arena *arena, struct funnel_role *out)
+static void count_nodes(struct search *search, const struct podset *podset, struct arena *arena,
+                        struct funnel_role *out)
 {
-    struct losses losses = {attempt, arena, role};
-    layout_list required = topology_required(attempt);
-    BITSET_FOR_EACH (node, &attempt->sketch->fit->cluster->live_nodes)
+    struct losses losses = {search, arena, podset};
+    layout_list required = topology_required(search);
+    BITSET_FOR_EACH (node, &search->draft->indexes->cluster->live_nodes)
         if (!losses_add(&losses, node, required)) {
             out->nodes_left++;
-            out->slots_left += resources_slots(attempt->sketch, role, node, INT32_MAX);
+            out->slots_left += resources_slots(search->draft, podset, node, INT32_MAX);
         }
     losses_sort(&losses);
     SLICE_RESERVE(arena, out->steps, losses.all.count);
@@ -19,34 +20,34 @@ static void count_nodes(struct attempt *attempt, const struct role *role, struct
         *SLICE_PUSH(out->steps) = loss->step;
 }
 
-static struct funnel_step veto_step(struct arena *arena, const struct veto *veto, uint32_t nodes)
+static struct funnel_step error_step(struct arena *arena, const struct member_error *error, uint32_t nodes)
 {
     const char *rule = "subgroup";
-    if (veto->cause == CAUSE_VOLUME)
+    if (error->cause == CAUSE_VOLUME)
         rule = rule_name(RULE_VOLUMES);
-    else if (veto->cause == CAUSE_UNSUPPORTED || veto->cause == CAUSE_INVALID)
-        rule = veto->cause == CAUSE_INVALID ? "invalid-pod" : "unsupported";
-    return (struct funnel_step){rule, arena_printf(arena, "are of no use while %s", veto->message), nodes};
+    else if (error->cause == CAUSE_UNSUPPORTED || error->cause == CAUSE_INVALID)
+        rule = error->cause == CAUSE_INVALID ? "invalid-pod" : "unsupported";
+    return (struct funnel_step){rule, arena_printf(arena, "are of no use while %s", error->message), nodes};
 }
 
 struct funnel placer_funnel(struct placer *placer, const struct place_request *request, struct arena *arena)
 {
     g_autoptr(owned_arena) scratch = arena_create();
-    struct attempt *attempt = attempt_create(scratch, placer, request, ROOM_NOW);
-    struct funnel funnel = {.nodes = bitset_count(&placer->fit->cluster->live_nodes)};
-    SLICE_RESERVE(arena, funnel.roles, attempt->sketch->roles.count);
-    SLICE_FOR_EACH (slot, attempt->sketch->roles) {
-        const struct role *role = *slot;
+    struct search *search = search_create(scratch, placer, request, ROOM_NOW);
+    struct funnel funnel = {.nodes = bitset_count(&placer->indexes->cluster->live_nodes)};
+    SLICE_RESERVE(arena, funnel.roles, search->draft->podsets.count);
+    SLICE_FOR_EACH (slot, search->draft->podsets) {
+        const struct podset *podset = *slot;
         struct funnel_role *out = SLICE_PUSH(funnel.roles);
         *out = (struct funnel_role){
-            .name = arena_string(arena, role->task ? symbol_text(role->task) : role_pod(role)->meta.name),
-            .request = words_request(arena, attempt->sketch, role),
-            .pods = role->members.count,
+            .name = arena_string(arena, podset->task ? symbol_text(podset->task) : podset_pod(podset)->meta.name),
+            .request = words_request(arena, search->draft, podset),
+            .pods = podset->members.count,
         };
-        if (!role->closed)
-            count_nodes(attempt, role, arena, out);
+        if (!podset->closed)
+            count_nodes(search, podset, arena, out);
         else if (funnel.nodes)
-            *SLICE_APPEND(arena, out->steps) = veto_step(arena, &role_next(role)->veto, funnel.nodes);
+            *SLICE_APPEND(arena, out->steps) = error_step(arena, &podset_next(podset)->error, funnel.nodes);
     }
     return funnel;
 }

@@ -3,148 +3,148 @@
 #include "sched/place/domains.h"
 #include "sched/place/fill.h"
 
-static bool is_on_offer(const struct attempt *attempt, const struct member *member, const struct subgroup *subgroup)
+static bool is_on_offer(const struct search *search, const struct member *member, const struct subgroup *subgroup)
 {
-    const struct role *role = member->role;
-    const struct role_plan *plan = &attempt->plans[role->index];
-    return member->position == role->placed + plan->target && !role->closed && !plan->stuck &&
-           (subgroup || !role->subgroup || !quota_lack(&role->subgroup->quota));
+    const struct podset *podset = member->podset;
+    const struct podset_plan *plan = &search->plans[podset->index];
+    return member->position == podset->placed + plan->target && !podset->closed && !plan->stuck &&
+           (subgroup || !podset->subgroup || !minimum_lack(&podset->subgroup->minimum));
 }
 
-/* Sets the roles' targets to the most wanted members, after those that a task's minimum calls for. */
-static bool choose(struct attempt *attempt, const struct subgroup *subgroup, uint32_t count)
+/* Sets the podsets' targets to the most wanted members, after those that a task's minimum calls for. */
+static bool choose(struct search *search, const struct subgroup *subgroup, uint32_t count)
 {
-    member_list members = subgroup ? subgroup->members : attempt->sketch->members;
+    member_list members = subgroup ? subgroup->members : search->draft->members;
     uint32_t chosen = 0;
-    SLICE_FOR_EACH (task, attempt->tasks) {
-        uint32_t lack = quota_lack(&task->quota);
+    SLICE_FOR_EACH (task, search->tasks) {
+        uint32_t lack = minimum_lack(&task->minimum);
         for (uint32_t i = 0; i < members.count && lack > 0 && chosen < count; i++)
-            if (members.items[i]->role->quota == &task->quota && is_on_offer(attempt, members.items[i], subgroup)) {
-                attempt->plans[members.items[i]->role->index].target++;
+            if (members.items[i]->podset->minimum == &task->minimum &&
+                is_on_offer(search, members.items[i], subgroup)) {
+                search->plans[members.items[i]->podset->index].target++;
                 chosen++;
                 lack--;
             }
     }
     if (!subgroup) /* The places of a task's members are kept for them, even if they do not fit here. */
-        count -= MIN(count, goal_task_lack(attempt)) - chosen;
+        count -= MIN(count, goal_task_lack(search)) - chosen;
     for (uint32_t i = 0; i < members.count && chosen < count; i++)
-        if (is_on_offer(attempt, members.items[i], subgroup)) {
-            attempt->plans[members.items[i]->role->index].target++;
+        if (is_on_offer(search, members.items[i], subgroup)) {
+            search->plans[members.items[i]->podset->index].target++;
             chosen++;
         }
     return chosen > 0;
 }
 
-/* Returns how many were placed. A role that waits for another under an ordered rule gets another turn. */
-static uint32_t fill_targets(struct attempt *attempt, struct scope *scope, role_list roles)
+/* Returns how many were placed. A podset that waits for another under an ordered rule gets another turn. */
+static uint32_t fill_targets(struct search *search, struct scope *scope, podset_list podsets)
 {
     uint32_t placed = 0, before;
     do {
         before = placed;
-        SLICE_FOR_EACH (role, roles) {
-            struct role_plan *plan = &attempt->plans[(*role)->index];
-            if (!plan->target || (plan->stuck && !((*role)->rules & RULES_ORDERED)))
+        SLICE_FOR_EACH (podset, podsets) {
+            struct podset_plan *plan = &search->plans[(*podset)->index];
+            if (!plan->target || (plan->stuck && !((*podset)->rules & RULES_ORDERED)))
                 continue;
-            uint32_t more = fill_role(attempt, scope, *role, plan->target);
+            uint32_t more = fill_podset(search, scope, *podset, plan->target);
             placed += more;
             plan->target -= more;
             plan->stuck = plan->target > 0;
         }
-    } while (placed > before && attempt->sketch->rules & RULES_ORDERED && roles.count > 1 &&
-             attempt_has_steps(attempt));
-    SLICE_FOR_EACH (role, roles)
-        attempt->plans[(*role)->index].target = 0;
+    } while (placed > before && search->draft->rules & RULES_ORDERED && podsets.count > 1 && search_has_steps(search));
+    SLICE_FOR_EACH (podset, podsets)
+        search->plans[(*podset)->index].target = 0;
     return placed;
 }
 
 /* Places `count` members of the subgroup, or with NULL of those that wait for no subgroup. Returns whether it did. */
-static bool fill(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup, uint32_t count)
+static bool fill(struct search *search, struct scope *scope, const struct subgroup *subgroup, uint32_t count)
 {
-    role_list roles = subgroup ? subgroup->roles : attempt->by_hardness;
-    SLICE_FOR_EACH (role, roles)
-        attempt->plans[(*role)->index].stuck = false;
-    while (count > 0 && choose(attempt, subgroup, count))
-        count -= fill_targets(attempt, scope, roles);
+    podset_list podsets = subgroup ? subgroup->podsets : search->by_hardness;
+    SLICE_FOR_EACH (podset, podsets)
+        search->plans[(*podset)->index].stuck = false;
+    while (count > 0 && choose(search, subgroup, count))
+        count -= fill_targets(search, scope, podsets);
     return count == 0;
 }
 
-static bool fill_subgroup(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup)
+static bool fill_subgroup(struct search *search, struct scope *scope, const struct subgroup *subgroup)
 {
-    uint32_t before = attempt->sketch->moves.count;
-    if (fill(attempt, scope, subgroup, quota_lack(&subgroup->quota)))
+    uint32_t before = search->draft->moves.count;
+    if (fill(search, scope, subgroup, minimum_lack(&subgroup->minimum)))
         return true;
-    sketch_undo(attempt->sketch, before);
+    draft_undo(search->draft, before);
     return false;
 }
 
-static bool fill_subgroup_in_one(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup,
+static bool fill_subgroup_in_one(struct search *search, struct scope *scope, const struct subgroup *subgroup,
                                  const struct layout *layout)
 {
 
     struct domain_queue queue =
-        domains_rank(attempt, scope, layout, subgroup->roles, quota_lack(&subgroup->quota), TIGHTEST_FIRST);
+        domains_rank(search, scope, layout, subgroup->podsets, minimum_lack(&subgroup->minimum), TIGHTEST_FIRST);
     for (uint32_t domain; (domain = domains_next(&queue)) != NO_DOMAIN;) {
         struct scope inner = scope_of_domain(scope, layout, domain);
-        if (fill_subgroup(attempt, &inner, subgroup))
+        if (fill_subgroup(search, &inner, subgroup))
             return true;
     }
     return false;
 }
 
-static void start_subgroup(struct attempt *attempt, struct scope *scope, const struct subgroup *subgroup)
+static void start_subgroup(struct search *search, struct scope *scope, const struct subgroup *subgroup)
 {
     const struct subgroup_kind *kind = subgroup->kind;
-    if (!quota_lack(&subgroup->quota) || !subgroup->roles.count)
+    if (!minimum_lack(&subgroup->minimum) || !subgroup->podsets.count)
         return;
-    layout_list ladder = {0};
+    layout_list preferred = {0};
     if (!subgroup->stands)
-        domains_add_tiers(attempt, &kind->policy->tiers, &ladder);
-    SLICE_FOR_EACH (layout, ladder)
-        if (fill_subgroup_in_one(attempt, scope, subgroup, *layout))
+        domains_add_tiers(search, &kind->policy->tiers, &preferred);
+    SLICE_FOR_EACH (layout, preferred)
+        if (fill_subgroup_in_one(search, scope, subgroup, *layout))
             return;
     if (kind->layout && !subgroup->stands)
-        fill_subgroup_in_one(attempt, scope, subgroup, kind->layout);
+        fill_subgroup_in_one(search, scope, subgroup, kind->layout);
     else
-        fill_subgroup(attempt, scope, subgroup);
+        fill_subgroup(search, scope, subgroup);
 }
 
-static uint32_t count_within_reach(const struct sketch *sketch)
+static uint32_t count_within_reach(const struct draft *draft)
 {
-    uint32_t count = sketch->placed;
-    SLICE_FOR_EACH (role, sketch->roles)
-        count += (*role)->subgroup && quota_lack(&(*role)->subgroup->quota) ? 0 : role_left(*role);
+    uint32_t count = draft->placed;
+    SLICE_FOR_EACH (podset, draft->podsets)
+        count += (*podset)->subgroup && minimum_lack(&(*podset)->subgroup->minimum) ? 0 : podset_left(*podset);
     return count;
 }
 
 static bool serves_a_task(const struct subgroup *subgroup)
 {
-    SLICE_FOR_EACH (role, subgroup->roles)
-        if (quota_lack((*role)->quota))
+    SLICE_FOR_EACH (podset, subgroup->podsets)
+        if (minimum_lack((*podset)->minimum))
             return true;
     return false;
 }
 
-bool greedy_advance(struct attempt *attempt, struct scope *scope)
+bool greedy_advance(struct search *search, struct scope *scope)
 {
-    const struct sketch *sketch = attempt->sketch;
+    const struct draft *draft = search->draft;
     /* Subgroups are the larger pieces, so those that are sure to be needed go before the loose members. */
-    SLICE_FOR_EACH (subgroup, sketch->subgroups)
-        if (quota_lack(&(*subgroup)->kind->whole) || serves_a_task(*subgroup) ||
-            count_within_reach(sketch) < attempt->needed)
-            start_subgroup(attempt, scope, *subgroup);
-    fill(attempt, scope, NULL, goal_lack(attempt));
-    SLICE_FOR_EACH (subgroup, sketch->subgroups)
-        if (goal_lack(attempt))
-            start_subgroup(attempt, scope, *subgroup);
-    return goal_is_met(attempt);
+    SLICE_FOR_EACH (subgroup, draft->subgroups)
+        if (minimum_lack(&(*subgroup)->kind->whole) || serves_a_task(*subgroup) ||
+            count_within_reach(draft) < search->needed)
+            start_subgroup(search, scope, *subgroup);
+    fill(search, scope, NULL, goal_lack(search));
+    SLICE_FOR_EACH (subgroup, draft->subgroups)
+        if (goal_lack(search))
+            start_subgroup(search, scope, *subgroup);
+    return goal_is_met(search);
 }
 
-void greedy_add_extras(struct attempt *attempt, struct scope *scope)
+void greedy_add_extras(struct search *search, struct scope *scope)
 {
-    const struct sketch *sketch = attempt->sketch;
-    SLICE_FOR_EACH (subgroup, sketch->subgroups)
-        if (sketch->placed < attempt->limit)
-            start_subgroup(attempt, scope, *subgroup);
-    if (sketch->placed < attempt->limit)
-        fill(attempt, scope, NULL, attempt->limit - sketch->placed);
+    const struct draft *draft = search->draft;
+    SLICE_FOR_EACH (subgroup, draft->subgroups)
+        if (draft->placed < search->limit)
+            start_subgroup(search, scope, *subgroup);
+    if (draft->placed < search->limit)
+        fill(search, scope, NULL, search->limit - draft->placed);
 }

@@ -1,15 +1,15 @@
 #include "sched/place/losses.h"
 
 #include "base/hash.h"
-#include "sched/fit/taints.h"
 #include "sched/place/words.h"
+#include "sched/rules/taints.h"
 
 enum { ORDER_TOPOLOGY = EXCLUDED_BY_TAINT + 1, ORDER_TOO_SMALL, ORDER_NO_ROOM, ORDER_HELD, ORDER_RULES };
 
 /* Counts a node under the loss that `order` and `what` name. If that is new, returns it for the caller to word. */
 static struct funnel_step *count_under(struct losses *losses, uint32_t order, uint64_t what, const char *rule)
 {
-    struct arena *scratch = losses->attempt->sketch->arena;
+    struct arena *scratch = losses->search->draft->arena;
     int32_t *number = tally_at(&losses->numbers, scratch, hash_fold(what, order));
     if (*number) {
         losses->all.items[*number - 1].step.nodes++;
@@ -32,11 +32,11 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
         [EXCLUDED_BY_CORDON] = {"cordon", "are cordoned"},
         [EXCLUDED_BY_TAINT] = {"taints"},
     };
-    const struct sketch *sketch = losses->attempt->sketch;
-    const struct node *node = sketch_node(sketch, index);
-    enum exclusion exclusion = eligible_exclusion(sketch->fit, losses->role->shape, node);
+    const struct draft *draft = losses->search->draft;
+    const struct node *node = draft_node_at(draft, index);
+    enum exclusion exclusion = eligible_exclusion(draft->indexes, losses->podset->shape, node);
     const struct taint *taint =
-        exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->role->shape, node->spec) : NULL;
+        exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->podset->shape, node->spec) : NULL;
     uint64_t what = taint ? hash_fold(multimap_pair(taint->key, taint->value), taint->effect) : 0;
     struct funnel_step *step = count_under(losses, exclusion, what, words[exclusion].rule);
     if (!step)
@@ -59,18 +59,18 @@ static bool add_outside_domains(struct losses *losses, uint32_t node, layout_lis
 
 static bool is_short_of(const struct losses *losses, uint32_t node, symbol resource, bool when_empty)
 {
-    const struct cluster *cluster = losses->attempt->sketch->fit->cluster;
+    const struct cluster *cluster = losses->search->draft->indexes->cluster;
     int column = cluster_column(cluster, resource);
     if (column == NO_COLUMN)
         return true;
     const int64_t *values = when_empty ? cluster->columns[column].allocatable : cluster->columns[column].free;
-    return values[node] < amounts_get(losses->role->shape->requests, resource);
+    return values[node] < amounts_get(losses->podset->shape->requests, resource);
 }
 
 static bool add_shortage(struct losses *losses, uint32_t node, bool when_empty)
 {
-    amounts requests = losses->role->shape->requests;
-    symbol lacking = words_main_resource(losses->attempt->sketch, losses->role);
+    amounts requests = losses->podset->shape->requests;
+    symbol lacking = words_main_resource(losses->search->draft, losses->podset);
     for (uint32_t i = 0; !lacking || !is_short_of(losses, node, lacking, when_empty); i++) {
         if (i == requests.count)
             return false;
@@ -96,17 +96,17 @@ static bool add_fixed(struct losses *losses, uint32_t order, const char *rule, c
 
 bool losses_add(struct losses *losses, uint32_t node, layout_list required)
 {
-    const struct attempt *attempt = losses->attempt;
-    if (!bitset_has(&losses->role->eligible->nodes, node)) {
+    const struct search *search = losses->search;
+    if (!bitset_has(&losses->podset->eligible->nodes, node)) {
         losses_add_ineligible(losses, node);
         return true;
     }
     if (add_outside_domains(losses, node, required) || add_shortage(losses, node, true) ||
         add_shortage(losses, node, false))
         return true;
-    if (attempt->request->avoided && bitset_has(attempt->request->avoided, node))
+    if (search->request->avoided && bitset_has(search->request->avoided, node))
         return add_fixed(losses, ORDER_HELD, "avoided", "are set aside");
-    enum rule rule = sketch_refusal(attempt->sketch, losses->role, node, RULES_ALL);
+    enum rule rule = draft_refusal(search->draft, losses->podset, node, RULES_ALL);
     return rule && add_fixed(losses, ORDER_RULES + rule, rule_name(rule), rule_detail(rule));
 }
 

@@ -1,4 +1,4 @@
-/* Counts, for one role, the nodes that each rule takes away. */
+/* Counts, for one podset, the nodes that each rule takes away. */
 #pragma once
 
 #include "sched/place/domains.h"
@@ -10,9 +10,9 @@ struct loss {
 };
 
 struct losses {
-    struct attempt *attempt;
+    struct search *search;
     struct arena *arena; /* For the texts. */
-    const struct role *role;
+    const struct podset *podset;
     SLICE(struct loss) all;
     struct tally numbers;
 };

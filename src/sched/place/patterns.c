@@ -2,50 +2,50 @@
 
 struct listing {
     struct arena *arena;
-    struct attempt *attempt;
+    struct search *search;
     uint32_t node;
     pattern_list *patterns;
 };
 
-static bool takes_one_more(struct sketch *sketch, const struct role *role, uint32_t node)
+static bool takes_one_more(struct draft *draft, const struct podset *podset, uint32_t node)
 {
-    sketch->steps++;
-    return role_left(role) && bitset_has(&role->eligible->nodes, node) && resources_slots(sketch, role, node, 1) &&
-           !sketch_refusal(sketch, role, node, ~RULES_ORDERED);
+    draft->steps++;
+    return podset_left(podset) && bitset_has(&podset->eligible->nodes, node) &&
+           resources_slots(draft, podset, node, 1) && !draft_refusal(draft, podset, node, ~RULES_ORDERED);
 }
 
 static void keep_if_full(const struct listing *listing)
 {
-    struct sketch *sketch = listing->attempt->sketch;
-    role_list roles = listing->attempt->by_hardness;
-    for (uint32_t i = roles.count - 1; i > 0; i--) /* The last role has taken all that it can. */
-        if (takes_one_more(sketch, roles.items[i - 1], listing->node))
+    struct draft *draft = listing->search->draft;
+    podset_list podsets = listing->search->by_hardness;
+    for (uint32_t i = podsets.count - 1; i > 0; i--) /* The last podset has taken all that it can. */
+        if (takes_one_more(draft, podsets.items[i - 1], listing->node))
             return;
-    uint32_t *pattern = ARENA_NEW(listing->arena, uint32_t, roles.count);
-    SLICE_FOR_EACH (role, roles)
-        pattern[(*role)->index] = (*role)->placed;
+    uint32_t *pattern = ARENA_NEW(listing->arena, uint32_t, podsets.count);
+    SLICE_FOR_EACH (podset, podsets)
+        pattern[(*podset)->index] = (*podset)->placed;
     *SLICE_APPEND(listing->arena, *listing->patterns) = pattern;
 }
 
 static void extend(const struct listing *listing, uint32_t position)
 {
-    struct sketch *sketch = listing->attempt->sketch;
-    role_list roles = listing->attempt->by_hardness;
-    uint32_t before = sketch->moves.count;
-    if (position == roles.count - 1) {
-        sketch_put(sketch, roles.items[position], listing->node, UINT32_MAX, ~RULES_ORDERED);
+    struct draft *draft = listing->search->draft;
+    podset_list podsets = listing->search->by_hardness;
+    uint32_t before = draft->moves.count;
+    if (position == podsets.count - 1) {
+        draft_put(draft, podsets.items[position], listing->node, UINT32_MAX, ~RULES_ORDERED);
         keep_if_full(listing);
     } else {
         do
             extend(listing, position + 1);
-        while (attempt_has_steps(listing->attempt) &&
-               sketch_put(sketch, roles.items[position], listing->node, 1, ~RULES_ORDERED));
+        while (search_has_steps(listing->search) &&
+               draft_put(draft, podsets.items[position], listing->node, 1, ~RULES_ORDERED));
     }
-    sketch_undo(sketch, before);
+    draft_undo(draft, before);
 }
 
-bool patterns_list(struct arena *arena, struct attempt *attempt, uint32_t node, pattern_list *patterns)
+bool patterns_list(struct arena *arena, struct search *search, uint32_t node, pattern_list *patterns)
 {
-    extend(&(struct listing){arena, attempt, node, patterns}, 0);
-    return attempt_has_steps(attempt);
+    extend(&(struct listing){arena, search, node, patterns}, 0);
+    return search_has_steps(search);
 }

@@ -19,7 +19,8 @@ const struct bitset *placer_eligible(struct placer *placer, const struct shape *
 
 /* Whether the gang's outcome can depend on more than its pods' shapes, tasks and topology wishes and the free room:
  * on its own labels, claims, subgroups or bound members, or on other pods' anti-affinity. */
-bool placer_is_particular(struct placer *placer, const struct gang *gang, struct pod *const *pods, uint32_t pod_count);
+bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, struct pod *const *pods,
+                                uint32_t pod_count);
 
 struct place_request {
     const struct gang *gang; /* Gives topology and subgroups. Its standing members fix their domains. */
@@ -50,7 +51,7 @@ struct placement {
 
 struct placement placer_place(struct placer *placer, const struct place_request *request);
 
-/* Says why placer_place has just failed: role, resource and shortfall in one sentence that starts in lower case and
+/* Says why placer_place has just failed: podset, resource and shortfall in one sentence that starts in lower case and
  * does not name the gang. It may cost a scan of the nodes. CAUSE_NEVER_FITS means that it would not fit even if all
  * pods but the resident ones ended. */
 void placer_diagnose(struct placer *placer, const struct place_request *request, enum place_verdict verdict,

@@ -1,7 +1,7 @@
-/* The nodes that an attempt may use at one moment: the whole cluster, or those in one domain of another scope. */
+/* The nodes that a search may use at one moment: the whole cluster, or those in one domain of another scope. */
 #pragma once
 
-#include "sched/place/attempt.h"
+#include "sched/place/search.h"
 
 struct scope {
     struct scope *outer; /* NULL for the whole cluster, less the nodes that the request avoids. */
@@ -11,7 +11,7 @@ struct scope {
 
     bool listed, ranked;
     node_list nodes;        /* Once they have been asked for. */
-    node_list roomy;        /* Those of them on which some role fits, in packing order; likewise. */
+    node_list roomy;        /* Those of them on which some podset fits, in packing order; likewise. */
     struct scope *favoured; /* Its nodes that the request prefers, likewise. */
 };
 
@@ -20,17 +20,17 @@ static inline struct scope scope_of_domain(struct scope *outer, const struct lay
     return (struct scope){outer, layout, domain};
 }
 
-bool scope_has(const struct attempt *attempt, const struct scope *scope, uint32_t node);
-node_list scope_nodes(struct attempt *attempt, struct scope *scope); /* Not for the whole cluster. */
-struct scope *scope_favoured(struct attempt *attempt, struct scope *scope);
+bool scope_has(const struct search *search, const struct scope *scope, uint32_t node);
+node_list scope_nodes(struct search *search, struct scope *scope); /* Not for the whole cluster. */
+struct scope *scope_favoured(struct search *search, struct scope *scope);
 
 struct scope_walk {
-    struct role *role;
+    struct podset *podset;
     bool sparing; /* Only nodes whose accelerators would not be stranded. */
-    /* `slots` is at least 1 and at most the role's members left. Returns true to stop. */
+    /* `slots` is at least 1 and at most the podset's members left. Returns true to stop. */
     bool (*visit)(struct scope_walk *walk, uint32_t node, uint32_t slots);
 };
-/* Visits in packing order the eligible nodes that have room for the role. */
-void scope_walk(struct attempt *attempt, struct scope *scope, struct scope_walk *walk);
-/* The nodes that have room for some role: those that the request prefers first, and in packing order. */
-node_list scope_candidates(struct attempt *attempt, struct scope *scope);
+/* Visits in packing order the eligible nodes that have room for the podset. */
+void scope_walk(struct search *search, struct scope *scope, struct scope_walk *walk);
+/* The nodes that have room for some podset: those that the request prefers first, and in packing order. */
+node_list scope_candidates(struct search *search, struct scope *scope);

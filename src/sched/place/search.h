@@ -1,11 +1,69 @@
-/* The two complete searches. Each starts from an empty sketch, and leaves it empty unless it has met the goal. */
+/* One try at placing a gang: its draft, what has to be reached, and how much work it may take. */
 #pragma once
 
-#include "sched/place/classes.h"
+#include "sched/place/place.h"
+#include "sched/rules/rules.h"
 
-/* Node by node, over the ways in which each can be filled with so many members of each role. It sees only the rules
- * that hold within a node, so it gives up if a rule between nodes spoils the packing that it has found. */
-enum place_verdict search_packings(struct attempt *attempt, const struct node_classes *division);
+struct placer {
+    struct indexes *indexes;
+    struct domain_rooms *domain_rooms;
+    struct arena *result; /* Of the last placement. */
+};
 
-/* Member by member, under every rule, and in every order that can matter. */
-enum place_verdict search_sequences(struct attempt *attempt, const struct node_classes *division);
+struct task_goal {
+    symbol task;
+    struct minimum minimum;
+};
+
+struct search {
+    struct placer *placer;
+    struct draft *draft;
+    const struct place_request *request;
+    uint32_t needed; /* At least 1. */
+    uint32_t limit;  /* The most that may be placed, subgroups aside. */
+    SLICE(struct task_goal) tasks;
+    podset_list by_hardness;   /* The podsets that have the least choice first. */
+    struct podset_plan *plans; /* By podset. */
+    uint64_t step_limit;       /* No search goes on past this count of draft->steps. */
+};
+
+/* What the placer keeps for each podset. */
+struct podset_plan {
+    uint64_t size; /* One member's largest share of any resource in the cluster. */
+    uint64_t hardness;
+    uint32_t target; /* For the greedy pass: how many more to place, */
+    bool stuck;      /* and whether it has run out of nodes. */
+    uint32_t taken;  /* For goal_cheapest. */
+};
+
+struct search *search_create(struct arena *arena, struct placer *placer, const struct place_request *request,
+                             enum room_view view);
+
+static inline bool search_has_steps(const struct search *search)
+{
+    return search->draft->steps < search->step_limit;
+}
+
+/* Leaves only one part in `parts` of the remaining steps. Returns the old limit, which the caller puts back. */
+uint64_t search_ration(struct search *search, uint32_t parts);
+/* The podset that asks for the most in all, or NULL if none has members left. */
+struct podset *search_main_podset(const struct search *search, podset_list podsets);
+
+uint32_t goal_lack(const struct search *search); /* So many more members at least. Subgroups are not looked at. */
+uint32_t goal_task_lack(const struct search *search);
+bool goal_is_met(const struct search *search);
+
+/* A price for one member of each podset. */
+struct prices {
+    int64_t *of;
+    uint32_t *order; /* Of the podsets, cheapest first. */
+};
+struct prices prices_create(struct arena *arena, const struct search *search); /* All 0. */
+struct prices prices_of_resource(struct arena *arena, const struct search *search, uint32_t dimension);
+void prices_sort(const struct search *search, const struct prices *prices);
+
+#define GOAL_UNREACHABLE (-1)
+/* The least that it costs to reach the quorum and the tasks' minimums, if each podset has `placed` members on nodes and
+ * `left` more to offer. Sets each plan's `taken` to the members chosen. */
+int64_t goal_cheapest(const struct search *search, const struct prices *prices, const uint32_t *placed,
+                      const uint32_t *left);

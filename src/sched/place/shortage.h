@@ -1,4 +1,4 @@
-/* Finds what a gang lacks within one scope, and puts it in words. The texts lie in the sketch's arena. */
+/* Finds what a gang lacks within one scope, and puts it in words. The texts lie in the draft's arena. */
 #pragma once
 
 #include "sched/place/scope.h"
@@ -11,4 +11,4 @@ struct shortage {
     bool hopeless;     /* `has` is a whole clause, which holds however empty the nodes are. */
 };
 
-struct shortage shortage_find(struct attempt *attempt, struct scope *scope);
+struct shortage shortage_find(struct search *search, struct scope *scope);

@@ -1,46 +1,46 @@
 #include "sched/place/solve.h"
 
-#include "sched/fit/headcount.h"
 #include "sched/place/bounds.h"
 #include "sched/place/domains.h"
+#include "sched/place/exhaustive.h"
 #include "sched/place/greedy.h"
-#include "sched/place/search.h"
+#include "sched/rules/domain_counts.h"
 
-static bool try_greedy(struct attempt *attempt, struct scope *scope)
+static bool try_greedy(struct search *search, struct scope *scope)
 {
-    if (greedy_advance(attempt, scope))
+    if (greedy_advance(search, scope))
         return true;
-    sketch_undo(attempt->sketch, 0);
+    draft_undo(search->draft, 0);
     return false;
 }
 
-/* With one role and only rules that hold within a node, each node takes what it takes, and greed loses nothing. */
-static bool is_greedy_exact(const struct sketch *sketch)
+/* With one podset and only rules that hold within a node, each node takes what it takes, and greed loses nothing. */
+static bool is_greedy_exact(const struct draft *draft)
 {
-    return sketch->roles.count == 1 && !sketch->subgroups.count &&
-           !(sketch->rules & ~(RULE_BIT(RULE_HOST_PORTS) | RULE_BIT(RULE_DISKS)));
+    return draft->podsets.count == 1 && !draft->subgroups.count &&
+           !(draft->rules & ~(RULE_BIT(RULE_HOST_PORTS) | RULE_BIT(RULE_DISKS)));
 }
 
-static enum place_verdict search(struct attempt *attempt, struct arena *arena, node_list candidates)
+static enum place_verdict try_exhaustively(struct search *search, struct arena *arena, node_list candidates)
 {
-    struct node_classes division = classes_divide(arena, attempt, candidates);
+    struct node_classes division = classes_divide(arena, search, candidates);
 
-    uint64_t limit = attempt_ration(attempt, attempt->sketch->rules || attempt->sketch->subgroups.count ? 2 : 1);
-    enum place_verdict verdict = search_packings(attempt, &division);
-    attempt->step_limit = limit;
-    return verdict == PLACE_GAVE_UP && attempt_has_steps(attempt) ? search_sequences(attempt, &division) : verdict;
+    uint64_t limit = search_ration(search, search->draft->rules || search->draft->subgroups.count ? 2 : 1);
+    enum place_verdict verdict = search_packings(search, &division);
+    search->step_limit = limit;
+    return verdict == PLACE_GAVE_UP && search_has_steps(search) ? search_sequences(search, &division) : verdict;
 }
 
 /* The first member fixes the domain for those that have affinity for it, and the greedy pass tries only one. */
-static enum place_verdict try_each_domain(struct attempt *attempt, struct scope *scope, const struct layout *layout,
+static enum place_verdict try_each_domain(struct search *search, struct scope *scope, const struct layout *layout,
                                           bool greedy_only)
 {
     enum place_verdict verdict = PLACE_IMPOSSIBLE;
     struct domain_queue queue =
-        domains_rank(attempt, scope, layout, attempt->sketch->roles, attempt->needed, TIGHTEST_FIRST);
+        domains_rank(search, scope, layout, search->draft->podsets, search->needed, TIGHTEST_FIRST);
     for (uint32_t domain; verdict != PLACE_FOUND && (domain = domains_next(&queue)) != NO_DOMAIN;) {
         struct scope inner = scope_of_domain(scope, layout, domain);
-        verdict = verdict_either(verdict, solve(attempt, &inner, greedy_only));
+        verdict = verdict_either(verdict, solve(search, &inner, greedy_only));
     }
     return verdict;
 }
@@ -53,31 +53,31 @@ static bool lies_in_one(const struct scope *scope, const struct layout *layout)
     return false;
 }
 
-static const struct layout *first_attraction(const struct sketch *sketch)
+static const struct layout *first_attraction(const struct draft *draft)
 {
-    SLICE_FOR_EACH (role, sketch->roles)
-        if ((*role)->attractions.count)
-            return (*role)->attractions.items[0].headcount->layout;
+    SLICE_FOR_EACH (podset, draft->podsets)
+        if ((*podset)->attractions.count)
+            return (*podset)->attractions.items[0].counts->layout;
     return NULL;
 }
 
-enum place_verdict solve(struct attempt *attempt, struct scope *scope, bool greedy_only)
+enum place_verdict solve(struct search *search, struct scope *scope, bool greedy_only)
 {
-    const struct sketch *sketch = attempt->sketch;
-    if (try_greedy(attempt, scope))
+    const struct draft *draft = search->draft;
+    if (try_greedy(search, scope))
         return PLACE_FOUND;
-    if (is_greedy_exact(sketch))
+    if (is_greedy_exact(draft))
         return PLACE_IMPOSSIBLE;
-    const struct layout *near = first_attraction(sketch);
+    const struct layout *near = first_attraction(draft);
     if (near && !lies_in_one(scope, near)) {
-        bool confined = affinity_confinement(sketch) == near;
-        enum place_verdict verdict = try_each_domain(attempt, scope, near, greedy_only || !confined);
+        bool confined = affinity_confinement(draft) == near;
+        enum place_verdict verdict = try_each_domain(search, scope, near, greedy_only || !confined);
         if (verdict == PLACE_FOUND || confined)
             return verdict;
     }
     g_autoptr(owned_arena) arena = arena_create();
-    node_list candidates = scope_candidates(attempt, scope);
-    if (!bounds_allow(bounds_create(arena, attempt, candidates)))
+    node_list candidates = scope_candidates(search, scope);
+    if (!bounds_allow(bounds_create(arena, search, candidates)))
         return PLACE_IMPOSSIBLE;
-    return greedy_only || !attempt_has_steps(attempt) ? PLACE_GAVE_UP : search(attempt, arena, candidates);
+    return greedy_only || !search_has_steps(search) ? PLACE_GAVE_UP : try_exhaustively(search, arena, candidates);
 }

@@ -3,8 +3,8 @@
 
 #include "sched/place/scope.h"
 
-/* Starts from an empty sketch, and leaves it empty unless it has met the goal. */
-enum place_verdict solve(struct attempt *attempt, struct scope *scope, bool greedy_only);
+/* Starts from an empty draft, and leaves it empty unless it has met the goal. */
+enum place_verdict solve(struct search *search, struct scope *scope, bool greedy_only);
 
 /* Of two verdicts on different choices, the one that stands for both. */
 static inline enum place_verdict verdict_either(enum place_verdict a, enum place_verdict b)

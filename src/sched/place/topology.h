@@ -3,8 +3,8 @@
 
 #include "sched/place/domains.h"
 
-layout_list topology_required(struct attempt *attempt); /* By label, by HyperNode, both or neither. */
+layout_list topology_required(struct search *search); /* By label, by HyperNode, both or neither. */
 /* Reaches the goal in the tightest domains that allow it, and then adds the extra members. */
-enum place_verdict topology_place(struct attempt *attempt, bool greedy_only);
+enum place_verdict topology_place(struct search *search, bool greedy_only);
 /* Whether the goal can be reached at all: only what is required is looked at. */
-enum place_verdict topology_decide(struct attempt *attempt);
+enum place_verdict topology_decide(struct search *search);

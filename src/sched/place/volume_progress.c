@@ -1,11 +1,11 @@
 /* Follows the volumes of a pod that has its node and waits to be bound. */
-#include "sched/place/attempt.h"
+#include "sched/place/search.h"
 
 #include <string.h>
 
 void placer_assume_volume(struct placer *placer, const struct volume_choice *choice)
 {
-    storage_index_assume(placer->fit->storage, choice);
+    storage_index_assume(placer->indexes->storage, choice);
 }
 
 static bool belongs_to(const struct pod_spec *pod, const struct gang *gang)
@@ -16,9 +16,9 @@ static bool belongs_to(const struct pod_spec *pod, const struct gang *gang)
 }
 
 /* Another gang may be waiting for the same claim. */
-static bool is_awaited_by_another(const struct fit *fit, const struct pod_spec *pod, symbol claim)
+static bool is_awaited_by_another(const struct indexes *indexes, const struct pod_spec *pod, symbol claim)
 {
-    pointers users = storage_index_users(fit->storage, pod->meta.namespace, claim);
+    pointers users = storage_index_users(indexes->storage, pod->meta.namespace, claim);
     SLICE_FOR_EACH (item, users) {
         const struct pod *user = *item;
         if (user->binding == BINDING_RESERVED && !belongs_to(pod, user->gang))
@@ -30,8 +30,8 @@ static bool is_awaited_by_another(const struct fit *fit, const struct pod_spec *
 void placer_forget_volumes(struct placer *placer, const struct pod_spec *pod)
 {
     SLICE_FOR_EACH (claim, pod->claims)
-        if (!is_awaited_by_another(placer->fit, pod, claim->name))
-            storage_index_forget(placer->fit->storage, pod->meta.namespace, claim->name);
+        if (!is_awaited_by_another(placer->indexes, pod, claim->name))
+            storage_index_forget(placer->indexes->storage, pod->meta.namespace, claim->name);
 }
 
 struct state {
@@ -39,10 +39,10 @@ struct state {
     const char *words;
 };
 
-static struct state judge_bound(const struct fit *fit, const struct claim_spec *claim, const struct node *node)
+static struct state judge_bound(const struct indexes *indexes, const struct claim_spec *claim, const struct node *node)
 {
     const struct volume_spec *volume =
-        cluster_find(fit->cluster, OBJECT_VOLUME, SYMBOL_NONE, symbol_text(claim->volume));
+        cluster_find(indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, symbol_text(claim->volume));
     if (!volume) /* Its watch may be behind the claim's. */
         return (struct state){VOLUMES_PENDING, "is bound to a volume that has not been seen yet"};
     if (volume->meta.problem || !node->spec || !volume_reaches(volume, node->spec))
@@ -50,31 +50,31 @@ static struct state judge_bound(const struct fit *fit, const struct claim_spec *
     return (struct state){VOLUMES_READY};
 }
 
-static struct state judge_static(const struct fit *fit, const struct claim_spec *claim,
+static struct state judge_static(const struct indexes *indexes, const struct claim_spec *claim,
                                  const struct assumed_volume *assumed)
 {
     const struct volume_spec *volume =
-        cluster_find(fit->cluster, OBJECT_VOLUME, SYMBOL_NONE, assumed->choice.volume->meta.name);
+        cluster_find(indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, assumed->choice.volume->meta.name);
     if (!volume || (!volume_names_claim(volume, claim) && (assumed->seen || volume->claim_name)))
         return (struct state){VOLUMES_FAILED, "has lost the volume that was chosen for it"};
     return (struct state){VOLUMES_PENDING, "is being bound to its volume"};
 }
 
-static struct state judge(const struct fit *fit, const struct pod *pod, symbol name)
+static struct state judge(const struct indexes *indexes, const struct pod *pod, symbol name)
 {
     const struct claim_spec *claim =
-        cluster_find(fit->cluster, OBJECT_CLAIM, pod->spec->meta.namespace, symbol_text(name));
+        cluster_find(indexes->cluster, OBJECT_CLAIM, pod->spec->meta.namespace, symbol_text(name));
     if (!claim || claim->meta.terminating)
         return (struct state){VOLUMES_FAILED, "has been deleted"};
     if (claim->meta.problem || claim->lost)
         return (struct state){VOLUMES_FAILED, "can no longer be used"};
     if (claim->volume && claim->bind_completed)
-        return judge_bound(fit, claim, pod->node);
-    const struct assumed_volume *assumed = storage_index_assumed(fit->storage, claim);
+        return judge_bound(indexes, claim, pod->node);
+    const struct assumed_volume *assumed = storage_index_assumed(indexes->storage, claim);
     if (assumed && strcmp(assumed->choice.claim->meta.uid, claim->meta.uid) != 0)
         return (struct state){VOLUMES_FAILED, "has been replaced"};
     if (assumed && assumed->choice.volume)
-        return judge_static(fit, claim, assumed);
+        return judge_static(indexes, claim, assumed);
     if (claim->selected_node ? claim->selected_node != pod->node->name && !claim_spans_nodes(claim)
                              : assumed && assumed->seen)
         return (struct state){VOLUMES_FAILED, "could not be provisioned for the chosen node"};
@@ -85,7 +85,7 @@ enum volume_progress placer_volume_progress(struct placer *placer, const struct 
 {
     enum volume_progress progress = VOLUMES_READY;
     SLICE_FOR_EACH (claim, pod->spec->claims) {
-        struct state state = judge(placer->fit, pod, claim->name);
+        struct state state = judge(placer->indexes, pod, claim->name);
         if (state.progress <= progress)
             continue;
         progress = state.progress;

@@ -2,7 +2,7 @@
  * that they leave to a shape are worked out once, and patched when a node changes. */
 #pragma once
 
-#include "sched/fit/fit.h"
+#include "sched/rules/indexes.h"
 
 enum exclusion {
     EXCLUDED_NOT,
@@ -14,21 +14,21 @@ enum exclusion {
     EXCLUDED_BY_CORDON,
     EXCLUDED_BY_TAINT,
 };
-enum exclusion eligible_exclusion(const struct fit *fit, const struct shape *shape, const struct node *node);
+enum exclusion eligible_exclusion(const struct indexes *indexes, const struct shape *shape, const struct node *node);
 
 struct eligible {
     const struct shape *shape; /* One of those that share the entry. */
     struct bitset nodes;
     struct bitset discouraging; /* Those of them with a PreferNoSchedule taint that it does not tolerate. */
     uint32_t count, discouraging_count;
-    int mark;        /* In the room index, once walks have met enough other nodes to make one worth its cost. */
+    int tag;         /* In the room index, once walks have met enough other nodes to make one worth its cost. */
     uint32_t misses; /* Other nodes met so far. */
     struct link link;
 };
 
 enum { ELIGIBLE_KEPT_MAX = 1024 };
 
-struct eligibility *eligibility_create(struct fit *fit);
+struct eligibility *eligibility_create(struct indexes *indexes);
 void eligibility_destroy(struct eligibility *eligibility);
 void eligibility_note_node(struct eligibility *eligibility, const struct node *node);
 void eligibility_trim(struct eligibility *eligibility, uint32_t kept); /* Drops the least recently used. */

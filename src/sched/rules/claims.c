@@ -1,61 +1,61 @@
 /* A pod's claims: whether they let it go anywhere at all, and ReadWriteOncePod. */
 #include "base/hash.h"
-#include "sched/fit/rules.h"
+#include "sched/rules/rules.h"
 
 #include <string.h>
 
-static const char *resolve_bound(struct sketch *sketch, struct claim_use *use)
+static const char *resolve_bound(struct draft *draft, struct claim_use *use)
 {
     const char *name = symbol_text(use->claim->volume);
-    use->volume = cluster_find(sketch->fit->cluster, OBJECT_VOLUME, SYMBOL_NONE, name);
+    use->volume = cluster_find(draft->indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, name);
     if (!use->volume)
-        return arena_printf(sketch->arena, "is bound to the volume %s, which does not exist", name);
+        return arena_printf(draft->arena, "is bound to the volume %s, which does not exist", name);
     if (use->volume->meta.problem)
-        return arena_printf(sketch->arena, "is bound to the volume %s: %s", name, use->volume->meta.problem);
+        return arena_printf(draft->arena, "is bound to the volume %s: %s", name, use->volume->meta.problem);
     return NULL;
 }
 
-static const char *resolve_unbound(struct sketch *sketch, struct claim_use *use)
+static const char *resolve_unbound(struct draft *draft, struct claim_use *use)
 {
     const char *name = symbol_text(use->claim->storage_class);
     if (use->claim->volume || !*name)
         return "is not bound yet";
-    use->class = cluster_find(sketch->fit->cluster, OBJECT_STORAGE_CLASS, SYMBOL_NONE, name);
+    use->class = cluster_find(draft->indexes->cluster, OBJECT_STORAGE_CLASS, SYMBOL_NONE, name);
     if (!use->class)
-        return arena_printf(sketch->arena, "is not bound, and its storage class %s does not exist", name);
+        return arena_printf(draft->arena, "is not bound, and its storage class %s does not exist", name);
     if (use->class->meta.problem)
-        return arena_printf(sketch->arena, "has the storage class %s: %s", name, use->class->meta.problem);
+        return arena_printf(draft->arena, "has the storage class %s: %s", name, use->class->meta.problem);
     return use->class->waits_for_consumer ? NULL : "is not bound yet";
 }
 
-static bool is_in_use(const struct sketch *sketch, const struct claim_use *use)
+static bool is_in_use(const struct draft *draft, const struct claim_use *use)
 {
-    pointers users = storage_index_users(sketch->fit->storage, use->claim->meta.namespace, use->name);
+    pointers users = storage_index_users(draft->indexes->storage, use->claim->meta.namespace, use->name);
     SLICE_FOR_EACH (user, users)
-        if (sketch_counts(sketch, *user))
+        if (draft_sees(draft, *user))
             return true;
     return false;
 }
 
 /* Returns what is wrong with the claim, or NULL. */
-static const char *resolve(struct sketch *sketch, const struct pod_spec *pod, bool ephemeral, struct claim_use *use)
+static const char *resolve(struct draft *draft, const struct pod_spec *pod, bool ephemeral, struct claim_use *use)
 {
     const struct claim_spec *claim = use->claim =
-        cluster_find(sketch->fit->cluster, OBJECT_CLAIM, pod->meta.namespace, symbol_text(use->name));
+        cluster_find(draft->indexes->cluster, OBJECT_CLAIM, pod->meta.namespace, symbol_text(use->name));
     if (!claim)
         return ephemeral ? "has not been created yet" : "does not exist";
     if (claim->meta.problem)
-        return arena_printf(sketch->arena, "cannot be read: %s", claim->meta.problem);
+        return arena_printf(draft->arena, "cannot be read: %s", claim->meta.problem);
     if (claim->meta.terminating)
         return "is being deleted";
     if (claim->lost)
         return "has lost its volume";
     if (ephemeral && (!claim->controller_uid || strcmp(claim->controller_uid, pod->meta.uid) != 0))
         return "was not created for this pod";
-    if (claim->access_modes & ACCESS_ONCE_POD && is_in_use(sketch, use))
+    if (claim->access_modes & ACCESS_ONCE_POD && is_in_use(draft, use))
         return "is ReadWriteOncePod, and another pod uses it";
-    use->attachable = attachable_of(sketch->fit->cluster, claim);
-    return claim->volume && claim->bind_completed ? resolve_bound(sketch, use) : resolve_unbound(sketch, use);
+    use->attachable = attachable_of(draft->indexes->cluster, claim);
+    return claim->volume && claim->bind_completed ? resolve_bound(draft, use) : resolve_unbound(draft, use);
 }
 
 static void insert_by_size(struct member *member, const struct claim_use *use)
@@ -74,31 +74,31 @@ static bool has_claim(const struct member *member, symbol name)
     return false;
 }
 
-void claims_resolve(struct sketch *sketch, struct member *member)
+void claims_resolve(struct draft *draft, struct member *member)
 {
     const struct pod_spec *pod = member->pod->spec;
-    SLICE_RESERVE(sketch->arena, member->claims, pod->claims.count);
+    SLICE_RESERVE(draft->arena, member->claims, pod->claims.count);
     SLICE_FOR_EACH (wanted, pod->claims) {
         struct claim_use use = {.name = wanted->name};
-        const char *wrong = resolve(sketch, pod, wanted->ephemeral, &use);
+        const char *wrong = resolve(draft, pod, wanted->ephemeral, &use);
         if (wrong) {
-            member->veto.cause = CAUSE_VOLUME;
-            member->veto.message = arena_printf(sketch->arena, "pod %s needs the claim %s, which %s", pod->meta.name,
-                                                symbol_text(wanted->name), wrong);
+            member->error.cause = CAUSE_VOLUME;
+            member->error.message = arena_printf(draft->arena, "pod %s needs the claim %s, which %s", pod->meta.name,
+                                                 symbol_text(wanted->name), wrong);
             member->claims.count = 0;
             return;
         }
         if (has_claim(member, use.name))
             continue;
         insert_by_size(member, &use);
-        ++*tally_at(&sketch->claim_users, sketch->arena, use.name);
+        ++*tally_at(&draft->claim_users, draft->arena, use.name);
     }
 }
 
-bool claim_is_anonymous(const struct sketch *sketch, const struct claim_use *use)
+bool claim_is_anonymous(const struct draft *draft, const struct claim_use *use)
 {
-    const struct storage_index *storage = sketch->fit->storage;
-    if (tally_get(&sketch->claim_users, use->name) > 1 || is_in_use(sketch, use))
+    const struct storage_index *storage = draft->indexes->storage;
+    if (tally_get(&draft->claim_users, use->name) > 1 || is_in_use(draft, use))
         return false;
     if (use->volume)
         return !storage_index_is_attached(storage, use->claim->volume);
@@ -120,11 +120,11 @@ static uint64_t fold_claim(uint64_t digest, const struct claim_spec *claim)
     return requirements_fold(digest, claim->selector.all);
 }
 
-uint64_t claims_digest(const struct sketch *sketch, const struct member *member)
+uint64_t claims_digest(const struct draft *draft, const struct member *member)
 {
     uint64_t digest = 0;
     SLICE_FOR_EACH (use, member->claims) {
-        if (!claim_is_anonymous(sketch, use))
+        if (!claim_is_anonymous(draft, use))
             digest = hash_fold(digest, use->name);
         else
             digest = use->volume ? fold_volume(digest, use->volume) : fold_claim(digest, use->claim);
@@ -132,18 +132,18 @@ uint64_t claims_digest(const struct sketch *sketch, const struct member *member)
     return digest;
 }
 
-void claims_count(struct sketch *sketch, const struct member *member, int delta)
+void claims_count(struct draft *draft, const struct member *member, int delta)
 {
     SLICE_FOR_EACH (use, member->claims)
         if (use->claim->access_modes & ACCESS_ONCE_POD)
-            *tally_at(&sketch->claim_holders, sketch->arena, use->name) += delta;
+            *tally_at(&draft->claim_holders, draft->arena, use->name) += delta;
 }
 
-bool sole_claims_pass(struct sketch *sketch, const struct role *role, uint32_t node G_GNUC_UNUSED)
+bool sole_claims_pass(struct draft *draft, const struct podset *podset, uint32_t node G_GNUC_UNUSED)
 {
-    const struct member *member = role_next(role);
+    const struct member *member = podset_next(podset);
     SLICE_FOR_EACH (use, member->claims)
-        if (tally_get(&sketch->claim_holders, use->name))
+        if (tally_get(&draft->claim_holders, use->name))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #include "model/index/room_index.h"
 #include "model/index/storage_index.h"
 
-struct fit {
+struct indexes {
     struct cluster *cluster;
     const struct policy *policy;
     struct room_index *rooms;
@@ -19,7 +19,7 @@ struct fit {
     uint32_t repelling_pods;   /* Counted pods that have required anti-affinity. */
 };
 
-struct fit *fit_create(struct cluster *cluster, const struct policy *policy); /* Borrows both. */
-void fit_destroy(struct fit *fit);
-void fit_policy_changed(struct fit *fit);
-void fit_trim(struct fit *fit); /* Bounds the caches. Ends every loan from them. */
+struct indexes *indexes_create(struct cluster *cluster, const struct policy *policy); /* Borrows both. */
+void indexes_destroy(struct indexes *indexes);
+void indexes_policy_changed(struct indexes *indexes);
+void indexes_trim(struct indexes *indexes); /* Bounds the caches. Ends every loan from them. */

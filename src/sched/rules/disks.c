@@ -1,6 +1,6 @@
 /* Two pods on one node cannot name the same inline disk, unless both can share it. */
-#include "sched/fit/neighbours.h"
-#include "sched/fit/rules.h"
+#include "sched/rules/neighbours.h"
+#include "sched/rules/rules.h"
 
 bool disks_clash(const struct shape *a, const struct shape *b)
 {
@@ -11,7 +11,7 @@ bool disks_clash(const struct shape *a, const struct shape *b)
     return false;
 }
 
-bool disks_pass(struct sketch *sketch, const struct role *role, uint32_t node)
+bool disks_pass(struct draft *draft, const struct podset *podset, uint32_t node)
 {
-    return !neighbours_clash(sketch, role, node, disks_clash);
+    return !neighbours_clash(draft, podset, node, disks_clash);
 }

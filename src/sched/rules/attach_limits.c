@@ -1,5 +1,5 @@
 /* A CSI driver attaches only so many distinct volumes to a node, as its CSINode says. */
-#include "sched/fit/rules.h"
+#include "sched/rules/rules.h"
 
 static struct attachable attachable_volume(const struct volume_spec *volume)
 {
@@ -54,35 +54,35 @@ static void add_pod(struct attached *attached, const struct cluster *cluster, co
 }
 
 /* Volumes stay attached for a while after their pods have gone. */
-static void add_attachments(struct attached *attached, const struct fit *fit, const struct node *node)
+static void add_attachments(struct attached *attached, const struct indexes *indexes, const struct node *node)
 {
-    pointers attachments = storage_index_attachments(fit->storage, node->name);
+    pointers attachments = storage_index_attachments(indexes->storage, node->name);
     SLICE_FOR_EACH (item, attachments) {
         const struct attachment_spec *attachment = *item;
         const struct volume_spec *volume =
-            cluster_find(fit->cluster, OBJECT_VOLUME, SYMBOL_NONE, symbol_text(attachment->volume));
+            cluster_find(indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, symbol_text(attachment->volume));
         if (volume && volume->driver)
             add(attached, (struct attachable){attachment->driver, attachable_volume(volume).id});
     }
 }
 
-static bool stays_within(struct sketch *sketch, const struct member *member, const struct node *node,
+static bool stays_within(struct draft *draft, const struct member *member, const struct node *node,
                          const struct driver_limit *limit)
 {
     g_autoptr(owned_arena) arena = arena_create();
     struct attached attached = {arena, limit->driver};
-    for (const struct move *move = sketch_latest_on(sketch, node->index); move; move = move->earlier)
-        add_member(&attached, move->role->members.items[move->first]);
+    for (const struct move *move = draft_latest_on(draft, node->index); move; move = move->earlier)
+        add_member(&attached, move->podset->members.items[move->first]);
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
-        if (sketch_counts(sketch, pod))
-            add_pod(&attached, sketch->fit->cluster, pod->spec);
+        if (draft_sees(draft, pod))
+            add_pod(&attached, draft->indexes->cluster, pod->spec);
     uint32_t of_pods = attached.ids.count;
     add_member(&attached, member);
     if (attached.ids.count == of_pods)
         return true;
-    if (sketch->view == ROOM_NOW)
-        add_attachments(&attached, sketch->fit, node);
-    sketch->steps += attached.ids.count;
+    if (draft->view == ROOM_NOW)
+        add_attachments(&attached, draft->indexes, node);
+    draft->steps += attached.ids.count;
     return attached.ids.count <= (uint32_t)limit->volumes;
 }
 
@@ -95,9 +95,9 @@ static const struct driver_limit *find_limit(const struct csi_node_spec *node, s
     return NULL;
 }
 
-static bool driver_allows(struct sketch *sketch, const struct member *member, const struct node *node, symbol driver)
+static bool driver_allows(struct draft *draft, const struct member *member, const struct node *node, symbol driver)
 {
-    const struct cluster *cluster = sketch->fit->cluster;
+    const struct cluster *cluster = draft->indexes->cluster;
     if (!driver)
         return true;
     const struct csi_node_spec *limits = cluster_find(cluster, OBJECT_CSI_NODE, SYMBOL_NONE, node->spec->meta.name);
@@ -105,19 +105,19 @@ static bool driver_allows(struct sketch *sketch, const struct member *member, co
         return false;
     const struct driver_limit *limit = find_limit(limits, driver);
     if (limit)
-        return limit->volumes < 0 || stays_within(sketch, member, node, limit);
+        return limit->volumes < 0 || stays_within(draft, member, node, limit);
     const struct csi_driver_spec *spec = cluster_find(cluster, OBJECT_CSI_DRIVER, SYMBOL_NONE, symbol_text(driver));
     return !spec || !spec->needed_on_node;
 }
 
-bool attach_limits_pass(struct sketch *sketch, const struct role *role, uint32_t node)
+bool attach_limits_pass(struct draft *draft, const struct podset *podset, uint32_t node)
 {
-    const struct member *member = role_next(role);
+    const struct member *member = podset_next(podset);
     SLICE_FOR_EACH (use, member->claims)
-        if (!driver_allows(sketch, member, sketch_node(sketch, node), use->attachable.driver))
+        if (!driver_allows(draft, member, draft_node_at(draft, node), use->attachable.driver))
             return false;
-    SLICE_FOR_EACH (disk, role->shape->disks)
-        if (!driver_allows(sketch, member, sketch_node(sketch, node), disk->driver))
+    SLICE_FOR_EACH (disk, podset->shape->disks)
+        if (!driver_allows(draft, member, draft_node_at(draft, node), disk->driver))
             return false;
     return true;
 }

@@ -1,6 +1,6 @@
 /* A node must reach each bound volume of the pod. For each claim that waits for its first consumer it must reach a free
  * volume that suits, or else be a node for which one can be provisioned. */
-#include "sched/fit/rules.h"
+#include "sched/rules/rules.h"
 
 #include <string.h>
 
@@ -50,7 +50,7 @@ bool volume_reaches(const struct volume_spec *volume, const struct node_spec *no
 }
 
 struct matching {
-    struct sketch *sketch;
+    struct draft *draft;
     const struct claim_spec *claim;
     labels node;
     const struct volume_spec *best;
@@ -71,26 +71,26 @@ static void keep_smallest(struct matching *matching, const struct volume_spec *v
         matching->best = volume;
 }
 
-static bool is_free_for(const struct sketch *sketch, const struct volume_spec *volume, const struct claim_spec *claim)
+static bool is_free_for(const struct draft *draft, const struct volume_spec *volume, const struct claim_spec *claim)
 {
     return could_hold(volume, claim) && !(claim->access_modes & ~volume->access_modes) &&
            (!claim->selector.present || selector_matches(&claim->selector, volume->labels)) &&
-           !tally_get(&sketch->storage_taken, (uintptr_t)volume) &&
-           !storage_index_is_spoken_for(sketch->fit->storage, volume);
+           !tally_get(&draft->storage_taken, (uintptr_t)volume) &&
+           !storage_index_is_spoken_for(draft->indexes->storage, volume);
 }
 
 static bool consider_volume(void *context, const void *volume)
 {
     struct matching *matching = context;
-    if (is_free_for(matching->sketch, volume, matching->claim) && has_affinity_for(volume, matching->node))
+    if (is_free_for(matching->draft, volume, matching->claim) && has_affinity_for(volume, matching->node))
         keep_smallest(matching, volume);
     return false;
 }
 
-static const struct volume_spec *find_static(struct sketch *sketch, const struct claim_use *use, labels node)
+static const struct volume_spec *find_static(struct draft *draft, const struct claim_use *use, labels node)
 {
-    const struct storage_index *storage = sketch->fit->storage;
-    struct matching matching = {sketch, use->claim, node};
+    const struct storage_index *storage = draft->indexes->storage;
+    struct matching matching = {draft, use->claim, node};
     pointers promised = storage_index_promised(storage, use->claim->meta.namespace, use->name);
     SLICE_FOR_EACH (volume, promised)
         if (volume_names_claim(*volume, use->claim) && could_hold(*volume, use->claim))
@@ -114,97 +114,97 @@ static bool has_provisioner(const struct storage_class_spec *class)
     return class->provisioner && strcmp(symbol_text(class->provisioner), "kubernetes.io/no-provisioner") != 0;
 }
 
-static bool can_provision(struct sketch *sketch, const struct claim_use *use, labels node)
+static bool can_provision(struct draft *draft, const struct claim_use *use, labels node)
 {
     const char *provisioner = symbol_text(use->class->provisioner);
     if (!has_provisioner(use->class) || !node_selector_matches(&use->class->allowed_topologies, SYMBOL_NONE, node))
         return false;
     const struct csi_driver_spec *driver =
-        cluster_find(sketch->fit->cluster, OBJECT_CSI_DRIVER, SYMBOL_NONE, provisioner);
+        cluster_find(draft->indexes->cluster, OBJECT_CSI_DRIVER, SYMBOL_NONE, provisioner);
     if (!driver || !driver->publishes_capacity)
         return !driver || !driver->meta.problem;
-    return storage_index_visit_capacities(sketch->fit->storage, use->claim->storage_class, node, has_capacity,
-                                          &(struct matching){sketch, use->claim, node});
+    return storage_index_visit_capacities(draft->indexes->storage, use->claim->storage_class, node, has_capacity,
+                                          &(struct matching){draft, use->claim, node});
 }
 
 /* Which nodes a new volume reaches is known only once it exists, so a shared one is taken to reach all for which it
  * could have been provisioned. Pre-bind finds out. */
-static bool serves(struct sketch *sketch, const struct claim_use *use, const struct volume_choice *choice,
+static bool serves(struct draft *draft, const struct claim_use *use, const struct volume_choice *choice,
                    const struct node *node)
 {
     if (choice->volume)
         return has_affinity_for(choice->volume, node->spec->labels);
     return choice->node == node->name ||
-           (claim_spans_nodes(use->claim) && can_provision(sketch, use, node->spec->labels));
+           (claim_spans_nodes(use->claim) && can_provision(draft, use, node->spec->labels));
 }
 
-static void mark_choice(struct sketch *sketch, const struct volume_choice *choice, int32_t number)
+static void mark_choice(struct draft *draft, const struct volume_choice *choice, int32_t number)
 {
-    *tally_at(&sketch->storage_taken, sketch->arena, (uintptr_t)choice->claim) = number;
+    *tally_at(&draft->storage_taken, draft->arena, (uintptr_t)choice->claim) = number;
     if (choice->volume)
-        *tally_at(&sketch->storage_taken, sketch->arena, (uintptr_t)choice->volume) = number;
+        *tally_at(&draft->storage_taken, draft->arena, (uintptr_t)choice->volume) = number;
 }
 
-static bool choose(struct sketch *sketch, const struct claim_use *use, const struct node *node)
+static bool choose(struct draft *draft, const struct claim_use *use, const struct node *node)
 {
     const struct claim_spec *claim = use->claim;
-    int32_t number = tally_get(&sketch->storage_taken, (uintptr_t)claim);
+    int32_t number = tally_get(&draft->storage_taken, (uintptr_t)claim);
     if (number)
-        return serves(sketch, use, &sketch->choices.items[number - 1], node);
-    const struct assumed_volume *assumed = storage_index_assumed(sketch->fit->storage, claim);
+        return serves(draft, use, &draft->choices.items[number - 1], node);
+    const struct assumed_volume *assumed = storage_index_assumed(draft->indexes->storage, claim);
     if (assumed) /* Another gang shares the claim, and has chosen for it. */
-        return serves(sketch, use, &assumed->choice, node);
+        return serves(draft, use, &assumed->choice, node);
     if (claim->selected_node && claim->selected_node != node->name && !claim_spans_nodes(claim))
         return false;
-    const struct volume_spec *volume = claim->selected_node ? NULL : find_static(sketch, use, node->spec->labels);
-    if (!volume && !can_provision(sketch, use, node->spec->labels))
+    const struct volume_spec *volume = claim->selected_node ? NULL : find_static(draft, use, node->spec->labels);
+    if (!volume && !can_provision(draft, use, node->spec->labels))
         return false;
-    struct volume_choice *choice = SLICE_PUSH(sketch->choices);
+    struct volume_choice *choice = SLICE_PUSH(draft->choices);
     *choice = (struct volume_choice){claim, volume, claim->selected_node ? claim->selected_node : node->name};
-    mark_choice(sketch, choice, sketch->choices.count);
+    mark_choice(draft, choice, draft->choices.count);
     return true;
 }
 
-const struct claim_use *volumes_choose(struct sketch *sketch, const struct member *member, uint32_t node)
+const struct claim_use *volumes_choose(struct draft *draft, const struct member *member, uint32_t node)
 {
     enum { STEPS_PER_CLAIM = 4 };
-    const struct node *candidate = sketch_node(sketch, node);
-    uint32_t before = sketch->choices.count;
+    const struct node *candidate = draft_node_at(draft, node);
+    uint32_t before = draft->choices.count;
     SLICE_FOR_EACH (use, member->claims) {
-        sketch->steps += STEPS_PER_CLAIM;
-        if (use->volume ? !volume_reaches(use->volume, candidate->spec) : !choose(sketch, use, candidate)) {
-            volumes_unchoose(sketch, before);
+        draft->steps += STEPS_PER_CLAIM;
+        if (use->volume ? !volume_reaches(use->volume, candidate->spec) : !choose(draft, use, candidate)) {
+            volumes_unchoose(draft, before);
             return use;
         }
     }
     return NULL;
 }
 
-void volumes_unchoose(struct sketch *sketch, uint32_t choice_count)
+void volumes_unchoose(struct draft *draft, uint32_t choice_count)
 {
-    while (sketch->choices.count > choice_count)
-        mark_choice(sketch, &sketch->choices.items[--sketch->choices.count], 0);
+    while (draft->choices.count > choice_count)
+        mark_choice(draft, &draft->choices.items[--draft->choices.count], 0);
 }
 
-bool volumes_pass(struct sketch *sketch, const struct role *role, uint32_t node)
+bool volumes_pass(struct draft *draft, const struct podset *podset, uint32_t node)
 {
-    uint32_t before = sketch->choices.count;
-    bool passes = !volumes_choose(sketch, role_next(role), node);
-    volumes_unchoose(sketch, before);
+    uint32_t before = draft->choices.count;
+    bool passes = !volumes_choose(draft, podset_next(podset), node);
+    volumes_unchoose(draft, before);
     return passes;
 }
 
-uint32_t volumes_supply(const struct sketch *sketch, const struct role *role)
+uint32_t volumes_supply(const struct draft *draft, const struct podset *podset)
 {
-    const struct member *member = role_next(role);
-    uint32_t supply = role_left(role);
+    const struct member *member = podset_next(podset);
+    uint32_t supply = podset_left(podset);
     SLICE_FOR_EACH (use, member->claims) {
-        if (use->volume || has_provisioner(use->class) || !claim_is_anonymous(sketch, use))
+        if (use->volume || has_provisioner(use->class) || !claim_is_anonymous(draft, use))
             continue;
-        pointers volumes = storage_index_unclaimed(sketch->fit->storage, use->claim->storage_class);
+        pointers volumes = storage_index_unclaimed(draft->indexes->storage, use->claim->storage_class);
         uint32_t count = 0;
         for (uint32_t i = 0; i < volumes.count && count < supply; i++)
-            count += is_free_for(sketch, volumes.items[i], use->claim);
+            count += is_free_for(draft, volumes.items[i], use->claim);
         supply = count;
     }
     return supply;

@@ -1,6 +1,6 @@
 /* Two pods on one node cannot have the same port and protocol, on the same address or with either on all addresses. */
-#include "sched/fit/neighbours.h"
-#include "sched/fit/rules.h"
+#include "sched/rules/neighbours.h"
+#include "sched/rules/rules.h"
 
 static bool ports_clash(const struct shape *a, const struct shape *b)
 {
@@ -12,7 +12,7 @@ static bool ports_clash(const struct shape *a, const struct shape *b)
     return false;
 }
 
-bool host_ports_pass(struct sketch *sketch, const struct role *role, uint32_t node)
+bool host_ports_pass(struct draft *draft, const struct podset *podset, uint32_t node)
 {
-    return !neighbours_clash(sketch, role, node, ports_clash);
+    return !neighbours_clash(draft, podset, node, ports_clash);
 }

@@ -1,42 +1,42 @@
-#include "sched/fit/eligible.h"
+#include "sched/rules/eligible.h"
 
-#include "sched/fit/taints.h"
+#include "sched/rules/taints.h"
 
 struct eligibility {
-    struct fit *fit;
+    struct indexes *indexes;
     GHashTable *by_digest;
     struct list entries; /* The least recently used first. */
 };
 
 /* Kubernetes 1.35 can run user namespaces on the host's network with no node declaring anything. A pod that restarts
  * all its containers is accepted only where nodes do declare, so there silence means an older kubelet. */
-static unsigned features_in_force(const struct fit *fit)
+static unsigned features_in_force(const struct indexes *indexes)
 {
-    return fit->declaring_nodes ? ~0U : 1U << FEATURE_RESTART_ALL_CONTAINERS;
+    return indexes->declaring_nodes ? ~0U : 1U << FEATURE_RESTART_ALL_CONTAINERS;
 }
 
-enum exclusion eligible_exclusion(const struct fit *fit, const struct shape *shape, const struct node *node)
+enum exclusion eligible_exclusion(const struct indexes *indexes, const struct shape *shape, const struct node *node)
 {
     const struct node_spec *spec = node->spec;
     if (spec->meta.problem)
         return EXCLUDED_UNREADABLE;
-    if (!requirements_match(fit->policy->node_selector, spec->labels))
+    if (!requirements_match(indexes->policy->node_selector, spec->labels))
         return EXCLUDED_BY_POLICY;
     if (!requirements_match(shape->node_labels, spec->labels))
         return EXCLUDED_BY_NODE_SELECTOR;
     if (!node_selector_matches(&shape->node_affinity, node->name, spec->labels))
         return EXCLUDED_BY_NODE_AFFINITY;
-    if (shape->features & features_in_force(fit) & ~spec->features)
+    if (shape->features & features_in_force(indexes) & ~spec->features)
         return EXCLUDED_BY_FEATURE;
     if (spec->cordoned && !taints_tolerate_cordon(shape))
         return EXCLUDED_BY_CORDON;
     return taints_find_barring(shape, spec) ? EXCLUDED_BY_TAINT : EXCLUDED_NOT;
 }
 
-struct eligibility *eligibility_create(struct fit *fit)
+struct eligibility *eligibility_create(struct indexes *indexes)
 {
     struct eligibility *eligibility = g_new(struct eligibility, 1);
-    *eligibility = (struct eligibility){.fit = fit, .by_digest = g_hash_table_new(g_int64_hash, g_int64_equal)};
+    *eligibility = (struct eligibility){.indexes = indexes, .by_digest = g_hash_table_new(g_int64_hash, g_int64_equal)};
     return eligibility;
 }
 
@@ -54,7 +54,7 @@ void eligibility_trim(struct eligibility *eligibility, uint32_t kept)
             return;
         g_hash_table_remove(eligibility->by_digest, &entry->shape->filter_digest);
         list_remove(&eligibility->entries, &entry->link);
-        room_index_return_mark(eligibility->fit->rooms, entry->mark);
+        room_index_return_tag(eligibility->indexes->rooms, entry->tag);
         shape_release(entry->shape);
         bitset_free(&entry->nodes);
         bitset_free(&entry->discouraging);
@@ -68,35 +68,35 @@ static void put_counted(struct bitset *set, uint32_t *count, uint32_t node, bool
     bitset_put(set, node, present);
 }
 
-static void judge(const struct fit *fit, struct eligible *entry, const struct node *node)
+static void judge(const struct indexes *indexes, struct eligible *entry, const struct node *node)
 {
-    bool admitted = node->spec && !eligible_exclusion(fit, entry->shape, node);
+    bool admitted = node->spec && !eligible_exclusion(indexes, entry->shape, node);
     put_counted(&entry->nodes, &entry->count, node->index, admitted);
     put_counted(&entry->discouraging, &entry->discouraging_count, node->index,
                 admitted && taints_count_discouraging(entry->shape, node->spec));
-    if (entry->mark != ROOM_NO_MARK)
-        room_index_put_mark(fit->rooms, entry->mark, node->index, admitted);
+    if (entry->tag != ROOM_NO_TAG)
+        room_index_put_tag(indexes->rooms, entry->tag, node->index, admitted);
 }
 
 void eligibility_note_node(struct eligibility *eligibility, const struct node *node)
 {
     LIST_FOR_EACH (struct eligible, entry, &eligibility->entries, link)
-        judge(eligibility->fit, entry, node);
+        judge(eligibility->indexes, entry, node);
 }
 
 struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape)
 {
-    const struct fit *fit = eligibility->fit;
+    const struct indexes *indexes = eligibility->indexes;
     struct eligible *entry = g_hash_table_lookup(eligibility->by_digest, &shape->filter_digest);
     if (!entry) {
         entry = g_new(struct eligible, 1);
-        *entry = (struct eligible){.shape = shape_retain(shape), .mark = ROOM_NO_MARK};
-        BITSET_FOR_EACH (node, &fit->cluster->live_nodes)
-            judge(fit, entry, cluster_node(fit->cluster, node));
+        *entry = (struct eligible){.shape = shape_retain(shape), .tag = ROOM_NO_TAG};
+        BITSET_FOR_EACH (node, &indexes->cluster->live_nodes)
+            judge(indexes, entry, cluster_node(indexes->cluster, node));
         g_hash_table_insert(eligibility->by_digest, (gpointer)&shape->filter_digest, entry);
     }
-    if (entry->mark == ROOM_NO_MARK && entry->misses > fit->cluster->nodes->len) {
-        entry->mark = room_index_take_mark(fit->rooms, &entry->nodes);
+    if (entry->tag == ROOM_NO_TAG && entry->misses > indexes->cluster->nodes->len) {
+        entry->tag = room_index_take_tag(indexes->rooms, &entry->nodes);
         entry->misses = 0;
     }
     list_remove(&eligibility->entries, &entry->link);

@@ -1,9 +1,9 @@
 /* Hard topology spread: with the pod, the node's domain may hold at most maxSkew more selected pods than the emptiest
  * domain does. Only the nodes that the constraint's policies admit, its field, are looked at. */
 #include "base/hash.h"
-#include "sched/fit/headcount.h"
-#include "sched/fit/rules.h"
-#include "sched/fit/taints.h"
+#include "sched/rules/domain_counts.h"
+#include "sched/rules/rules.h"
+#include "sched/rules/taints.h"
 
 struct field {
     uint64_t digest;
@@ -38,7 +38,7 @@ static bool is_in_field(const struct shape *shape, const struct spread_constrain
 }
 
 /* Jobs that differ only in their selectors have the same field. */
-static const struct field *obtain_field(struct fit *fit, const struct shape *shape,
+static const struct field *obtain_field(struct indexes *indexes, const struct shape *shape,
                                         const struct spread_constraint *constraint, const struct layout *layout)
 {
     uint64_t digest =
@@ -46,7 +46,7 @@ static const struct field *obtain_field(struct fit *fit, const struct shape *sha
                                             constraint->honors_node_affinity << 1 | constraint->honors_taints);
     SLICE_FOR_EACH (other, shape->spread)
         digest = hash_fold(digest, other->hard ? other->topology_key : 0);
-    struct field *field = g_hash_table_lookup(fit->spread_fields, &digest);
+    struct field *field = g_hash_table_lookup(indexes->spread_fields, &digest);
     if (field)
         return field;
     field = g_new(struct field, 1);
@@ -54,44 +54,44 @@ static const struct field *obtain_field(struct fit *fit, const struct shape *sha
     SLICE_FOR_EACH (domain, layout->domains) {
         bool counted = false;
         SLICE_FOR_EACH (node, domain->nodes)
-            if (is_in_field(shape, constraint, cluster_node(fit->cluster, *node))) {
+            if (is_in_field(shape, constraint, cluster_node(indexes->cluster, *node))) {
                 bitset_put(&field->nodes, *node, true);
                 counted = true;
             }
         field->domain_count += counted;
     }
-    g_hash_table_add(fit->spread_fields, field);
+    g_hash_table_add(indexes->spread_fields, field);
     return field;
 }
 
-void spread_prepare(struct sketch *sketch, struct role *role)
+void spread_prepare(struct draft *draft, struct podset *podset)
 {
-    SLICE_FOR_EACH (constraint, role->shape->spread) {
+    SLICE_FOR_EACH (constraint, podset->shape->spread) {
         if (!constraint->hard)
             continue;
         bool is_new;
-        struct headcount *headcount =
-            headcount_obtain(sketch, (uintptr_t)constraint, constraint->topology_key, &is_new);
+        struct domain_counts *counts =
+            domain_counts_obtain(draft, (uintptr_t)constraint, constraint->topology_key, &is_new);
         if (is_new) {
-            const struct field *field = obtain_field(sketch->fit, role->shape, constraint, headcount->layout);
-            headcount->nodes = &field->nodes;
-            headcount->domain_count = field->domain_count;
-            *tally_at(&headcount->levels, sketch->arena, 0) = field->domain_count;
-            headcount_count_spread(sketch, headcount, constraint);
+            const struct field *field = obtain_field(draft->indexes, podset->shape, constraint, counts->layout);
+            counts->nodes = &field->nodes;
+            counts->domain_count = field->domain_count;
+            *tally_at(&counts->levels, draft->arena, 0) = field->domain_count;
+            domain_counts_count_spread(draft, counts, constraint);
         }
-        struct tie *tie = headcount_tie(sketch, &role->spreads, headcount, role);
-        tie->spread = constraint;
-        tie->matches_self = selector_matches(&constraint->selector, role_pod(role)->labels);
+        struct term *term = terms_append(draft, &podset->spreads, counts, podset);
+        term->spread = constraint;
+        term->matches_self = selector_matches(&constraint->selector, podset_pod(podset)->labels);
     }
 }
 
-bool spread_passes(struct sketch *sketch G_GNUC_UNUSED, const struct role *role, uint32_t node)
+bool spread_passes(struct draft *draft G_GNUC_UNUSED, const struct podset *podset, uint32_t node)
 {
-    SLICE_FOR_EACH (tie, role->spreads) {
-        const struct headcount *headcount = tie->headcount;
-        int32_t least = (int64_t)headcount->domain_count < tie->spread->min_domains ? 0 : headcount->least;
-        if (!headcount_covers(headcount, node) ||
-            headcount_at(headcount, node) + tie->matches_self - least > tie->spread->max_skew)
+    SLICE_FOR_EACH (term, podset->spreads) {
+        const struct domain_counts *counts = term->counts;
+        int32_t least = (int64_t)counts->domain_count < term->spread->min_domains ? 0 : counts->least;
+        if (!domain_counts_covers(counts, node) ||
+            domain_counts_at(counts, node) + term->matches_self - least > term->spread->max_skew)
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-#include "sched/fit/taints.h"
+#include "sched/rules/taints.h"
 
 static bool accepts_value(const struct toleration *toleration, symbol value)
 {

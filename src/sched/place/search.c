@@ -1,0 +1,196 @@
+#include "sched/place/search.h"
+
+enum { SHARE_BITS = 36 };
+
+static uint64_t size_of(const struct cluster *cluster, const struct podset *podset)
+{
+    uint64_t size = 1;
+    SLICE_FOR_EACH (demand, podset->demands) {
+        wide_int total = MAX(cluster->columns[demand->column].total_allocatable, demand->value);
+        size = MAX(size, (uint64_t)(((wide_int)demand->value << SHARE_BITS) / total));
+    }
+    return size;
+}
+
+/* Members that wait for others to be near go last, and those tied to a volume first. */
+static uint64_t hardness_of(const struct cluster *cluster, const struct podset *podset, uint64_t size)
+{
+    if (podset->attractions.count && !podset->attractions.items[0].matches_self)
+        return size >> 16;
+    uint64_t scarcity = cluster->nodes->len / MAX(1, podset->eligible->count);
+    return (size * MAX(1, scarcity)) + ((uint64_t)(podset_next(podset)->claims.count > 0) << 62) + (1U << 21);
+}
+
+static int compare_hardness(gconstpointer a, gconstpointer b, gpointer plans)
+{
+    uint64_t first = ((struct podset_plan *)plans)[(*(struct podset *const *)a)->index].hardness;
+    uint64_t second = ((struct podset_plan *)plans)[(*(struct podset *const *)b)->index].hardness;
+    return COMPARE(second, first);
+}
+
+static void rank_podsets(struct search *search)
+{
+    const struct draft *draft = search->draft;
+    search->plans = ARENA_NEW(draft->arena, struct podset_plan, draft->podsets.count);
+    search->by_hardness = draft->podsets;
+    if (draft->podsets.count < 2)
+        return;
+    SLICE_RESERVE(draft->arena, search->by_hardness, draft->podsets.count);
+    SLICE_FOR_EACH (podset, draft->podsets) {
+        struct podset_plan *plan = &search->plans[(*podset)->index];
+        plan->size = size_of(draft->indexes->cluster, *podset);
+        plan->hardness = hardness_of(draft->indexes->cluster, *podset, plan->size);
+        *SLICE_PUSH(search->by_hardness) = *podset;
+    }
+    g_qsort_with_data(search->by_hardness.items, draft->podsets.count, sizeof(struct podset *), compare_hardness,
+                      search->plans);
+    SLICE_FOR_EACH (subgroup, draft->subgroups)
+        if ((*subgroup)->podsets.count > 1)
+            g_qsort_with_data((*subgroup)->podsets.items, (*subgroup)->podsets.count, sizeof(struct podset *),
+                              compare_hardness, search->plans);
+}
+
+static void set_minimums(struct search *search)
+{
+    SLICE_RESERVE(search->draft->arena, search->tasks, search->request->min_tasks.count);
+    SLICE_FOR_EACH (minimum, search->request->min_tasks) {
+        struct task_goal *task = SLICE_PUSH(search->tasks);
+        *task = (struct task_goal){minimum->task, {.needed = minimum->count}};
+        SLICE_FOR_EACH (podset, search->draft->podsets)
+            if ((*podset)->task == minimum->task)
+                (*podset)->minimum = &task->minimum;
+    }
+}
+
+struct search *search_create(struct arena *arena, struct placer *placer, const struct place_request *request,
+                             enum room_view view)
+{
+    struct search *search = ARENA_NEW(arena, struct search, 1);
+    *search = (struct search){
+        .placer = placer,
+        .draft = draft_create(arena, placer->indexes, request->gang, request->pods, request->pod_count, view),
+        .request = request,
+        .needed = MAX(1, request->needed),
+        .limit = MAX(1, MAX(request->needed, request->wanted)),
+        .step_limit = placer->indexes->policy->search_steps,
+    };
+    set_minimums(search);
+    rank_podsets(search);
+    return search;
+}
+
+uint64_t search_ration(struct search *search, uint32_t parts)
+{
+    uint64_t limit = search->step_limit, spent = search->draft->steps;
+    if (spent < limit)
+        search->step_limit = spent + (limit - spent) / parts;
+    return limit;
+}
+
+struct podset *search_main_podset(const struct search *search, podset_list podsets)
+{
+    struct podset *main = NULL;
+    uint64_t most = 0;
+    SLICE_FOR_EACH (podset, podsets) {
+        uint64_t demand = podset_left(*podset) * (search->plans[(*podset)->index].size + 1);
+        if (demand > most) {
+            main = *podset;
+            most = demand;
+        }
+    }
+    return main;
+}
+
+uint32_t goal_task_lack(const struct search *search)
+{
+    uint32_t lack = 0;
+    SLICE_FOR_EACH (task, search->tasks)
+        lack += minimum_lack(&task->minimum);
+    return lack;
+}
+
+uint32_t goal_lack(const struct search *search)
+{
+    uint32_t of_tasks = goal_task_lack(search),
+             of_all = minimum_lack(&(struct minimum){search->needed, search->draft->placed});
+    return MAX(of_tasks, of_all);
+}
+
+bool goal_is_met(const struct search *search)
+{
+    if (goal_lack(search))
+        return false;
+    SLICE_FOR_EACH (kind, search->draft->subgroup_kinds)
+        if (minimum_lack(&kind->whole))
+            return false;
+    SLICE_FOR_EACH (subgroup, search->draft->subgroups)
+        if ((*subgroup)->minimum.placed && minimum_lack(&(*subgroup)->minimum))
+            return false;
+    return true;
+}
+
+struct prices prices_create(struct arena *arena, const struct search *search)
+{
+    uint32_t count = search->draft->podsets.count;
+    struct prices prices = {ARENA_NEW(arena, int64_t, count), ARENA_NEW(arena, uint32_t, count)};
+    for (uint32_t podset = 0; podset < count; podset++)
+        prices.order[podset] = podset;
+    return prices;
+}
+
+static int compare_prices(gconstpointer a, gconstpointer b, gpointer of)
+{
+    int64_t first = ((int64_t *)of)[*(const uint32_t *)a], second = ((int64_t *)of)[*(const uint32_t *)b];
+    return COMPARE(first, second);
+}
+
+void prices_sort(const struct search *search, const struct prices *prices)
+{
+    g_qsort_with_data(prices->order, search->draft->podsets.count, sizeof *prices->order, compare_prices, prices->of);
+}
+
+struct prices prices_of_resource(struct arena *arena, const struct search *search, uint32_t dimension)
+{
+    struct prices prices = prices_create(arena, search);
+    SLICE_FOR_EACH (podset, search->draft->podsets)
+        SLICE_FOR_EACH (demand, (*podset)->demands)
+            if (demand->dimension == dimension)
+                prices.of[(*podset)->index] = demand->value;
+    prices_sort(search, &prices);
+    return prices;
+}
+
+/* Takes the cheapest members under one minimum, or of all podsets if it is NULL. Returns how many are still lacking. */
+static int64_t take_cheapest(const struct search *search, const struct prices *prices, const uint32_t *placed,
+                             const uint32_t *left, const struct minimum *minimum)
+{
+    podset_list podsets = search->draft->podsets;
+    int64_t lack = minimum ? minimum->needed : search->needed;
+    for (uint32_t podset = 0; podset < podsets.count; podset++)
+        if (!minimum || podsets.items[podset]->minimum == minimum)
+            lack -= placed[podset] + search->plans[podset].taken;
+    for (uint32_t i = 0; i < podsets.count && lack > 0; i++) {
+        uint32_t podset = prices->order[i], *taken = &search->plans[podset].taken;
+        uint32_t more = !minimum || podsets.items[podset]->minimum == minimum ? MIN(lack, left[podset] - *taken) : 0;
+        *taken += more;
+        lack -= more;
+    }
+    return lack;
+}
+
+int64_t goal_cheapest(const struct search *search, const struct prices *prices, const uint32_t *placed,
+                      const uint32_t *left)
+{
+    uint32_t count = search->draft->podsets.count;
+    for (uint32_t podset = 0; podset < count; podset++)
+        search->plans[podset].taken = 0;
+    SLICE_FOR_EACH (task, search->tasks)
+        if (take_cheapest(search, prices, placed, left, &task->minimum) > 0)
+            return GOAL_UNREACHABLE;
+    if (take_cheapest(search, prices, placed, left, NULL) > 0)
+        return GOAL_UNREACHABLE;
+    wide_int cost = 0;
+    for (uint32_t podset = 0; podset < count; podset++)
+        cost += (wide_int)prices->of[podset] * search->plans[podset].taken;
+    return saturate(cost);
+}
