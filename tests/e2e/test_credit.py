@@ -91,6 +91,16 @@ def test_credit_is_kept_in_memory_where_the_role_may_not_store_it(cluster, proxy
     assert {write.code for write in cluster.writes(resource="workloads")} == {403}
 
 
+@pytest.mark.parametrize(("name", "count"), [("retry", 1), ("done", 0)])
+def test_credit_that_was_stored_as_v1_is_read(name, count):
+    """The pod "done", of the task "worker" and the controller "job", has succeeded and is gone."""
+    stored = "v1 u4f4552b76189add6 g474292953285562e ca8cb4167536acdd9 t680c586102b7e5ee s9cfccf97762a1fae"
+    group, waiting = pod_group("g", 2, annotations={CREDIT: stored}, minTaskMember={"worker": 1}), pod(name, group="g")
+    group["metadata"]["uid"] = "group-uid"
+    waiting["metadata"]["ownerReferences"] = [{"kind": "Job", "name": "job", "uid": "job", "controller": True}]
+    assert len(plan(node("n"), group, waiting)["bindings"]) == count
+
+
 @pytest.mark.parametrize(("finished", "count"), [("09:59:59", 1), ("10:00:05", 0)])
 def test_a_terminating_pod_has_credit_if_it_ended_before_it_was_deleted(finished, count):
     group, done, retry = gang("g", 2)
@@ -182,7 +192,9 @@ def test_a_deployment_rolls_with_a_surge_below_its_quorum(cluster, muster):
     }
     spec = {"replicas": 3, "selector": {"matchLabels": {"app": "web"}}, "template": template}
     metadata = {"name": "web", "annotations": asks}
-    cluster.create(node("n", cpu=3), {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
+    cluster.create(
+        node("n", cpu=3), {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+    )
 
     def has_rolled():
         found = cluster.api.get("apps/v1/Deployment", "web")
