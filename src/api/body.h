@@ -6,6 +6,7 @@
 
 #define CONTENT_JSON "application/json"
 #define CONTENT_MERGE_PATCH "application/merge-patch+json"
+#define CONTENT_APPLY_PATCH "application/apply-patch+yaml"
 #define CONTENT_STRATEGIC_PATCH "application/strategic-merge-patch+json"
 
 struct json_writer body_begin(void); /* With the outermost object open. */

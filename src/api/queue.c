@@ -1,4 +1,4 @@
-/* Volcano's Queue: reading it, and writing its status. */
+/* Volcano's Queue: reading it, writing its status, and making the default one. */
 #include "api/body.h"
 #include "api/decode/specs.h"
 
@@ -54,24 +54,56 @@ void read_queue(struct reader *reader, void *spec)
     queue->closed = stored->has_state && !json_string_is(json_get(status, "state"), "Open");
 }
 
+static struct json_writer begin_queue(const struct api_kind *kind)
+{
+    g_autofree char *version = api_version(kind, NULL);
+    struct json_writer writer = body_begin();
+    json_write_string(&writer, "apiVersion", version);
+    json_write_string(&writer, "kind", kind->kind);
+    return writer;
+}
+
+void encode_default_queue(struct api_request *request)
+{
+    const struct api_kind *kind = api_kind_of(&(struct object){.kind = OBJECT_QUEUE});
+    struct json_writer writer = begin_queue(kind);
+    json_write_raw(&writer, "metadata", "{\"name\":\"default\"}");
+    json_write_raw(&writer, "spec", "{\"weight\":1,\"reclaimable\":true}");
+    body_end(request, &writer, "POST", CONTENT_JSON, api_path(kind, NULL, NULL, NULL));
+}
+
+/* The state is the operator's to set, so "Open" may only fill the gap that was seen. Volcano's controller sets it by a
+ * server-side apply without force, which fails on a field that another manager owns, so this applies it under that
+ * controller's name. */
+static void encode_opening(struct api_request *request, const struct api_served *served, const struct object *queue)
+{
+    struct json_writer writer = begin_queue(api_kind_of(queue));
+    body_begin_metadata(&writer, queue, true);
+    json_write_string(&writer, "name", queue->name);
+    json_end_object(&writer);
+    json_write_raw(&writer, "status", "{\"state\":\"Open\"}");
+    body_end(request, &writer, "PATCH", CONTENT_APPLY_PATCH,
+             object_path(queue, served, "status?force=true&fieldManager=queue-controller"));
+}
+
 bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
                          const struct queue_status *status)
 {
     const struct stored_queue *stored = queue->stored;
+    if (!stored->has_state) { /* The rest follows when the changed Queue has come back. */
+        encode_opening(request, served, &queue->meta);
+        return true;
+    }
     const uint32_t *groups = status->groups_in_phase;
     int64_t counts[COUNT_KEYS] = {groups[PHASE_PENDING], groups[PHASE_INQUEUE],
                                   groups[PHASE_RUNNING] + groups[PHASE_COMPLETING], groups[PHASE_UNKNOWN],
                                   groups[PHASE_COMPLETED]};
-    if (stored->has_state && memcmp(counts, stored->counts, sizeof counts) == 0 &&
-        amounts_recur_in(status->allocated, stored->allocated) &&
+    if (memcmp(counts, stored->counts, sizeof counts) == 0 && amounts_recur_in(status->allocated, stored->allocated) &&
         amounts_recur_in(stored->allocated, status->allocated))
         return false;
 
-    /* The state is the operator's to set, so "Open" may only fill the gap that was seen. */
-    struct json_writer writer = body_begin_patch(&queue->meta, !stored->has_state);
+    struct json_writer writer = body_begin_patch(&queue->meta, false);
     json_begin_object(&writer, "status");
-    if (!stored->has_state)
-        json_write_string(&writer, "state", "Open");
     body_write_amounts(&writer, "allocated", status->allocated, stored->allocated);
     for (size_t i = 0; i < COUNT_KEYS; i++)
         json_write_integer(&writer, count_keys[i], counts[i]);

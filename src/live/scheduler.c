@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "kube/timer.h"
+#include "live/default_queue.h"
 #include "live/groups.h"
 #include "live/owners.h"
 #include "live/recorder.h"
@@ -119,6 +120,7 @@ static void on_current(bool current, void *data)
     }
     scheduler->was_current = true;
     groups_review(scheduler->groups);
+    default_queue_review(scheduler->default_queue);
     timer_set(scheduler->pass_timer, 0);
 }
 
@@ -163,6 +165,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .lanes = {{"bindings"}, {"groups"}, {"conditions"}, {"events"}},
     };
     keep_config(scheduler, config);
+    scheduler->default_queue = default_queue_create(scheduler);
     struct feed_options feed_options = {
         .watch_timeout_us = options->watch_timeout_us,
         .discovery_interval_us = options->discovery_interval_us,
@@ -183,6 +186,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     kube_write_queue_destroy(scheduler->writes);
     owners_destroy(scheduler->owners);
     groups_destroy(scheduler->groups);
+    default_queue_destroy(scheduler->default_queue);
     recorder_destroy(scheduler->recorder);
     shadow_destroy(scheduler->shadow);
     g_hash_table_unref(scheduler->problems);
@@ -210,6 +214,7 @@ bool scheduler_reconfigure(struct scheduler *scheduler, const struct config *con
         return false;
     keep_config(scheduler, config);
     scheduler_tell(scheduler, (struct event){.kind = EVENT_POLICY, .policy = &config->policy});
+    default_queue_review(scheduler->default_queue);
     return true;
 }
 

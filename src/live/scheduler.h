@@ -25,6 +25,7 @@ struct scheduler {
     struct kube_write_queue *writes;
     struct owners *owners;
     struct groups *groups;
+    struct default_queue *default_queue;
     struct recorder *recorder;
     struct shadow *shadow; /* NULL unless it is a dry run. */
 

@@ -78,6 +78,10 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [create{{ if .Values.rbac.ownerReferencesEnforced }}, delete{{ end }}]
+  # Only `default`, which Volcano's webhooks need. A role cannot limit creation to one name.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [create]
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues/status]
     verbs: [patch]

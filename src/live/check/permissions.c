@@ -6,12 +6,13 @@
 #define VOLCANO "scheduling.volcano.sh"
 #define LEASES "coordination.k8s.io"
 
-enum need { TO_READ, TO_SCHEDULE, TO_MAKE_GROUPS, TO_LEAD, TO_EVICT };
+enum need { TO_READ, TO_SCHEDULE, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_EVICT };
 
 static const char *const purposes[] = {
     [TO_READ] = "to read the cluster",
     [TO_SCHEDULE] = "to schedule",
     [TO_MAKE_GROUPS] = "by the group controller",
+    [TO_MAKE_QUEUE] = "to make the Queue default for Volcano's webhooks",
     [TO_LEAD] = "for leader election",
     [TO_EVICT] = "to preempt, and to undo a broken start",
 };
@@ -44,6 +45,7 @@ static const struct rule rules[] = {
     {TO_MAKE_GROUPS, VOLCANO, "podgroups", "create"},
     {TO_MAKE_GROUPS, "", "pods", "patch"},
     {TO_MAKE_GROUPS, "", "pods/finalizers", "update"},
+    {TO_MAKE_QUEUE, VOLCANO, "queues", "create"},
     {TO_LEAD, LEASES, "leases", "get list watch create update"},
     {TO_EVICT, "", "pods", "delete"},
 };
@@ -93,12 +95,14 @@ static bool is_allowed(struct review *review, const struct rule *rule, const cha
 static void review_rule(struct review *review, const struct rule *rule)
 {
     const struct check *check = review->check;
-    if ((check->dry_run && rule->need != TO_READ) || (rule->need == TO_MAKE_GROUPS && !check->config->group_controller))
+    if ((check->dry_run && rule->need != TO_READ) ||
+        (rule->need == TO_MAKE_GROUPS && !check->config->group_controller) ||
+        (rule->need == TO_MAKE_QUEUE && !check->config->policy.manages_queues))
         return;
     const char *namespace = NULL;
     if (rule->need == TO_LEAD)
     namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
-    bool is_optional = rule->need == TO_EVICT && !check->config->policy.preemption;
+    bool is_optional = rule->need == TO_MAKE_QUEUE || (rule->need == TO_EVICT && !check->config->policy.preemption);
     g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
     for (char **verb = verbs; *verb && !review->error; verb++) {
         review->asked++;
