@@ -10,6 +10,10 @@ spec:
   completionMode: Indexed
   completions: 3
   parallelism: 3
+  # Without this, the pods of one preemption or undone start count toward backoffLimit, and can fail the Job.
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     spec:
       schedulerName: muster

@@ -2,24 +2,30 @@
 
 #include "api/annotations.h"
 #include "api/dialects/dialect.h"
+#include "api/times.h"
 #include "base/containers.h"
 
 #define AS_CONTROLLER "?fieldManager=" GROUP_FIELD_MANAGER
 
 const struct made_group *read_made_group(struct reader *reader)
 {
-    bool ours = false, edited = false;
+    bool ours = false, edited = false, annotated = false;
     JSON_FOR_EACH (entry, json_path(reader->root, "metadata.managedFields")) {
-        if (json_string_is(json_get(entry, "manager"), GROUP_FIELD_MANAGER))
+        if (json_string_is(json_get(entry, "manager"), GROUP_FIELD_MANAGER)) {
             ours = true;
-        else
-            edited |= json_present(json_path(entry, "fieldsV1.f:spec"));
+            continue;
+        }
+        edited |= json_present(json_path(entry, "fieldsV1.f:spec"));
+        JSON_FOR_EACH_MEMBER (field, json_path(entry, "fieldsV1.f:metadata.f:annotations"))
+            annotated |= g_str_has_prefix(json_key(field), "f:muster.scheduler/");
     }
     if (!ours)
         return NULL;
     struct made_group *made = ARENA_NEW(reader->arena, struct made_group, 1);
     made->min_member = read_min_member(reader, json_path(reader->root, "spec.minMember"));
+    made->queue = read_symbol(reader, json_path(reader->root, "spec.queue"));
     made->spec_edited = edited;
+    made->annotations_edited = annotated;
     made->first_owner_controls = json_is_true(json_get(json_first(reader->owners), "controller"));
     SLICE_RESERVE(reader->arena, made->owner_uids, json_count(reader->owners));
     JSON_FOR_EACH (owner, reader->owners) {
@@ -42,6 +48,7 @@ struct draft {
     struct amount room[DECODE_RESOURCE_NAMES_MAX];
     symbol queue, priority_class;
     struct tier_limit tiers;
+    struct wishes wishes; /* Its owner's, for those who read the group and not the owner. */
     const struct pod_spec *owners[GROUP_OWNERS_MAX];
     uint32_t owner_count;
 };
@@ -57,20 +64,48 @@ static void raise_resources(struct draft *draft, amounts wanted)
     }
 }
 
-/* Among loose pods the largest figure counts, so that their order does not matter. For the pods of one owner the
- * latest does, so that an edit of its template can lower the quorum. */
-static void heed(struct draft *draft, const struct group_ask *ask, bool latest_counts)
+static bool is_sound(const struct group_ask *ask)
 {
-    if (!ask || ask->problem)
+    return ask && !ask->problem;
+}
+
+/* Among loose pods the largest figure counts, so that their order does not matter. */
+static void heed(struct draft *draft, const struct group_ask *ask)
+{
+    if (!is_sound(ask))
         return;
-    draft->called_for |= ask->founds || latest_counts;
-    if (ask->min_member)
-        draft->min_member = latest_counts ? ask->min_member : MAX(draft->min_member, ask->min_member);
+    draft->called_for |= ask->founds;
+    draft->min_member = MAX(draft->min_member, ask->min_member);
     raise_resources(draft, ask->min_resources);
     if (!draft->queue || g_str_equal(symbol_text(draft->queue), "default"))
         draft->queue = ask->queue ? ask->queue : draft->queue;
     if (!draft->tiers.present)
         draft->tiers = ask->tiers;
+}
+
+/* An owner's newest pod has the present template, so what older pods and the group say is forgotten. */
+static void follow_template(struct draft *draft, const struct pod_origin *origin)
+{
+    const struct group_ask *owners = is_sound(origin->owner_ask) ? origin->owner_ask : NULL;
+    if (!is_sound(origin->ask) && !(owners && owners->groups_pods)) {
+        draft->wishes = owners ? owners->wishes : draft->wishes;
+        return;
+    }
+    draft->called_for = true;
+    draft->min_member = 1;
+    draft->min_resources.count = 0;
+    draft->queue = SYMBOL_NONE;
+    draft->tiers = (struct tier_limit){0};
+    draft->wishes = owners ? owners->wishes : (struct wishes){0};
+    heed(draft, origin->ask);
+    heed(draft, owners);
+    if (owners && owners->min_member)
+        draft->min_member = owners->min_member;
+}
+
+static const char *queue_name(symbol queue)
+{
+    return queue ? symbol_text(queue) : "default";
 }
 
 static int compare_ages(gconstpointer a, gconstpointer b)
@@ -88,7 +123,8 @@ static void start_draft(struct draft *draft, const struct group_spec *previous)
         return;
     draft->called_for = true;
     draft->min_member = MAX(group_made(previous)->min_member, 1);
-    draft->queue = previous->queue;
+    draft->queue = group_made(previous)->queue;
+    draft->wishes = previous->wishes;
     draft->priority_class = previous->priority_class;
     draft->tiers = previous->tiers;
     raise_resources(draft, previous->min_resources);
@@ -106,8 +142,10 @@ static void make_draft(struct draft *draft, const struct group_makings *makings)
             continue;
         has_use |= pod->phase == POD_PENDING || pod->phase == POD_RUNNING;
         in_doubt |= origin->owner_unread || (origin->owner_ask && origin->owner_ask->problem);
-        heed(draft, origin->ask, origin->group_implied);
-        heed(draft, origin->owner_ask, true);
+        if (origin->group_implied)
+            follow_template(draft, origin);
+        else
+            heed(draft, origin->ask);
         draft->called_for |= origin->group_annotated && !origin->ask;
         if (origin->priority_class && (!highest || pod->priority > highest->priority))
             highest = pod;
@@ -140,13 +178,20 @@ static void write_owners(struct json_writer *writer, const struct draft *draft)
     json_end_array(writer);
 }
 
-static void write_spec(struct json_writer *writer, const struct draft *draft)
+static const char *text_or_null(symbol text)
+{
+    return text ? symbol_text(text) : NULL;
+}
+
+static void write_spec(struct json_writer *writer, const struct draft *draft, const struct group_spec *replaced)
 {
     json_begin_object(writer, "spec");
     json_write_integer(writer, "minMember", draft->min_member);
-    json_write_string(writer, "queue", draft->queue ? symbol_text(draft->queue) : "default");
+    json_write_string(writer, "queue", queue_name(draft->queue));
     if (draft->min_resources.count)
-        body_write_amounts(writer, "minResources", draft->min_resources, (amounts){0});
+        body_write_amounts(writer, "minResources", draft->min_resources, replaced->min_resources);
+    else if (replaced->min_resources.count)
+        json_write_null(writer, "minResources");
     if (draft->priority_class)
         json_write_string(writer, "priorityClassName", symbol_text(draft->priority_class));
     if (draft->tiers.present) {
@@ -154,9 +199,36 @@ static void write_spec(struct json_writer *writer, const struct draft *draft)
         json_write_string(writer, "mode", draft->tiers.hard ? "hard" : "soft");
         if (draft->tiers.highest_tier >= 0)
             json_write_integer(writer, "highestTierAllowed", draft->tiers.highest_tier);
+        else if (replaced->tiers.present)
+            json_write_null(writer, "highestTierAllowed");
         json_end_object(writer);
+    } else if (replaced->tiers.present) {
+        json_write_null(writer, "networkTopology");
     }
     json_end_object(writer);
+}
+
+/* In a merge patch the nulls remove what the owner no longer asks. */
+static void write_wishes(struct json_writer *writer, const struct wishes *wishes, const struct wishes *replaced)
+{
+    char buffer[TIME_TEXT_BYTES];
+    json_begin_object(writer, "annotations");
+    if (wishes->max_runtime_ms != replaced->max_runtime_ms)
+        json_write_string(writer, MAX_RUNTIME_ANNOTATION,
+                          wishes->max_runtime_ms ? duration_format(wishes->max_runtime_ms, buffer) : NULL);
+    if (wishes->required_topology != replaced->required_topology)
+        json_write_string(writer, REQUIRED_TOPOLOGY_ANNOTATION, text_or_null(wishes->required_topology));
+    if (wishes->preferred_topology != replaced->preferred_topology)
+        json_write_string(writer, PREFERRED_TOPOLOGY_ANNOTATION, text_or_null(wishes->preferred_topology));
+    if (wishes->release_survivors != replaced->release_survivors)
+        json_write_string(writer, RELEASE_SURVIVORS_ANNOTATION, wishes->release_survivors ? "true" : NULL);
+    json_end_object(writer);
+}
+
+static bool wishes_differ(const struct wishes *a, const struct wishes *b)
+{
+    return a->max_runtime_ms != b->max_runtime_ms || a->required_topology != b->required_topology ||
+           a->preferred_topology != b->preferred_topology || a->release_survivors != b->release_survivors;
 }
 
 static char *as_controller(const struct object *key, const char *name)
@@ -167,6 +239,7 @@ static char *as_controller(const struct object *key, const char *name)
 
 bool encode_group_creation(struct api_request *request, const struct group_makings *makings)
 {
+    static const struct group_spec nothing;
     struct draft draft;
     make_draft(&draft, makings);
     if (!draft.called_for)
@@ -179,8 +252,10 @@ bool encode_group_creation(struct api_request *request, const struct group_makin
     json_write_string(&writer, "namespace", symbol_text(makings->key->namespace));
     json_write_string(&writer, "name", makings->key->name);
     write_owners(&writer, &draft);
+    if (wishes_differ(&draft.wishes, &nothing.wishes))
+        write_wishes(&writer, &draft.wishes, &nothing.wishes);
     json_end_object(&writer);
-    write_spec(&writer, &draft);
+    write_spec(&writer, &draft, &nothing);
     body_end(request, &writer, "POST", CONTENT_JSON, as_controller(makings->key, NULL));
     return true;
 }
@@ -197,11 +272,17 @@ static bool owners_differ(const struct draft *draft, const struct made_group *ma
     return false;
 }
 
+static bool tiers_differ(const struct tier_limit *a, const struct tier_limit *b)
+{
+    return a->present != b->present || (a->present && (a->hard != b->hard || a->highest_tier != b->highest_tier));
+}
+
 static bool spec_differs(const struct draft *draft, const struct group_spec *group)
 {
-    return !amounts_recur_in(draft->min_resources, group->min_resources) ||
-           draft->min_member != group_made(group)->min_member || draft->queue != group->queue ||
-           draft->priority_class != group->priority_class || draft->tiers.present != group->tiers.present;
+    const struct made_group *made = group_made(group);
+    return !amounts_are_equal(draft->min_resources, group->min_resources) || draft->min_member != made->min_member ||
+           !g_str_equal(queue_name(draft->queue), queue_name(made->queue)) ||
+           draft->priority_class != group->priority_class || tiers_differ(&draft->tiers, &group->tiers);
 }
 
 bool encode_group_update(struct api_request *request, const struct group_makings *makings)
@@ -212,15 +293,18 @@ bool encode_group_update(struct api_request *request, const struct group_makings
     make_draft(&draft, makings);
     bool new_owners = owners_differ(&draft, made),
          new_spec = draft.called_for && !made->spec_edited && spec_differs(&draft, group);
-    if (group->meta.terminating || (!new_owners && !new_spec))
+    bool new_wishes = draft.called_for && !made->annotations_edited && wishes_differ(&draft.wishes, &group->wishes);
+    if (group->meta.terminating || (!new_owners && !new_spec && !new_wishes))
         return false;
     struct json_writer writer = body_begin();
     body_begin_metadata(&writer, &group->meta, false);
     if (new_owners)
         write_owners(&writer, &draft);
+    if (new_wishes)
+        write_wishes(&writer, &draft.wishes, &group->wishes);
     json_end_object(&writer);
     if (new_spec)
-        write_spec(&writer, &draft);
+        write_spec(&writer, &draft, group);
     body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, as_controller(&group->meta, group->meta.name));
     return true;
 }
@@ -230,11 +314,20 @@ struct group_spec *group_ahead_of_update(const struct group_makings *makings)
     const struct group_spec *group = makings->previous;
     struct draft draft;
     make_draft(&draft, makings);
-    if (!draft.called_for || group_made(group)->spec_edited || draft.min_member <= group->min_member)
+    bool moves = !g_str_equal(queue_name(draft.queue), queue_name(group->queue));
+    if (!draft.called_for || group_made(group)->spec_edited || (draft.min_member <= group->min_member && !moves))
         return NULL;
-    struct group_spec *raised = object_copy(&group->meta, sizeof *group);
-    raised->min_member = draft.min_member;
-    return raised;
+    struct group_spec *ahead = object_copy(&group->meta, sizeof *group);
+    ahead->min_member = MAX(draft.min_member, group->min_member);
+    ahead->queue = arena_symbol(ahead->meta.arena, queue_name(draft.queue));
+    return ahead;
+}
+
+bool pod_needs_group_annotation(const struct pod_spec *pod)
+{
+    const struct pod_origin *origin = pod_origin(pod);
+    return origin->group_implied && is_sound(origin->owner_ask) && origin->owner_ask->groups_pods &&
+           !origin->group_annotated && !pod->meta.terminating;
 }
 
 void encode_group_annotation(struct api_request *request, const struct pod_spec *pod)

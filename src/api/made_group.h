@@ -11,7 +11,9 @@
 enum { GROUP_OWNERS_MAX = 64 };
 
 struct made_group {
-    uint32_t min_member;  /* As stored, also in the result of group_ahead_of_update. */
+    uint32_t min_member; /* These two as stored, also in the result of group_ahead_of_update. */
+    symbol queue;
+    bool annotations_edited;
     bool spec_edited;     /* By someone else, whose word then stands. */
     bool has_other_owner; /* One that is no pod. */
     SLICE(const char *) owner_uids;
@@ -33,8 +35,9 @@ struct group_makings {
 bool encode_group_creation(struct api_request *request, const struct group_makings *makings);
 /* False, and no request, if `previous` is all that it should be. */
 bool encode_group_update(struct api_request *request, const struct group_makings *makings);
-/* A copy of `previous` with the higher quorum that its update will bring, or NULL if there is none. The caller releases
- * it. */
+/* A copy of `previous` with the higher quorum or the other queue that its update will bring, or NULL if there is none.
+ * The caller releases it. */
 struct group_spec *group_ahead_of_update(const struct group_makings *makings);
+bool pod_needs_group_annotation(const struct pod_spec *pod);
 /* Names on the pod the group that it is in through its owner, for those who read the pod alone. */
 void encode_group_annotation(struct api_request *request, const struct pod_spec *pod);

@@ -90,7 +90,7 @@ static void add_object(struct manifests *manifests, const char *place, const str
 
 static void add_owner(struct manifests_loader *loader, const char *kind, struct json value)
 {
-    const struct group_ask *ask = decode_group_ask(loader->arena, value);
+    const struct group_ask *ask = decode_owner_ask(loader->arena, value);
     const char *key =
         arena_printf(loader->arena, "%s/%s/%s", kind, json_string_or(json_path(value, "metadata.namespace"), "default"),
                      json_string_or(json_path(value, "metadata.name"), ""));
@@ -190,6 +190,14 @@ static void add_value(struct manifests *manifests, struct context context, struc
         refuse_near_miss(manifests, context);
     if (brings_pods(manifests, context, value))
         add_job_pods(manifests, context, value);
+}
+
+void manifests_add(struct manifests *manifests, const struct api_kind *kind, struct json value)
+{
+    if (kind)
+        add_object(manifests, NULL, kind, value);
+    else
+        add_value(manifests, (struct context){0}, value);
 }
 
 void manifests_read_bytes(struct manifests *manifests, const char *name, const char *bytes, size_t length)

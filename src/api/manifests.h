@@ -36,5 +36,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_manifests, manifests_destroy)
 /* A file, "-" for standard input, or a folder: its .yaml, .yml and .json files by name, those below it too. */
 void manifests_read(struct manifests *manifests, const char *path);
 void manifests_read_bytes(struct manifests *manifests, const char *name, const char *bytes, size_t length);
+void manifests_add(struct manifests *manifests, const struct api_kind *kind, struct json value); /* NULL if it says. */
 /* Call it once, after the last read. Objects that give no creation time were made in order, just before `now_ms`. */
 void manifests_finish(struct manifests *manifests, int64_t now_ms);

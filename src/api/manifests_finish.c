@@ -76,7 +76,7 @@ static void resolve_membership(struct manifests *manifests, struct pod_spec *pod
     if (ask)
         pod_heed_owner(pod, ask, manifests->loader->arena);
     g_autofree char *problem = pod_ask_problem(pod);
-    if (problem)
+    if (problem && g_strcmp0(problem, pod->meta.problem) != 0)
         report(manifests, &pod->meta, problem);
 }
 

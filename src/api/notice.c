@@ -16,6 +16,16 @@ void notice_clear(struct notice *notice)
     *notice = (struct notice){0};
 }
 
+const char *notice_uid(const struct notice *notice)
+{
+    return notice->owner ? symbol_text(notice->owner->uid) : notice->regarding->uid;
+}
+
+static const char *subject_name(const struct notice *notice)
+{
+    return notice->owner ? symbol_text(notice->owner->name) : notice->regarding->name;
+}
+
 static bool notice_for_group(struct notice *notice, const struct group_spec *group, const struct group_status *status)
 {
     if (group_has_started(status)) {
@@ -60,7 +70,7 @@ bool notice_for_effect(struct notice *notice, const struct effect *effect)
 
 char *notice_name(const struct notice *notice, uint64_t unique)
 {
-    const char *name = notice->regarding->name;
+    const char *name = subject_name(notice);
     size_t length = strnlen(name, NAME_PREFIX_BYTES_MAX);
     while (length > 1 && !g_ascii_isalnum(name[length - 1]))
         length--;
@@ -72,16 +82,18 @@ static const char *home_of(symbol namespace)
     return namespace ? symbol_text(namespace) : "default";
 }
 
-static void write_regarding(struct json_writer *writer, const struct api_served *served, const struct object *object)
+static void write_regarding(struct json_writer *writer, const struct api_served *served, const struct notice *notice)
 {
+    const struct object *object = notice->regarding;
+    const struct owner *owner = notice->owner;
     const struct api_kind *kind = api_kind_of(object);
     g_autofree char *version = api_version(kind, served ? served->version : NULL);
     json_begin_object(writer, "regarding");
-    json_write_string(writer, "apiVersion", version);
-    json_write_string(writer, "kind", kind->kind);
+    json_write_string(writer, "apiVersion", owner ? symbol_text(owner->api_version) : version);
+    json_write_string(writer, "kind", owner ? symbol_text(owner->kind) : kind->kind);
     json_write_string(writer, "namespace", symbol_text(object->namespace));
-    json_write_string(writer, "name", object->name);
-    json_write_string(writer, "uid", object->uid);
+    json_write_string(writer, "name", subject_name(notice));
+    json_write_string(writer, "uid", notice_uid(notice));
     json_end_object(writer);
 }
 
@@ -111,7 +123,7 @@ void encode_notice(struct api_request *request, const struct api_served *served,
     json_write_string(&writer, "note", note);
     json_write_string(&writer, "reportingController", reporter->controller);
     json_write_printf(&writer, "reportingInstance", "%.128s", reporter->instance);
-    write_regarding(&writer, served, notice->regarding);
+    write_regarding(&writer, served, notice);
     body_end(request, &writer, "POST", CONTENT_JSON,
              api_path(&event_kind, NULL, home_of(notice->regarding->namespace), NULL));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/encode.h"
+#include "api/pod_origin.h"
 
 #define GROUP_READY_MESSAGE "pod group is ready"
 
@@ -12,9 +13,11 @@ struct notice {
     const char *reason, *action;    /* Static. */
     bool warning;
     char *note;
+    const struct owner *owner; /* Unless NULL, it is about this owner of `regarding`, and lies in that object. */
 };
 
 void notice_clear(struct notice *notice);
+const char *notice_uid(const struct notice *notice); /* Of what it is about. */
 
 /* What users expect to see for a binding (once it is done), an eviction, a waiting pod, or a group whose phase or cause
  * differs from the stored one. False if the effect calls for none. */

@@ -2,6 +2,7 @@
 
 #include "api/annotations.h"
 #include "api/dialects/dialect.h"
+#include "api/times.h"
 
 #include <string.h>
 
@@ -23,8 +24,18 @@ const char *owner_resource(const char *api_version, const char *kind)
 bool pod_heeds_owner(const struct pod_spec *pod)
 {
     const struct pod_origin *origin = pod_origin(pod);
-    return origin->controller.uid && (!pod->membership.group || origin->group_implied) &&
+    return origin->controller.uid &&
            owner_resource(symbol_text(origin->controller.api_version), symbol_text(origin->controller.kind));
+}
+
+char *pod_owner_path(const struct pod_spec *pod)
+{
+    const struct owner *owner = &pod_origin(pod)->controller;
+    const char *version = symbol_text(owner->api_version);
+    g_autofree char *namespace = g_uri_escape_string(symbol_text(pod->meta.namespace), NULL, false);
+    g_autofree char *name = g_uri_escape_string(symbol_text(owner->name), NULL, false);
+    return g_strjoin("/", "/apis", version, "namespaces", namespace, owner_resource(version, symbol_text(owner->kind)),
+                     name, NULL);
 }
 
 struct pod_spec *pod_copy(const struct pod_spec *pod)
@@ -42,11 +53,34 @@ void pod_join_implied_group(struct pod_spec *pod)
     origin->group_implied = true;
 }
 
+/* Of two run times, where 0 is none. */
+static int64_t lesser_runtime_ms(int64_t a, int64_t b)
+{
+    return a && b ? MIN(a, b) : MAX(a, b);
+}
+
+static void override_wishes(struct wishes *wishes, const struct wishes *owners)
+{
+    wishes->max_runtime_ms = lesser_runtime_ms(wishes->max_runtime_ms, owners->max_runtime_ms);
+    if (owners->required_topology)
+        wishes->required_topology = owners->required_topology;
+    if (owners->preferred_topology)
+        wishes->preferred_topology = owners->preferred_topology;
+    wishes->release_survivors |= owners->release_survivors;
+}
+
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena)
 {
     ((struct decoded_pod *)pod)->origin.owner_ask = ask;
     arena_keep(pod->meta.arena, arena);
-    pod_join_implied_group(pod);
+    override_wishes(&pod->wishes, &ask->wishes);
+    if (ask->groups_pods && !pod->membership.group)
+        pod_join_implied_group(pod);
+    /* Where no group is made for it, nothing else would keep it from a place that its owner has ruled out. */
+    if (ask->problem && !pod_origin(pod)->group_implied && !pod->meta.problem) {
+        g_autofree char *problem = pod_ask_problem(pod);
+        pod->meta.problem = arena_string(pod->meta.arena, problem);
+    }
 }
 
 char *pod_ask_problem(const struct pod_spec *pod)
@@ -120,4 +154,40 @@ const struct group_ask *decode_group_ask(struct arena *arena, struct json object
     ask->problem = arena_string(arena, reader.problem);
     g_free(reader.problem);
     return ask;
+}
+
+const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner)
+{
+    struct reader reader = {.decoder = &(struct decoder){0}, .root = owner, .arena = arena};
+    reader.annotations = read_typed(&reader, json_path(owner, "metadata.annotations"), JSON_OBJECT);
+    struct wishes wishes = read_wishes(&reader);
+    int64_t seconds = read_integer(&reader, json_path(owner, "spec.activeDeadlineSeconds"), 0, INT64_MAX, 0);
+    if (seconds <= DURATION_MAX_MS / SECOND_MS)
+        wishes.max_runtime_ms = lesser_runtime_ms(wishes.max_runtime_ms, seconds * SECOND_MS);
+    g_autofree char *problem = reader.problem;
+
+    const struct group_ask *for_group = decode_group_ask(arena, owner);
+    bool groups_pods = for_group || wishes.required_topology || wishes.preferred_topology || wishes.release_survivors;
+    if (!groups_pods && !wishes.max_runtime_ms && !problem)
+        return NULL;
+    struct group_ask *ask = ARENA_NEW(arena, struct group_ask, 1);
+    if (for_group)
+        *ask = *for_group;
+    ask->wishes = wishes;
+    ask->groups_pods = groups_pods;
+    if (!ask->problem)
+        ask->problem = arena_string(arena, problem);
+    return ask;
+}
+
+/* The first rule that matches counts. Which exit code an evicted pod will have is not known, so those are passed over.
+ */
+bool owner_counts_evictions(struct json owner)
+{
+    JSON_FOR_EACH (rule, json_path(owner, "spec.podFailurePolicy.rules"))
+        JSON_FOR_EACH (condition, json_get(rule, "onPodConditions"))
+            if (json_string_is(json_get(condition, "type"), "DisruptionTarget") &&
+                g_str_equal(json_string_or(json_get(condition, "status"), "True"), "True"))
+                return !json_string_is(json_get(rule, "action"), "Ignore");
+    return json_string_is(json_get(owner, "kind"), "Job");
 }

@@ -19,6 +19,9 @@ struct group_ask {
     amounts min_resources;
     symbol queue;
     struct tier_limit tiers;
+    /* Only in an owner's. */
+    struct wishes wishes; /* The run time is the lesser of the annotation and a Job's activeDeadlineSeconds. */
+    bool groups_pods;     /* It asks for more than a run time, which pods can have without a group. */
 };
 
 struct pod_origin {
@@ -45,13 +48,14 @@ static inline const struct pod_origin *pod_origin(const struct pod_spec *pod)
 
 /* "jobs", "statefulsets" or "replicasets"; NULL for a kind whose annotations are not read. */
 const char *owner_resource(const char *api_version, const char *kind);
-/* Whether its controller's annotations have a say in the pod's group. */
-bool pod_heeds_owner(const struct pod_spec *pod);
+bool pod_heeds_owner(const struct pod_spec *pod); /* Its controller is of such a kind. */
+char *pod_owner_path(const struct pod_spec *pod); /* Where the server has that controller. The caller frees it. */
 /* A copy that may be changed until it is handed over. The caller releases it. */
 struct pod_spec *pod_copy(const struct pod_spec *pod);
 /* Makes a pod that has not been handed over yet a member of the group named after its owner. */
 void pod_join_implied_group(struct pod_spec *pod);
-/* The same, because its controller asks. The pod retains the arena in which the ask lies. */
+/* Gives such a pod its controller's wishes, and, unless it names another, the group that the controller asks for. The
+ * pod retains the arena in which the ask lies. */
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena);
 /* What is wrong with its ask or its owner's, or NULL. The caller frees it. */
 char *pod_ask_problem(const struct pod_spec *pod);
@@ -59,3 +63,10 @@ char *pod_ask_problem(const struct pod_spec *pod);
 bool pod_group_key(const struct pod_spec *pod, struct object *key);
 /* In the arena; NULL if the object has none of the annotations. */
 const struct group_ask *decode_group_ask(struct arena *arena, struct json object);
+const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner); /* The same, with its wishes. */
+
+#define EVICTIONS_FAIL_JOB                                                                                             \
+    "evicted pods count as its failures, so one preemption or undone start can fail it for good; give it a "           \
+    "podFailurePolicy that ignores the condition DisruptionTarget"
+/* Whether the owner is a Job of which that is true. */
+bool owner_counts_evictions(struct json owner);

@@ -93,17 +93,11 @@ static bool compose_update(struct kube_write *queued, struct kube_attempt *attem
            write_compose(attempt, &request);
 }
 
-static bool needs_annotation(const struct pod_spec *pod)
-{
-    const struct pod_origin *origin = pod_origin(pod);
-    return origin->owner_ask && !origin->owner_ask->problem && !origin->group_annotated && !pod->meta.terminating;
-}
-
 static bool compose_annotation(struct kube_write *queued, struct kube_attempt *attempt)
 {
     const struct write *write = (struct write *)queued;
     const struct pod *pod = cluster_find_pod(core_cluster(write->scheduler->core), write->object);
-    if (!pod || !needs_annotation(pod->spec))
+    if (!pod || !pod_needs_group_annotation(pod->spec))
         return false;
     struct api_request request;
     encode_group_annotation(&request, pod->spec);
@@ -159,7 +153,7 @@ static void note_pod(struct groups *groups, const struct pod_spec *pod, const st
     note_member(groups, pod);
     if (old && old->membership.group != pod->membership.group)
         note_member(groups, old);
-    if (needs_annotation(pod))
+    if (pod_needs_group_annotation(pod))
         submit(groups, &annotation, &pod->meta);
     g_autofree char *problem = pod_ask_problem(pod);
     g_autofree char *told = problem && old ? pod_ask_problem(old) : NULL;
@@ -205,8 +199,24 @@ static uint32_t quorum_asked(const struct group_ask *ask)
     return ask ? ask->min_member : 0;
 }
 
-/* Without this, pods that raise their group's quorum would be bound under the old one while the update is on its way.
- */
+static symbol queue_asked(const struct group_ask *ask)
+{
+    return ask ? ask->queue : SYMBOL_NONE;
+}
+
+/* A cheap test, which spares most pods a look at all their siblings. */
+static bool may_change_group(const struct pod_spec *pod, const struct group_spec *group)
+{
+    const struct pod_origin *origin = pod_origin(pod);
+    if (!origin->group_implied)
+        return quorum_asked(origin->ask) > group->min_member;
+    symbol queue = queue_asked(origin->ask) ? queue_asked(origin->ask) : queue_asked(origin->owner_ask);
+    return MAX(quorum_asked(origin->ask), quorum_asked(origin->owner_ask)) > group->min_member ||
+           (!pod->node && !g_str_equal(queue ? symbol_text(queue) : "default", symbol_text(group->queue)));
+}
+
+/* Without this, pods that raise their group's quorum or change its queue would be bound under the old one while the
+ * update is on its way. */
 void groups_anticipate(struct groups *groups, const struct event *event)
 {
     if (event->kind != EVENT_PUT || !is_on_duty(groups))
@@ -218,14 +228,13 @@ void groups_anticipate(struct groups *groups, const struct event *event)
     const struct gang *gang = find_gang(groups->scheduler, &key);
     if (!gang || !group_made(gang->spec) || group_made(gang->spec)->spec_edited)
         return;
-    if (pod &&
-        MAX(quorum_asked(pod_origin(pod)->ask), quorum_asked(pod_origin(pod)->owner_ask)) <= gang->spec->min_member)
+    if (pod && !may_change_group(pod, gang->spec))
         return;
     g_autoptr(GPtrArray) members = list_members(gang);
-    struct group_spec *raised = group_ahead_of_update(&(struct group_makings){&key, members, gang->spec});
-    if (raised) {
-        scheduler_tell(groups->scheduler, (struct event){.kind = EVENT_PUT, .object = &raised->meta});
-        object_release(&raised->meta);
+    struct group_spec *ahead = group_ahead_of_update(&(struct group_makings){&key, members, gang->spec});
+    if (ahead) {
+        scheduler_tell(groups->scheduler, (struct event){.kind = EVENT_PUT, .object = &ahead->meta});
+        object_release(&ahead->meta);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/pod_origin.h"
 #include "kube/timer.h"
+#include "live/recorder.h"
 #include "live/scheduler.h"
 
 #define FRESH_US (5 * SECOND_US) /* A pod that comes later has its owner read again, in case that was edited. */
@@ -24,8 +25,9 @@ struct owner_record {
     const char *refusal; /* Why the server would not give the owner. */
     int64_t read_us;     /* 0 until there has been an answer. */
     struct kube_request *request;
-    struct timer *retry;
+    struct timer *retry, *expiry;
     uint32_t failures;
+    bool counts_evictions, warned;
 };
 
 struct dependent {
@@ -50,21 +52,54 @@ static void tell(const struct owners *owners, enum event_kind kind, const struct
     scheduler_tell(owners->scheduler, (struct event){.kind = kind, .object = object});
 }
 
+/* Only a gang's start is undone, so without preemption a pod that has no group is never evicted. */
+static void warn_of_evictions(struct owner_record *record, const struct pod_spec *pod)
+{
+    const struct scheduler *scheduler = record->owners->scheduler;
+    if (!record->counts_evictions || record->warned || !wants_node(pod) || !scheduler->active || scheduler->shadow ||
+        !(pod->membership.group || scheduler->config.policy.preemption))
+        return;
+    record->warned = true;
+    struct notice notice = {&pod->meta,
+                            "MissingPodFailurePolicy",
+                            "Scheduling",
+                            .warning = true,
+                            .note = g_strdup(EVICTIONS_FAIL_JOB),
+                            .owner = &pod_origin(pod)->controller};
+    recorder_post(scheduler->recorder, &notice);
+    notice_clear(&notice);
+}
+
+/* A run time may have been extended since it was read, and no pod must be evicted by the old one. */
+static void reread_before_expiry(const struct owner_record *record, const struct pod_spec *pod)
+{
+    int64_t runtime_ms = record->ask->wishes.max_runtime_ms;
+    if (!runtime_ms || !pod->node || !pod->started_ms)
+        return;
+    int64_t left_ms = pod->started_ms + runtime_ms - scheduler_now_ms(record->owners->scheduler);
+    if (left_ms > FRESH_US / MILLISECOND_US)
+        timer_hasten(record->expiry, left_ms * MILLISECOND_US - FRESH_US);
+}
+
 static void hand_over(struct dependent *dependent)
 {
-    const struct owner_record *record = dependent->record;
+    struct owner_record *record = dependent->record;
     bool unread = (!record->read_us && pod_origin(dependent->pod)->group_implied) || record->refusal;
     dependent->held = false;
     if (!record->ask && !unread) {
+        warn_of_evictions(record, dependent->pod);
         tell(record->owners, EVENT_PUT, &dependent->pod->meta);
         return;
     }
     struct pod_spec *pod = pod_copy(dependent->pod);
     ((struct decoded_pod *)pod)->origin.owner_unread = unread;
-    if (record->ask)
+    if (record->ask) {
         pod_heed_owner(pod, record->ask, record->arena);
-    else if (wants_node(pod) && !pod->meta.problem)
+        reread_before_expiry(record, pod);
+    } else if (wants_node(pod) && !pod->meta.problem) {
         pod->meta.problem = arena_string(pod->meta.arena, record->refusal);
+    }
+    warn_of_evictions(record, pod);
     tell(record->owners, EVENT_PUT, &pod->meta);
     object_release(&pod->meta);
 }
@@ -82,8 +117,10 @@ static void take_answer(struct owner_record *record, const struct kube_response 
     record->read_us = g_get_monotonic_time();
     record->ask = NULL;
     record->refusal = NULL;
-    if (kube_succeeded(response) && json_string_is(json_path(response->body, "metadata.uid"), uid))
-        record->ask = decode_group_ask(record->arena, response->body);
+    bool is_found = kube_succeeded(response) && json_string_is(json_path(response->body, "metadata.uid"), uid);
+    record->counts_evictions = is_found && owner_counts_evictions(response->body);
+    if (is_found)
+        record->ask = decode_owner_ask(record->arena, response->body);
     else if (!kube_succeeded(response) && response->code != HTTP_NOT_FOUND)
         record->refusal = arena_printf(record->arena, "its owner cannot be read: %s", response->message);
 }
@@ -113,11 +150,9 @@ static void on_answer(const struct kube_response *response, void *data)
 static void read_owner(void *data)
 {
     struct owner_record *record = data;
-    const struct pod_spec *pod = any_pod(record);
-    const struct owner *owner = &pod_origin(pod)->controller;
-    const char *version = symbol_text(owner->api_version);
-    g_autofree char *path = kube_path(version, owner_resource(version, symbol_text(owner->kind)),
-                                      symbol_text(pod->meta.namespace), symbol_text(owner->name), NULL);
+    if (record->request)
+        return;
+    g_autofree char *path = pod_owner_path(any_pod(record));
     struct kube_call call = {KUBE_CHANNEL_CALLS, .path = path, .on_done = on_answer, .data = record};
     record->request = kube_request_start(record->owners->scheduler->client, &call);
 }
@@ -127,6 +162,7 @@ static void free_record(gpointer data)
     struct owner_record *record = data;
     kube_request_cancel(record->request);
     timer_free(record->retry);
+    timer_free(record->expiry);
     arena_destroy(record->arena);
     symbol_release(record->identity);
     g_free(record);
@@ -158,7 +194,8 @@ static struct owner_record *find_record(struct owners *owners, const struct pod_
     struct owner_record *record = g_hash_table_lookup(owners->records, GUINT_TO_POINTER(identity));
     if (!record) {
         record = g_new(struct owner_record, 1);
-        *record = (struct owner_record){owners, symbol_retain(identity), .retry = timer_new(read_owner, record)};
+        *record = (struct owner_record){owners, symbol_retain(identity), .retry = timer_new(read_owner, record),
+                                        .expiry = timer_new(read_owner, record)};
         g_hash_table_insert(owners->records, GUINT_TO_POINTER(identity), record);
     }
     symbol_release(identity);
@@ -178,8 +215,9 @@ static void put_dependent(struct owners *owners, const struct pod_spec *pod)
     list_append(&record->dependents, &dependent->link);
     g_hash_table_replace(owners->dependents, (void *)&pod->meta, dependent);
 
-    bool needs_owner = dependent->held || (!record->read_us && pod_origin(pod)->group_implied);
-    if (needs_owner && !record->request && !timer_is_set(record->retry))
+    bool has_ended = pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
+    bool needs_owner = dependent->held || (!record->read_us && (!has_ended || pod_origin(pod)->group_implied));
+    if (needs_owner && !timer_is_set(record->retry))
         read_owner(record);
     if (!dependent->held)
         hand_over(dependent);

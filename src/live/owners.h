@@ -1,5 +1,6 @@
-/* A Job, StatefulSet or ReplicaSet may ask by its annotations that its pods be a gang. This stands between the feed and
- * the core: it reads the owner of a pod that names no group, and holds back that pod, and no other, until it has. */
+/* A Job, StatefulSet or ReplicaSet may ask by its annotations that its pods be a gang, and where and for how long they
+ * run. This stands between the feed and the core: it reads a pod's owner, and holds back that pod, and no other, until
+ * it has. */
 #pragma once
 
 #include "model/object.h"

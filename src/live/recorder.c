@@ -88,7 +88,7 @@ static void destroy(struct kube_write *queued)
 
 static const struct series *count_occurrence(struct recorder *recorder, const struct notice *notice)
 {
-    g_autofree char *text = g_strjoin("\n", notice->regarding->uid, notice->reason, notice->note, NULL);
+    g_autofree char *text = g_strjoin("\n", notice_uid(notice), notice->reason, notice->note, NULL);
     uint64_t digest = hash_bytes(text, strlen(text));
     struct series *series = g_hash_table_lookup(recorder->series, &digest);
     if (!series) {
