@@ -76,8 +76,9 @@ const struct command command_check = {
     .summary = "Check that a cluster is ready for Muster",
     .description =
         "Checks the connection, permissions and APIs, looks for another scheduler of the same name, and lists\n"
-        "what Muster would ignore. Give it the flags that `muster run` will have. It changes nothing.\n"
-        "The exit status is 1 if there is an error, and 0 for warnings.",
+        "what Muster would ignore or refuse, and the running gangs that it would disturb by taking over.\n"
+        "Give it the flags that `muster run` will have. It changes nothing. The exit status is 1 if there\n"
+        "is an error, such as an object in use that would be refused, and 0 for warnings.",
     .examples = "# Before taking over from Volcano\n"
                 "muster check --service-account muster-system/muster\n"
                 "# Translate Volcano's configuration\n"

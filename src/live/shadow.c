@@ -1,5 +1,6 @@
 #include "live/shadow.h"
 
+#include "api/pod_origin.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "kube/timer.h"
@@ -13,10 +14,11 @@
 
 enum { REPORTED_MAX = 100000 };
 
-/* A binding that we would have sent. It keeps its room while the real scheduler has time to agree. */
+/* A binding that only one of the two schedulers has made. One of ours keeps its room while the real scheduler has time
+ * to agree; at one of theirs, our watches have time to catch up. */
 struct proposal {
     const struct pod_spec *pod;
-    symbol node;
+    symbol node; /* SYMBOL_NONE if it is theirs. */
     int64_t due_us;
 };
 
@@ -64,6 +66,35 @@ static void withdraw(struct shadow *shadow, const struct proposal *proposal)
         (struct event){.kind = EVENT_BIND_ANSWERED, .object = key, .outcome = is_bound ? BIND_DONE : BIND_POD_GONE});
 }
 
+static void report_wait(struct shadow *shadow, const struct pod *pod, const char *why)
+{
+    if (!is_news(shadow, "begun", pod))
+        return;
+    g_autofree char *name = gang_name(pod->gang);
+    shadow->scheduler->metrics.shadow.would_wait++;
+    log_warning("dry run: Muster would have kept %s waiting, which the running scheduler started: %s", name, why);
+}
+
+/* By now the rest of the gang has been bound and its group has been seen, so what it still lacks it will go on lacking.
+ */
+static void judge_their_binding(struct shadow *shadow, const struct proposal *proposal)
+{
+    const struct core *core = shadow->scheduler->core;
+    const struct pod *pod = cluster_find_pod(core_cluster(core), &proposal->pod->meta);
+    const struct group_status *status = pod && pod->gang ? core_view_gang(core, pod->gang).status : NULL;
+    if (!status || pod->gang->lone || !is_seen_on_a_node(pod))
+        return;
+    const struct pod_origin *origin = pod_origin(pod->spec);
+    bool would_make_group =
+        shadow->scheduler->config.group_controller && (origin->group_implied || (origin->ask && origin->ask->founds));
+    if (!pod->gang->spec && would_make_group)
+        return;
+    if (!gang_quorum(pod->gang))
+        report_wait(shadow, pod, "its group does not exist");
+    else if (!status->quorum_bound && status->phase != PHASE_COMPLETING && status->reason.message)
+        report_wait(shadow, pod, status->reason.message);
+}
+
 static void proposal_destroy(void *data)
 {
     struct proposal *proposal = data;
@@ -82,23 +113,28 @@ static void judge_proposals(void *data)
     }
     struct proposal *proposal;
     while ((proposal = g_queue_peek_head(&shadow->proposals)) && proposal->due_us <= now_us) {
-        withdraw(shadow, proposal);
+        (proposal->node ? withdraw : judge_their_binding)(shadow, proposal);
         proposal_destroy(g_queue_pop_head(&shadow->proposals));
     }
     if (proposal)
         timer_set(shadow->timer, proposal->due_us - now_us);
 }
 
+static void judge_later(struct shadow *shadow, const struct pod_spec *pod, symbol node, int64_t since_us)
+{
+    struct proposal *proposal = g_new(struct proposal, 1);
+    *proposal = (struct proposal){pod, symbol_retain(node), since_us + PATIENCE_US};
+    object_retain(&pod->meta);
+    g_queue_push_tail(&shadow->proposals, proposal);
+    timer_hasten(shadow->timer, PATIENCE_US);
+}
+
 /* The proposals of one pass fall due together, so that the core never sees a part of a gang withdrawn. */
 static void propose(struct shadow *shadow, const struct effect *effect)
 {
     const struct scheduler *scheduler = shadow->scheduler;
-    struct proposal *proposal = g_new(struct proposal, 1);
     int64_t pass_at_us = core_cluster(scheduler->core)->now_ms * MILLISECOND_US - scheduler->clock_offset_us;
-    *proposal = (struct proposal){effect->pod, symbol_retain(effect->node), pass_at_us + PATIENCE_US};
-    object_retain(&effect->pod->meta);
-    g_queue_push_tail(&shadow->proposals, proposal);
-    timer_hasten(shadow->timer, PATIENCE_US);
+    judge_later(shadow, effect->pod, effect->node, pass_at_us);
 }
 
 void shadow_note_effect(struct shadow *shadow, const struct effect *effect)
@@ -122,6 +158,16 @@ static bool is_firm(enum cause cause)
            cause != CAUSE_PREEMPTING;
 }
 
+/* What Muster refuses depends on the objects alone, so the verdict needs no pass. The caller frees it. */
+static char *find_refusal(const struct pod *pod)
+{
+    const struct group_spec *group = pod->gang->spec;
+    symbol unsupported = group && group->unsupported ? group->unsupported : pod->spec->shape->unsupported;
+    if (unsupported)
+        return g_strconcat(symbol_text(unsupported), " is not supported", NULL);
+    return g_strdup(group && group->meta.problem ? group->meta.problem : pod->spec->meta.problem);
+}
+
 void shadow_note_change(struct shadow *shadow, const struct object *object)
 {
     struct scheduler *scheduler = shadow->scheduler;
@@ -132,14 +178,15 @@ void shadow_note_change(struct shadow *shadow, const struct object *object)
         return;
     const struct group_status *status = core_view_gang(scheduler->core, pod->gang).status;
     bool is_up_to_date = feed_is_current(scheduler->feed) && scheduler->wake_at_ms > scheduler_now_ms(scheduler);
-    if (pod->node) {
+    g_autofree char *refusal = find_refusal(pod);
+    if (pod->node)
         scheduler->metrics.shadow.agreed += is_news(shadow, "begun", pod);
-    } else if (status && is_firm(status->reason.cause) && is_up_to_date && is_news(shadow, "begun", pod)) {
-        g_autofree char *name = gang_name(pod->gang);
-        scheduler->metrics.shadow.would_wait++;
-        log_warning("dry run: Muster would have kept %s waiting, which the running scheduler started: %s", name,
-                    status->reason.message);
-    }
+    else if (status && is_firm(status->reason.cause) && is_up_to_date)
+        report_wait(shadow, pod, status->reason.message);
+    else if (refusal)
+        report_wait(shadow, pod, refusal);
+    else
+        judge_later(shadow, pod->spec, SYMBOL_NONE, g_get_monotonic_time());
 }
 
 struct shadow *shadow_create(struct scheduler *scheduler)

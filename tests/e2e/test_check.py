@@ -82,11 +82,12 @@ def test_what_would_be_ignored_or_refused_is_counted(cluster):
         pod_group("g", annotations={"muster.scheduler/max-runtim": "1h"}), queue("q", dequeueStrategy="fifo")
     )
     cluster.create(pod("shared", resources={"volcano.sh/vgpu-number": 1}))
-    assert having(check(cluster.sandbox.kubeconfig), " warning: ") == [
+    findings = check(cluster.sandbox.kubeconfig, status=1)
+    assert having(findings, " warning: ") + having(findings, " error: ") == [
         "ignored warning: Pod: annotation volcano.sh/revocable-zone (2, such as default/a)",
         "ignored warning: PodGroup: annotation muster.scheduler/max-runtim (1, such as default/g)",
         "ignored warning: Queue: field spec.dequeueStrategy (1, such as q)",
-        "refused warning: Pod: volcano.sh/vgpu-number is not supported (1, such as default/shared)",
+        "refused error: Pod: volcano.sh/vgpu-number is not supported (1, such as default/shared)",
     ]
 
 

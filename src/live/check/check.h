@@ -19,6 +19,10 @@ void check_cluster(const struct check *check);
 /* Its parts. */
 void check_permissions(const struct check *check);
 
+/* The running gangs that Muster would disturb if it took over now. `core` has been given the objects, and no pass. */
+struct core;
+void check_cutover(const struct check *check, struct core *core, int64_t now_ms);
+
 /* The running pods of other schedulers and of Volcano's controllers, noted while the pods are listed. */
 struct rivals;
 struct rivals *rivals_create(void);
