@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from sandbox.client import ApiError
 from sandbox.objects import gang, members, node, pod, pod_group, priority_class, queue
 from support.program import run
 
@@ -87,13 +90,28 @@ def test_a_dry_run_reports_the_gangs_that_muster_would_never_start(cluster):
     assert "by the running scheduler only: 3" in muster.log()
 
 
+def close_as_volcano(cluster, name):
+    closing = {key: queue(name)[key] for key in ("apiVersion", "kind", "metadata")} | {"status": {"state": "Closing"}}
+    path = f"/apis/scheduling.volcano.sh/v1beta1/queues/{name}/status?fieldManager=queue-controller"
+    cluster.api.request("PATCH", path, closing, "application/apply-patch+yaml")
+
+
 def test_volcanos_controller_can_close_a_queue_that_muster_opened(cluster, muster):
     cluster.create(node("n"), queue("q"), gang("g", 1, spec={"queue": "q"}))
     cluster.wait_status("q", kind="Queue", state="Open", running=1)
-    closing = {key: queue("q")[key] for key in ("apiVersion", "kind", "metadata")} | {"status": {"state": "Closing"}}
-    path = "/apis/scheduling.volcano.sh/v1beta1/queues/q/status?fieldManager=queue-controller"
-    cluster.api.request("PATCH", path, closing, "application/apply-patch+yaml")
+    close_as_volcano(cluster, "q")
     cluster.wait_status("q", kind="Queue", state="Closing", running=1)
+
+
+def test_emptying_a_state_that_another_manager_owns_ends_the_conflict(cluster):
+    cluster.create(queue("q"))
+    cluster.api.patch("Queue", "q/status", {"status": {"state": "Open"}})
+    cluster.start_muster()
+    with pytest.raises(ApiError, match="409"):
+        close_as_volcano(cluster, "q")
+    cluster.api.patch("Queue", "q/status", {"status": {"state": None}})
+    cluster.wait_status("q", kind="Queue", state="Open")
+    close_as_volcano(cluster, "q")
 
 
 def test_the_default_queue_is_made_where_volcano_is_installed(cluster):
