@@ -33,18 +33,15 @@ static bool add_to_role(struct demand *demand, const struct shape *shape)
 }
 
 /* Returns a digest of the candidates, in which their order plays no part. */
-static uint64_t describe_pods(struct demand *demand, const GPtrArray *candidates)
+static uint64_t describe_pods(struct placer *placer, struct demand *demand, const GPtrArray *candidates)
 {
     uint64_t digest = 0;
     bool has_few_roles = true;
     ARRAY_FOR_EACH (struct pod, pod, candidates) {
         const struct pod_spec *spec = pod->spec;
         uint64_t own = hash_fold(spec->shape->digest, (uint64_t)spec->task << 32 | (uint32_t)spec->rank);
-        if (demand->particular) {
-            own = labels_fold(own, spec->labels);
-            SLICE_FOR_EACH (claim, spec->claims)
-                own = hash_fold(own, claim->name);
-        }
+        if (demand->particular)
+            own = hash_fold(own, placer_digest_pod(placer, spec));
         digest += own;
         has_few_roles &= add_to_role(demand, spec->shape);
         demand->runtime_ms = MAX(demand->runtime_ms, pod_runtime_ms(pod));
@@ -215,7 +212,7 @@ void demand_describe(struct core *core, struct progress *progress, const GPtrArr
         .may_preempt = !growing && may_preempt(core, progress),
         .preemptible = is_preemptible(core, gang, candidates),
     };
-    uint64_t pods_digest = describe_pods(demand, candidates);
+    uint64_t pods_digest = describe_pods(core->placer, demand, candidates);
     describe_want(core, progress, candidates, demand);
     describe_age(core, progress, demand->since_ms, demand);
     if (!has_pods && progress->has_run) /* An emptied group may be admitted again, but it pushes nobody aside. */

@@ -101,7 +101,7 @@ static void note_object(void *context, const struct object *old, const struct ob
         core->changes |= CHANGE_VICTIMS;
         core->all_dirty |= core->policy.preemption && (!old || !new);
         break;
-    default: core->changes |= CHANGE_LOOKUPS; permit_note_volumes(core);
+    default: core->changes |= CHANGE_OBJECTS; permit_note_volumes(core);
     }
 }
 

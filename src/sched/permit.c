@@ -8,31 +8,6 @@
 #define FIRST_BACKOFF_MS (5 * SECOND_MS)
 #define LONGEST_BACKOFF_MS (5 * MINUTE_MS)
 
-static bool uses_claim(const struct pod_spec *pod, const struct object *claim)
-{
-    symbol name = symbol_find(claim->name);
-    SLICE_FOR_EACH (used, pod->claims)
-        if (used->name == name)
-            return pod->meta.namespace == claim->namespace;
-    return false;
-}
-
-static void request_volumes(struct core *core, const struct placement *placement)
-{
-    g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL);
-    SLICE_FOR_EACH (assignment, placement->assignments)
-        SLICE_FOR_EACH (claim, assignment->pod->spec->claims)
-            g_hash_table_insert(users, GUINT_TO_POINTER(claim->name), assignment->pod);
-    /* The placer may reuse its slices when it is next called. */
-    g_autofree struct volume_choice *choices =
-        g_memdup2(placement->volumes.items, placement->volumes.count * sizeof *choices);
-    for (uint32_t i = 0; i < placement->volumes.count; i++) {
-        const struct pod *pod = g_hash_table_lookup(users, GUINT_TO_POINTER(symbol_find(choices[i].claim->meta.name)));
-        placer_assume_volume(core->placer, &choices[i]);
-        outbox_send(core, (struct effect){.kind = EFFECT_BIND_VOLUME, .pod = pod->spec, .volume = choices[i]});
-    }
-}
-
 static void begin_waiting(struct core *core, struct progress *progress, const struct placement *placement)
 {
     struct permit *permit = progress->permit = g_new(struct permit, 1);
@@ -46,16 +21,16 @@ static void begin_waiting(struct core *core, struct progress *progress, const st
         g_ptr_array_add(permit->pods, (gpointer)assignment->pod->spec);
     }
     list_append(&core->permits, &permit->link);
-    request_volumes(core, placement);
+    effect_list writes = placer_begin_prebind(core->placer, placement);
+    SLICE_FOR_EACH (write, writes)
+        outbox_send(core, *write);
 }
 
 void reserve(struct core *core, struct progress *progress, const struct placement *placement)
 {
-    bool has_claims = false;
     SLICE_FOR_EACH (assignment, placement->assignments) {
         bind_assume(core, assignment->pod, assignment->node);
         holds_note_arrival(core, assignment->pod, &progress->cohort->demand);
-        has_claims |= assignment->pod->spec->claims.count > 0;
     }
     if (progress->census.needed)
         LIST_FOR_EACH (struct pod, pod, &progress->gang->members, gang_link)
@@ -64,7 +39,7 @@ void reserve(struct core *core, struct progress *progress, const struct placemen
     progress->blocked = false;
     holds_forget(core, progress);
     agenda_review(core, progress);
-    if (has_claims)
+    if (placer_needs_prebind(core->placer, placement))
         begin_waiting(core, progress, placement);
     else
         bind_reserved(core, progress);
@@ -77,8 +52,8 @@ void permit_drop(struct core *core, struct progress *progress)
         return;
     /* In a plan no claim ever gets bound, so the volumes must stay taken. */
     ARRAY_FOR_EACH (struct pod_spec, pod, core->settling ? NULL : permit->pods)
-        placer_forget_volumes(core->placer, pod);
-    core->changes |= CHANGE_LOOKUPS;
+        placer_release_prebind(core->placer, pod);
+    core->changes |= CHANGE_OBJECTS;
     list_remove(&core->permits, &permit->link);
     g_ptr_array_unref(permit->pods);
     reason_clear(&permit->reason);
@@ -118,14 +93,14 @@ static bool still_holds(struct core *core, const struct progress *progress)
     return gang_quorum(gang) && census_take(gang).needed == 0;
 }
 
-static enum volume_progress check_volumes(struct core *core, struct permit *permit)
+static enum readiness check_volumes(struct core *core, struct permit *permit)
 {
-    enum volume_progress worst = permit->failed ? VOLUMES_FAILED : VOLUMES_READY;
+    enum readiness worst = permit->failed ? PREBIND_FAILED : PREBIND_READY;
     LIST_FOR_EACH (struct pod, pod, &permit->progress->gang->members, gang_link) {
-        if (!pod_is_reserved(pod) || worst == VOLUMES_FAILED || core->settling)
+        if (!pod_is_reserved(pod) || worst == PREBIND_FAILED || core->settling)
             continue;
         struct reason reason = {0};
-        enum volume_progress progress = placer_volume_progress(core->placer, pod, &reason);
+        enum readiness progress = placer_check_prebind(core->placer, pod, &reason);
         if (progress > worst) {
             worst = progress;
             reason_copy(&permit->reason, &reason);
@@ -144,13 +119,13 @@ void permit_review(struct core *core, struct progress *progress)
         unreserve(core, progress);
         return;
     }
-    enum volume_progress volumes = check_volumes(core, permit);
-    if (volumes == VOLUMES_READY) {
+    enum readiness volumes = check_volumes(core, permit);
+    if (volumes == PREBIND_READY) {
         bind_reserved(core, progress);
         permit_drop(core, progress);
-    } else if (volumes == VOLUMES_FAILED || agenda_has_come(core, progress, permit->deadline_ms)) {
+    } else if (volumes == PREBIND_FAILED || agenda_has_come(core, progress, permit->deadline_ms)) {
         reason_set(&progress->setback, CAUSE_VOLUME, "%s%s; it will be placed again", permit->reason.message,
-                   volumes == VOLUMES_FAILED ? "" : ", and the wait has timed out");
+                   volumes == PREBIND_FAILED ? "" : ", and the wait has timed out");
         backoff_begin(core, &progress->backoff, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
         unreserve(core, progress);
     }
@@ -166,11 +141,9 @@ void permit_note_failure(struct core *core, const struct object *claim, const ch
 {
     LIST_FOR_EACH (struct permit, permit, &core->permits, link) {
         ARRAY_FOR_EACH (struct pod_spec, pod, permit->pods) {
-            if (!uses_claim(pod, claim))
+            if (!placer_explain_failed_write(core->placer, pod, claim, message, &permit->reason))
                 continue;
             permit->failed = true;
-            reason_set(&permit->reason, CAUSE_VOLUME, "claim %s could not be given a volume: %s", claim->name,
-                       message ? message : "the write was refused");
             agenda_review(core, permit->progress);
         }
     }

@@ -11,15 +11,12 @@
 #include "sched/view.h"
 
 /* What has happened since parked cohorts were last looked at. */
-enum change {
-    CHANGE_ROOM = 1,        /* A pod has left a node. */
-    CHANGE_LIMITS = 2,      /* A queue uses less, or less is set aside. */
-    CHANGE_HOLDS = 4,       /* A hold has ended or moved. */
-    CHANGE_ARRIVAL = 8,     /* A pod has come to a node, which affinity may wait for. */
-    CHANGE_LOOKUPS = 16,    /* Volumes, namespaces or HyperNodes. */
-    CHANGE_VICTIMS = 32,    /* What may be evicted. */
-    CHANGE_TURN = 64,       /* A sleeper has been woken, and may leave its slots to the next. */
-    CHANGE_EVERYTHING = 128 /* Nodes, queues or the policy. */
+enum {
+    CHANGE_LIMITS = CHANGE_FIRST_UNUSED,   /* A queue uses less, or less is set aside. */
+    CHANGE_HOLDS = CHANGE_LIMITS << 1,     /* A hold has ended or moved. */
+    CHANGE_VICTIMS = CHANGE_LIMITS << 2,   /* What may be evicted. */
+    CHANGE_TURN = CHANGE_LIMITS << 3,      /* A sleeper has been woken, and may leave its slots to the next. */
+    CHANGE_EVERYTHING = CHANGE_LIMITS << 4 /* Nodes, queues or the policy. */
 };
 
 /* Waits that double with each setback. */

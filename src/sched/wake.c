@@ -26,7 +26,7 @@ static unsigned changes_that_help(const struct cohort *cohort)
 {
     unsigned changes = CHANGE_ROOM | CHANGE_LIMITS | CHANGE_HOLDS;
     if (cohort->demand.particular)
-        changes |= CHANGE_LOOKUPS | (is_drawn_to_pods(cohort->head) ? CHANGE_ARRIVAL : 0);
+        changes |= CHANGE_OBJECTS | (is_drawn_to_pods(cohort->head) ? CHANGE_ARRIVAL : 0);
     return changes;
 }
 
@@ -105,7 +105,7 @@ static void wake_watchful(struct core *core, unsigned changes)
     LIST_FOR_EACH (struct cohort, cohort, &core->watchful, watch_link) {
         if (!(cohort->wakes_on & changes))
             continue;
-        cohort->beyond_forecast &= !(changes & (CHANGE_LOOKUPS | CHANGE_ARRIVAL));
+        cohort->beyond_forecast &= !(changes & (CHANGE_OBJECTS | CHANGE_ARRIVAL));
         if (awaits_victims(cohort) || !obstacle_equal(obstacle_find(core, cohort), cohort->obstacle))
             wake_cohort(core, cohort);
     }

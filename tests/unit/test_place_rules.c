@@ -67,9 +67,9 @@ static const char *outcome_of(struct scene *scene)
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
     SLICE_FOR_EACH (placed, placement.assignments)
         g_ptr_array_add(parts, g_strdup_printf("%s=%s", placed->pod->spec->meta.name, placed->node->spec->meta.name));
-    SLICE_FOR_EACH (choice, placement.volumes)
-        g_ptr_array_add(parts, g_strdup_printf("%s:%s", choice->claim->meta.name,
-                                               choice->volume ? choice->volume->meta.name : "new"));
+    SLICE_FOR_EACH (write, placement.writes)
+        g_ptr_array_add(parts, g_strdup_printf("%s:%s", write->volume.claim->meta.name,
+                                               write->volume.volume ? write->volume.volume->meta.name : "new"));
     g_ptr_array_sort(parts, compare_texts);
     g_ptr_array_add(parts, NULL);
     g_autofree char *text = g_strjoinv(" ", (char **)parts->pdata);
@@ -305,13 +305,13 @@ TEST(a_shared_volume_is_awaited_on_every_node_and_by_every_gang)
 {
     static const struct {
         const char *change;
-        enum volume_progress on_a, on_b;
+        enum readiness on_a, on_b;
     } steps[] = {
-        {"", VOLUMES_PENDING, VOLUMES_PENDING},
-        {SHARED(CHOSEN("a")), VOLUMES_PENDING, VOLUMES_PENDING},
-        {SHARED(""), VOLUMES_FAILED, VOLUMES_FAILED},
-        {BOUND("c1", "ReadWriteMany", "v") VOLUME("v", "2Gi", "z1"), VOLUMES_READY, VOLUMES_FAILED},
-        {VOLUME("v", "2Gi", "z1, z2"), VOLUMES_READY, VOLUMES_READY},
+        {"", PREBIND_PENDING, PREBIND_PENDING},
+        {SHARED(CHOSEN("a")), PREBIND_PENDING, PREBIND_PENDING},
+        {SHARED(""), PREBIND_FAILED, PREBIND_FAILED},
+        {BOUND("c1", "ReadWriteMany", "v") VOLUME("v", "2Gi", "z1"), PREBIND_READY, PREBIND_FAILED},
+        {VOLUME("v", "2Gi", "z1, z2"), PREBIND_READY, PREBIND_READY},
     };
     g_autoptr(owned_scene) scene = scene_create();
     scene_load(scene, ZONES CLASS("d", "") SHARED("") CLAIMANT POD_WITH("first", "", "cpu: 2", "schedulerName: muster, " USING("c1")));
@@ -319,7 +319,7 @@ TEST(a_shared_volume_is_awaited_on_every_node_and_by_every_gang)
     for (int i = 0; i < 2; i++) {
         struct place_request request = scene_request(scene, i ? "g" : "first");
         struct placement placement = placer_place(scene->placer, &request);
-        assert_int_equal(placement.volumes.count, !i);
+        assert_int_equal(placement.writes.count, !i);
         scene_commit(scene, &placement);
         pods[i] = request.pods[0];
         assert_string_equal(pods[i]->node->spec->meta.name, i ? "b" : "a");
@@ -327,8 +327,8 @@ TEST(a_shared_volume_is_awaited_on_every_node_and_by_every_gang)
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         struct reason reason = {0};
         scene_load(scene, "%s", steps[i].change);
-        assert_int_equal(placer_volume_progress(scene->placer, pods[0], &reason), steps[i].on_a);
-        assert_int_equal(placer_volume_progress(scene->placer, pods[1], &reason), steps[i].on_b);
+        assert_int_equal(placer_check_prebind(scene->placer, pods[0], &reason), steps[i].on_a);
+        assert_int_equal(placer_check_prebind(scene->placer, pods[1], &reason), steps[i].on_b);
         reason_clear(&reason);
     }
 }
@@ -361,16 +361,16 @@ TEST(volume_progress_follows_the_claim)
 {
     static const struct {
         const char *class, *changes[2];
-        enum volume_progress progress;
+        enum readiness progress;
     } cases[] = {
-        {CLASS("d", ""), {"", ""}, VOLUMES_PENDING},
-        {CLASS("d", ""), {CLAIM("c1"), SELECTED("c1", "a")}, VOLUMES_PENDING},
-        {CLASS("d", ""), {SELECTED("c1", "a"), CLAIM("c1")}, VOLUMES_FAILED},
-        {CLASS("d", ""), {SELECTED("c1", "b"), ""}, VOLUMES_FAILED},
-        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), ""}, VOLUMES_PENDING},
-        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), VOLUME("v", "2Gi", "z1")}, VOLUMES_READY},
-        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), VOLUME("v", "2Gi", "z2")}, VOLUMES_FAILED},
-        {LOCAL VOLUME("v", "2Gi", "z1"), {VOLUME("v", "2Gi", "z1"), ""}, VOLUMES_PENDING},
+        {CLASS("d", ""), {"", ""}, PREBIND_PENDING},
+        {CLASS("d", ""), {CLAIM("c1"), SELECTED("c1", "a")}, PREBIND_PENDING},
+        {CLASS("d", ""), {SELECTED("c1", "a"), CLAIM("c1")}, PREBIND_FAILED},
+        {CLASS("d", ""), {SELECTED("c1", "b"), ""}, PREBIND_FAILED},
+        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), ""}, PREBIND_PENDING},
+        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), VOLUME("v", "2Gi", "z1")}, PREBIND_READY},
+        {CLASS("d", ""), {BOUND("c1", "ReadWriteOnce", "v"), VOLUME("v", "2Gi", "z2")}, PREBIND_FAILED},
+        {LOCAL VOLUME("v", "2Gi", "z1"), {VOLUME("v", "2Gi", "z1"), ""}, PREBIND_PENDING},
     };
     /* clang-format on */
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -382,9 +382,9 @@ TEST(volume_progress_follows_the_claim)
         for (int change = 0; change < 2; change++)
             scene_load(scene, "%s", cases[i].changes[change]);
         struct reason reason = {0};
-        if (placer_volume_progress(scene->placer, request.pods[0], &reason) != cases[i].progress)
+        if (placer_check_prebind(scene->placer, request.pods[0], &reason) != cases[i].progress)
             fail_msg("case %zu: %s", i, reason.message);
-        if (cases[i].progress != VOLUMES_READY)
+        if (cases[i].progress != PREBIND_READY)
             assert_contains(reason.message, "the claim c1");
         reason_clear(&reason);
     }
@@ -399,7 +399,7 @@ TEST(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten)
     struct placement placement = placer_place(scene->placer, &request);
     scene_commit(scene, &placement);
     assert_contains(outcome_of(scene), "VolumeNotReady");
-    placer_forget_volumes(scene->placer, request.pods[0]->spec);
+    placer_release_prebind(scene->placer, request.pods[0]->spec);
     assert_string_equal(outcome_of(scene), "c1:v p=a");
 }
 
@@ -411,7 +411,7 @@ TEST(a_claim_that_members_share_is_forgotten_with_them)
     struct placement placement = placer_place(scene->placer, &request);
     scene_commit(scene, &placement);
     request.pods[0]->binding = request.pods[1]->binding = BINDING_RESERVED;
-    placer_forget_volumes(scene->placer, request.pods[0]->spec);
+    placer_release_prebind(scene->placer, request.pods[0]->spec);
     room_forget(scene->cluster, request.pods[0]);
     room_forget(scene->cluster, request.pods[1]);
     scene_load(scene, BUSY("x", "a", "cpu: 2"));

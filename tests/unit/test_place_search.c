@@ -1,4 +1,6 @@
 /* The search is complete: it agrees with brute force, and finds planted placements. */
+#include "model/room.h"
+#include "model/txn.h"
 #include "sched/place/funnel.h"
 #include "support/checker.h"
 #include "support/planted.h"
@@ -50,6 +52,50 @@ static void check_explanation(struct scene *scene, const struct place_request *r
     reason_clear(&reason);
 }
 
+static const int64_t *draw_budget(struct scene *scene, GRand *random)
+{
+    int64_t *budget = ARENA_NEW(scene->arena, int64_t, scene->cluster->column_count);
+    for (int column = 0; column < scene->cluster->column_count; column++)
+        budget[column] = INT64_MAX;
+    budget[cluster_column(scene->cluster, resource_cpu())] = 1000 * g_rand_int_range(random, 2, 10);
+    if (g_rand_boolean(random))
+        budget[cluster_column(scene->cluster, resource_memory())] = GIB * g_rand_int_range(random, -1, 10);
+    return budget;
+}
+
+/* A twin of one of the members, which therefore meets most of their rules. */
+static void hold_somewhere(struct scene *scene, struct txn *txn, const struct place_request *request, GRand *random)
+{
+    struct pod *held = ARENA_NEW(scene->arena, struct pod, 1);
+    struct pod_spec *spec = ARENA_NEW(scene->arena, struct pod_spec, 1);
+    *spec = *request->pods[g_rand_int_range(random, 0, request->pod_count)]->spec;
+    *held = (struct pod){spec, .ends_ms = NEVER};
+    txn_hold(txn, held, cluster_node(scene->cluster, g_rand_int_range(random, 0, 2)));
+}
+
+struct room_count {
+    const struct cluster *cluster;
+    const struct shape *shape;
+    uint32_t nodes;
+};
+
+static bool count_room(void *context, uint32_t node, uint32_t count)
+{
+    struct room_count *counted = context;
+    assert_int_equal(count, room_slots(counted->cluster, node, counted->shape, false));
+    counted->nodes++;
+    return false;
+}
+
+static void check_walk(struct scene *scene, const struct shape *shape)
+{
+    struct room_count counted = {scene->cluster, shape};
+    placer_walk_room(scene->placer, shape, ROOM_NOW, count_room, &counted);
+    BITSET_FOR_EACH (node, placer_eligible(scene->placer, shape))
+        counted.nodes -= room_slots(scene->cluster, node, shape, false) > 0;
+    assert_int_equal(counted.nodes, 0);
+}
+
 static bool compare_with_oracle(struct scene *scene, GRand *random, uint32_t seed)
 {
     struct place_request request = scene_request(scene, RANDOM_GROUP);
@@ -59,6 +105,11 @@ static bool compare_with_oracle(struct scene *scene, GRand *random, uint32_t see
     request.preferred = g_rand_int_range(random, 0, 5) ? NULL : &one_node;
     request.wanted = g_rand_boolean(random) ? request.wanted : request.needed;
     request.wanted = request.gang->spec->subgroups.count ? request.pod_count : request.wanted;
+    request.budget = g_rand_int_range(random, 0, 4) ? NULL : draw_budget(scene, random);
+    struct txn *txn = txn_create(scene->cluster);
+    if (!g_rand_int_range(random, 0, 5))
+        hold_somewhere(scene, txn, &request, random);
+    check_walk(scene, request.pods[0]->spec->shape);
     bool fits = oracle_finds_placement(scene->cluster, &request);
     for (int order = 0; order < 3; order++) {
         enum place_verdict verdict = place_checked(scene, &request, seed);
@@ -67,6 +118,8 @@ static bool compare_with_oracle(struct scene *scene, GRand *random, uint32_t see
         shuffle(&request, random);
     }
     check_explanation(scene, &request, fits, seed);
+    txn_rollback(txn, 0);
+    txn_destroy(txn);
     bitset_free(&one_node);
     return fits;
 }

@@ -175,7 +175,7 @@ static void recount_vacant(struct room_index *index, const struct node *node)
     for (int column = 0; column < index->column_count; column++)
         index->vacant[column][node->index] = index->cluster->columns[column].allocatable[node->index];
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {
-        if (!pod->spec->resident || pod->removed)
+        if (!pod->spec->resident || pod->held || pod->removed)
             continue;
         SLICE_FOR_EACH (request, pod->spec->shape->requests) {
             int column = cluster_column(index->cluster, request->name);

@@ -181,7 +181,7 @@ static struct podset_room count_slots(struct bounds *bounds, const struct podset
     enum rule unshared = rule_against_sharing(podset), worst = RULE_NONE;
     bool by_domain = podset->repulsions.count || podset->spreads.count || podset->subgroup;
     uint64_t lost[RULE_COUNT] = {0}, total = 0;
-    uint32_t left = podset_left(podset);
+    uint32_t left = resources_affordable(draft, podset);
     for (uint32_t i = 0; i < bounds->nodes.count && (by_domain || total < left); i++) {
         uint32_t node = bounds->nodes.items[i];
         uint32_t slots = bitset_has(&podset->eligible->nodes, node) ? resources_slots(draft, podset, node, left) : 0;
@@ -307,6 +307,8 @@ static bool allow_amounts(struct bounds *bounds)
     for (uint32_t dimension = 0; dimension < bounds->resource_prices.count; dimension++) {
         int64_t lack =
             goal_cheapest(bounds->search, &bounds->resource_prices.items[dimension], bounds->placed, bounds->room);
+        if (draft->budget && lack > draft->budget[dimension])
+            return false;
         for (uint32_t i = 0; i < bounds->nodes.count && lack > 0; i++, draft->steps++)
             lack -= resources_free(draft, dimension, bounds->nodes.items[i]);
         if (lack > 0)

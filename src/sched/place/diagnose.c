@@ -3,8 +3,8 @@
 #include "sched/place/topology.h"
 #include "sched/rules/domain_counts.h"
 
-/* Whether a gang could ever fit is worth only a part of the steps that placing it is. */
-enum { VACANT_RATION = 4 };
+/* Why a gang does not fit is worth only a part of the steps that placing it is. */
+enum { DIAGNOSIS_RATION = 4 };
 
 static bool has_enough_subgroups(const struct draft *draft, const struct subgroup_kind *kind, uint32_t *count)
 {
@@ -146,34 +146,45 @@ static void tell_of_shortage(struct search *search, struct reason *reason)
 }
 
 /* If the gang would not fit even on vacant nodes, says so. */
-static bool tell_if_hopeless(struct placer *placer, const struct place_request *request, struct reason *reason)
+static bool tell_if_hopeless(struct search *search, struct reason *reason)
 {
-    g_autoptr(owned_arena) arena = arena_create();
-    struct place_request anywhere = *request;
-    anywhere.avoided = anywhere.preferred = NULL;
-    struct search *search = search_create(arena, placer, &anywhere, ROOM_VACANT);
     if (!has_enough_members(search, reason))
         return true;
-    search_ration(search, VACANT_RATION);
+    search_ration(search, DIAGNOSIS_RATION);
     if (topology_decide(search) != PLACE_IMPOSSIBLE)
         return false;
     tell_of_shortage(search, reason);
     return true;
 }
 
-void placer_diagnose(struct placer *placer, const struct place_request *request, enum place_verdict verdict,
-                     struct reason *reason)
+static void tell_of_present(struct search *search, enum place_verdict verdict, bool had_budget, struct reason *reason)
 {
-    if (tell_if_hopeless(placer, request, reason))
-        return;
-    g_autoptr(owned_arena) arena = arena_create();
-    struct search *search = search_create(arena, placer, request, ROOM_NOW);
     if (!has_enough_members(search, reason))
         return;
-    if (verdict != PLACE_GAVE_UP) {
+    search_ration(search, DIAGNOSIS_RATION);
+    if (verdict == PLACE_GAVE_UP)
+        reason_set(reason, CAUSE_SEARCH_GAVE_UP,
+                   "needs %s; they may fit, but the search found no arrangement in %u steps",
+                   shortage_find(search, &(struct scope){0}).needs, search->draft->indexes->policy->search_steps);
+    else if (had_budget && topology_decide(search) != PLACE_IMPOSSIBLE)
+        reason_set(reason, CAUSE_QUEUE_LIMIT, "needs %s; those that fit the nodes are more than its queue has left",
+                   shortage_find(search, &(struct scope){0}).needs);
+    else
         tell_of_shortage(search, reason);
-        return;
-    }
-    reason_set(reason, CAUSE_SEARCH_GAVE_UP, "needs %s; they may fit, but the search found no arrangement in %u steps",
-               shortage_find(search, &(struct scope){0}).needs, placer->indexes->policy->search_steps);
+}
+
+uint64_t placer_diagnose(struct placer *placer, const struct place_request *request, enum place_verdict verdict,
+                         struct reason *reason)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    struct place_request unlimited = *request;
+    unlimited.budget = NULL;
+    struct place_request anywhere = unlimited;
+    anywhere.avoided = anywhere.preferred = NULL;
+    struct search *vacant = search_create(arena, placer, &anywhere, ROOM_VACANT);
+    if (tell_if_hopeless(vacant, reason))
+        return vacant->draft->steps;
+    struct search *present = search_create(arena, placer, &unlimited, ROOM_NOW);
+    tell_of_present(present, verdict, request->budget, reason);
+    return vacant->draft->steps + present->draft->steps;
 }

@@ -130,6 +130,8 @@ static void fill_scope(struct filling *filling, struct scope *scope)
 
 uint32_t fill_podset(struct search *search, struct scope *scope, struct podset *podset, uint32_t count)
 {
+    uint32_t affordable = resources_affordable(search->draft, podset);
+    count = MIN(count, affordable);
     struct filling filling = {.walk.podset = podset, .search = search, .left = count};
     filling.at_once = packs(&filling) ? UINT32_MAX : 1;
     fill_scope(&filling, scope_favoured(search, scope));

@@ -10,7 +10,7 @@ struct listing {
 static bool takes_one_more(struct draft *draft, const struct podset *podset, uint32_t node)
 {
     draft->steps++;
-    return podset_left(podset) && bitset_has(&podset->eligible->nodes, node) &&
+    return resources_affordable(draft, podset) && bitset_has(&podset->eligible->nodes, node) &&
            resources_slots(draft, podset, node, 1) && !draft_refusal(draft, podset, node, ~RULES_ORDERED);
 }
 

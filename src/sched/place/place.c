@@ -1,6 +1,8 @@
+#include "base/hash.h"
 #include "sched/place/topology.h"
+#include "sched/rules/domain_counts.h"
 
-enum { ATTEMPT_BYTES = 3 * 1024 }; /* Enough for a small gang. */
+enum { SEARCH_BYTES = 3 * 1024 }; /* Enough for a small gang. */
 
 struct placer *placer_create(struct cluster *cluster, const struct policy *policy)
 {
@@ -50,6 +52,53 @@ bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, 
     return stands_in_a_domain(gang);
 }
 
+unsigned placer_wakes_on(struct placer *placer, struct pod *const *pods, uint32_t count)
+{
+    unsigned changes = CHANGE_ROOM;
+    if (count && placer_has_pod_constraints(placer, pods[0]->gang, pods, count))
+        changes |= CHANGE_OBJECTS;
+    for (uint32_t i = 0; i < count; i++)
+        changes |= pods[i]->spec->shape->affinity.count || pods[i]->spec->shape->spread.count ? CHANGE_ARRIVAL : 0;
+    return changes;
+}
+
+uint64_t placer_digest_pod(struct placer *placer G_GNUC_UNUSED, const struct pod_spec *pod)
+{
+    uint64_t digest = labels_fold(pod->meta.namespace, pod->labels);
+    SLICE_FOR_EACH (claim, pod->claims)
+        digest = hash_fold(digest, claim->name);
+    return digest;
+}
+
+bool placer_repels(struct placer *placer, const struct pod_spec *by, const struct pod_spec *pod)
+{
+    SLICE_FOR_EACH (term, by->shape->anti_affinity)
+        if (term_selects(placer->indexes->cluster, term, pod))
+            return true;
+    return false;
+}
+
+const struct layout *placer_layout(struct placer *placer, symbol label, const struct tier_limit *tiers)
+{
+    indexes_trim(placer->indexes);
+    if (label)
+        return layouts_by_label(placer->indexes->layouts, label);
+    return tiers ? tiers_layout(placer->indexes, tiers) : NULL;
+}
+
+void placer_walk_room(struct placer *placer, const struct shape *shape, enum room_view view,
+                      bool (*visit)(void *context, uint32_t node, uint32_t count), void *context)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    struct indexes *indexes = placer->indexes;
+    indexes_trim(indexes);
+    room_index_refresh(indexes->rooms, view);
+    struct draft draft = {.arena = arena, .indexes = indexes, .view = view};
+    struct podset podset = {.shape = shape, .eligible = eligibility_get(indexes->eligibility, shape)};
+    resources_prepare(&draft, &podset);
+    resources_walk(&draft, &podset, &(struct room_walk){.most = INT32_MAX, .visit = visit, .context = context});
+}
+
 static void list_assignments(const struct draft *draft, struct placement *placement)
 {
     SLICE_RESERVE(draft->arena, placement->assignments, draft->placed);
@@ -57,8 +106,14 @@ static void list_assignments(const struct draft *draft, struct placement *placem
         for (uint32_t i = move->first; i < move->first + move->count; i++)
             *SLICE_PUSH(placement->assignments) =
                 (struct assignment){move->podset->members.items[i]->pod, draft_node_at(draft, move->node)};
-    placement->volumes.items = draft->choices.items;
-    placement->volumes.count = draft->choices.count;
+    SLICE_FOR_EACH (move, draft->moves) {
+        uint32_t end =
+            move + 1 < draft->moves.items + draft->moves.count ? move[1].choices_before : draft->choices.count;
+        for (uint32_t i = move->choices_before; i < end; i++)
+            *SLICE_APPEND(draft->arena, placement->writes) =
+                (struct effect){EFFECT_BIND_VOLUME, .pod = move->podset->members.items[move->first]->pod->spec,
+                                .volume = draft->choices.items[i]};
+    }
 }
 
 struct placement placer_place(struct placer *placer, const struct place_request *request)
@@ -66,7 +121,7 @@ struct placement placer_place(struct placer *placer, const struct place_request 
     if (!request->needed && !request->wanted)
         return (struct placement){PLACE_FOUND};
     arena_destroy(placer->result);
-    placer->result = arena_create_sized(ATTEMPT_BYTES);
+    placer->result = arena_create_sized(SEARCH_BYTES);
     struct search *search = search_create(placer->result, placer, request, ROOM_NOW);
     enum place_verdict verdict = topology_place(search, request->greedy_only || !request->needed);
     struct placement placement = {.verdict = request->needed ? verdict : PLACE_FOUND, .steps = search->draft->steps};

@@ -3,8 +3,11 @@
 #pragma once
 
 #include "model/cluster.h"
-#include "model/policy.h"
-#include "model/storage.h"
+#include "model/effect.h"
+#include "model/index/layout.h"
+#include "model/index/room_index.h"
+#include "sched/rules/change.h"
+#include "sched/rules/readiness.h"
 
 /* Observes the cluster, and keeps the indexes that placing needs. Create it while the cluster is still empty. */
 struct placer;
@@ -22,6 +25,21 @@ const struct bitset *placer_eligible(struct placer *placer, const struct shape *
 bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, struct pod *const *pods,
                                 uint32_t pod_count);
 
+/* The changes that can help these members of one gang where the rules refuse them: a set of enum change. */
+unsigned placer_wakes_on(struct placer *placer, struct pod *const *pods, uint32_t count);
+/* Of what the rules read of a pod beyond its shape and task. It matters only to a gang that has pod constraints. */
+uint64_t placer_digest_pod(struct placer *placer, const struct pod_spec *pod);
+/* Whether a required anti-affinity term of `by` selects `pod`, wherever the two are. */
+bool placer_repels(struct placer *placer, const struct pod_spec *by, const struct pod_spec *pod);
+
+/* Visits in packing order each eligible node that has the resources for `count` pods of the shape, at least 1, until
+ * `visit` returns true. Nodes without room cost nothing. `visit` may not call the placer, nor change the cluster. */
+void placer_walk_room(struct placer *placer, const struct shape *shape, enum room_view view,
+                      bool (*visit)(void *context, uint32_t node, uint32_t count), void *context);
+/* The domains of the label if there is one, else those of a hard tier limit, else NULL. `tiers` may be NULL. Borrowed
+ * until a node changes or the placer is next called. */
+const struct layout *placer_layout(struct placer *placer, symbol label, const struct tier_limit *tiers);
+
 struct place_request {
     const struct gang *gang; /* Gives topology and subgroups. Its standing members fix their domains. */
     struct pod *const *pods; /* Waiting members, the most wanted first. */
@@ -31,6 +49,8 @@ struct place_request {
     uint32_t wanted;         /* Beyond `needed`, as many as fit greedily up to this. Whole subgroups may exceed it. */
     const struct bitset *avoided;   /* Nodes not to use, or NULL. */
     const struct bitset *preferred; /* Nodes to fill before any other, or NULL. */
+    /* By column of the cluster: the most that the assigned members may request together. NULL for no limit. */
+    const int64_t *budget;
     bool greedy_only;
 };
 
@@ -41,26 +61,32 @@ struct assignment {
 
 enum place_verdict { PLACE_FOUND, PLACE_IMPOSSIBLE, PLACE_GAVE_UP };
 
-/* The slices are borrowed until the placer is next called. */
+typedef SLICE(struct effect) effect_list;
+
+/* The slices are borrowed until placer_place is next called. */
 struct placement {
     enum place_verdict verdict;
     SLICE(struct assignment) assignments; /* In an order in which each pod passes every rule. */
-    SLICE(struct volume_choice) volumes;  /* For the assigned pods' unbound claims. */
+    effect_list writes;                   /* What the rules chose along with the nodes. See placer_begin_prebind. */
     uint64_t steps;                       /* The work done, in the unit of policy.search_steps. */
 };
 
 struct placement placer_place(struct placer *placer, const struct place_request *request);
 
-/* Says why placer_place has just failed: podset, resource and shortfall in one sentence that starts in lower case and
- * does not name the gang. It may cost a scan of the nodes. CAUSE_NEVER_FITS means that it would not fit even if all
- * pods but the resident ones ended. */
-void placer_diagnose(struct placer *placer, const struct place_request *request, enum place_verdict verdict,
-                     struct reason *reason);
+/* Says why placer_place has just failed: role, resource and shortfall in one sentence that starts in lower case and
+ * does not name the gang. CAUSE_NEVER_FITS means that it would not fit even if all pods but the resident ones ended,
+ * and CAUSE_QUEUE_LIMIT that only the budget is in the way. Returns the steps that it took. */
+uint64_t placer_diagnose(struct placer *placer, const struct place_request *request, enum place_verdict verdict,
+                         struct reason *reason);
 
-/* Between Reserve and the end of Permit, a chosen volume and a claim's chosen node are not given to anyone else. */
-void placer_assume_volume(struct placer *placer, const struct volume_choice *choice);
-void placer_forget_volumes(struct placer *placer, const struct pod_spec *pod);
-
-enum volume_progress { VOLUMES_READY, VOLUMES_PENDING, VOLUMES_FAILED };
-/* For a pod assumed on its node. Unless they are ready, `reason` names the claim. */
-enum volume_progress placer_volume_progress(struct placer *placer, const struct pod *pod, struct reason *reason);
+/* Pre-bind: a rule may have to write to the API server, and see the outcome, before a pod can be bound. */
+bool placer_needs_prebind(struct placer *placer, const struct placement *placement);
+/* Returns the effects to send. What they take is given to nobody else until each pod has been released. */
+effect_list placer_begin_prebind(struct placer *placer, const struct placement *placement);
+/* For a pod that is assumed on its node. Sets the reason unless it is ready. Ask again after CHANGE_OBJECTS. */
+enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod, struct reason *reason);
+/* Whether the pod's pre-bind rests on a write to this object, which has failed. If so, sets the reason. `message` is
+ * the server's, or NULL. */
+bool placer_explain_failed_write(struct placer *placer, const struct pod_spec *pod, const struct object *object,
+                                 const char *message, struct reason *reason);
+void placer_release_prebind(struct placer *placer, const struct pod_spec *pod); /* It is being bound, or will not be. */

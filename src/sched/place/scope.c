@@ -83,53 +83,30 @@ struct scope *scope_favoured(struct search *search, struct scope *scope)
     return scope->favoured;
 }
 
-struct visiting {
-    struct search *search;
-    const struct scope *scope;
+struct avoiding {
+    const struct bitset *avoided;
     struct scope_walk *walk;
 };
 
-/* What the index lets through in vain depends on its history, so only nodes that pass count as steps. */
-static bool visit_node(void *context, uint32_t node)
+static bool visit_unless_avoided(void *context, uint32_t node, uint32_t slots)
 {
-    const struct visiting *visiting = context;
-    struct draft *draft = visiting->search->draft;
-    struct podset *podset = visiting->walk->podset;
-    if (!bitset_has(&podset->eligible->nodes, node)) {
-        podset->eligible->misses += !visiting->scope->outer;
-        return false;
-    }
-    if (!visiting->scope->outer && !scope_has(visiting->search, visiting->scope, node))
-        return false;
-    uint32_t slots = resources_slots(draft, podset, node, podset_left(podset));
-    if (slots && visiting->walk->sparing)
-        slots = resources_sparing_slots(draft, podset, node, slots);
-    draft->steps += slots > 0;
-    return slots && visiting->walk->visit(visiting->walk, node, slots);
+    const struct avoiding *avoiding = context;
+    return !(avoiding->avoided && bitset_has(avoiding->avoided, node)) &&
+           avoiding->walk->visit(avoiding->walk, node, slots);
 }
 
 void scope_walk(struct search *search, struct scope *scope, struct scope_walk *walk)
 {
-    const struct podset *podset = walk->podset;
-    struct visiting visiting = {search, scope, walk};
-    if (podset->unoffered || !podset->eligible->count || !podset_left(podset))
-        return;
-    if (scope->outer) {
-        node_list nodes = roomy_nodes(search, scope);
-        SLICE_FOR_EACH (node, nodes)
-            if (visit_node(&visiting, *node))
-                return;
+    struct room_walk rooms = {podset_left(walk->podset), walk->sparing, visit_unless_avoided,
+                              &(struct avoiding){search->request->avoided, walk}};
+    if (!scope->outer) {
+        resources_walk(search->draft, walk->podset, &rooms);
         return;
     }
-    room_index_walk(search->draft->indexes->rooms, &(struct room_query){
-                                                       .view = search->draft->view,
-                                                       .demands = podset->demands,
-                                                       .accelerators = podset->accelerators,
-                                                       .sparing = walk->sparing,
-                                                       .tag = podset->eligible->tag,
-                                                       .visit = visit_node,
-                                                       .context = &visiting,
-                                                   });
+    node_list nodes = roomy_nodes(search, scope);
+    SLICE_FOR_EACH (node, nodes)
+        if (resources_visit(search->draft, walk->podset, &rooms, *node))
+            return;
 }
 
 struct gathering {

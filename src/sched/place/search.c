@@ -62,6 +62,21 @@ static void set_minimums(struct search *search)
     }
 }
 
+/* A budget that all the members stay within is none. */
+static void set_budget(struct draft *draft, const int64_t *by_column)
+{
+    int64_t *budget = ARENA_NEW(draft->arena, int64_t, draft->columns.count);
+    SLICE_FOR_EACH (podset, draft->podsets)
+        SLICE_FOR_EACH (demand, (*podset)->demands)
+            budget[demand->dimension] =
+                saturating_add(budget[demand->dimension], saturating_multiply(demand->value, podset_left(*podset)));
+    for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++) {
+        int64_t most = MAX(0, by_column[draft->columns.items[dimension]]);
+        draft->budget = most < budget[dimension] ? budget : draft->budget;
+        budget[dimension] = most;
+    }
+}
+
 struct search *search_create(struct arena *arena, struct placer *placer, const struct place_request *request,
                              enum room_view view)
 {
@@ -74,6 +89,8 @@ struct search *search_create(struct arena *arena, struct placer *placer, const s
         .limit = MAX(1, MAX(request->needed, request->wanted)),
         .step_limit = placer->indexes->policy->search_steps,
     };
+    if (request->budget)
+        set_budget(search->draft, request->budget);
     set_minimums(search);
     rank_podsets(search);
     return search;
@@ -193,4 +210,21 @@ int64_t goal_cheapest(const struct search *search, const struct prices *prices, 
     for (uint32_t podset = 0; podset < count; podset++)
         cost += (wide_int)prices->of[podset] * search->plans[podset].taken;
     return saturate(cost);
+}
+
+bool goal_is_affordable(const struct search *search)
+{
+    struct draft *draft = search->draft;
+    if (!draft->budget)
+        return true;
+    uint32_t *none = ARENA_NEW(draft->arena, uint32_t, draft->podsets.count);
+    uint32_t *left = ARENA_NEW(draft->arena, uint32_t, draft->podsets.count);
+    SLICE_FOR_EACH (podset, draft->podsets)
+        left[(*podset)->index] = podset_left(*podset);
+    for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++) {
+        struct prices prices = prices_of_resource(draft->arena, search, dimension);
+        if (goal_cheapest(search, &prices, none, left) > draft->budget[dimension])
+            return false;
+    }
+    return true;
 }

@@ -52,6 +52,7 @@ struct podset *search_main_podset(const struct search *search, podset_list podse
 uint32_t goal_lack(const struct search *search); /* So many more members at least. Subgroups are not looked at. */
 uint32_t goal_task_lack(const struct search *search);
 bool goal_is_met(const struct search *search);
+bool goal_is_affordable(const struct search *search); /* From an empty draft, as far as each resource alone tells. */
 
 /* A price for one member of each podset. */
 struct prices {

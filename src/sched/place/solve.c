@@ -23,9 +23,10 @@ static bool is_greedy_exact(const struct draft *draft)
 
 static enum place_verdict try_exhaustively(struct search *search, struct arena *arena, node_list candidates)
 {
+    const struct draft *draft = search->draft;
     struct node_classes division = classes_divide(arena, search, candidates);
 
-    uint64_t limit = search_ration(search, search->draft->rules || search->draft->subgroups.count ? 2 : 1);
+    uint64_t limit = search_ration(search, draft->rules || draft->subgroups.count || draft->budget ? 2 : 1);
     enum place_verdict verdict = search_packings(search, &division);
     search->step_limit = limit;
     return verdict == PLACE_GAVE_UP && search_has_steps(search) ? search_sequences(search, &division) : verdict;

@@ -127,6 +127,8 @@ static enum place_verdict narrow(const struct descent *descent, struct scope *sc
 
 static enum place_verdict climb(struct descent *descent, struct scope *everywhere)
 {
+    if (!goal_is_affordable(descent->search))
+        return PLACE_IMPOSSIBLE;
     descent->gather = NULL;
     SLICE_FOR_EACH (level, descent->preferred) {
         descent->level = *level;

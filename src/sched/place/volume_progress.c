@@ -3,9 +3,32 @@
 
 #include <string.h>
 
-void placer_assume_volume(struct placer *placer, const struct volume_choice *choice)
+bool placer_needs_prebind(struct placer *placer G_GNUC_UNUSED, const struct placement *placement)
 {
-    storage_index_assume(placer->indexes->storage, choice);
+    SLICE_FOR_EACH (assignment, placement->assignments)
+        if (assignment->pod->spec->claims.count)
+            return true;
+    return false;
+}
+
+effect_list placer_begin_prebind(struct placer *placer, const struct placement *placement)
+{
+    SLICE_FOR_EACH (write, placement->writes)
+        storage_index_assume(placer->indexes->storage, &write->volume);
+    return placement->writes;
+}
+
+bool placer_explain_failed_write(struct placer *placer G_GNUC_UNUSED, const struct pod_spec *pod,
+                                 const struct object *object, const char *message, struct reason *reason)
+{
+    SLICE_FOR_EACH (claim, pod->claims)
+        if (object->kind == OBJECT_CLAIM && object->namespace == pod->meta.namespace &&
+            strcmp(symbol_text(claim->name), object->name) == 0) {
+            reason_set(reason, CAUSE_VOLUME, "claim %s could not be given a volume: %s", object->name,
+                       message ? message : "the write was refused");
+            return true;
+        }
+    return false;
 }
 
 static bool belongs_to(const struct pod_spec *pod, const struct gang *gang)
@@ -27,7 +50,7 @@ static bool is_awaited_by_another(const struct indexes *indexes, const struct po
     return false;
 }
 
-void placer_forget_volumes(struct placer *placer, const struct pod_spec *pod)
+void placer_release_prebind(struct placer *placer, const struct pod_spec *pod)
 {
     SLICE_FOR_EACH (claim, pod->claims)
         if (!is_awaited_by_another(placer->indexes, pod, claim->name))
@@ -35,7 +58,7 @@ void placer_forget_volumes(struct placer *placer, const struct pod_spec *pod)
 }
 
 struct state {
-    enum volume_progress progress;
+    enum readiness progress;
     const char *words;
 };
 
@@ -44,10 +67,10 @@ static struct state judge_bound(const struct indexes *indexes, const struct clai
     const struct volume_spec *volume =
         cluster_find(indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, symbol_text(claim->volume));
     if (!volume) /* Its watch may be behind the claim's. */
-        return (struct state){VOLUMES_PENDING, "is bound to a volume that has not been seen yet"};
+        return (struct state){PREBIND_PENDING, "is bound to a volume that has not been seen yet"};
     if (volume->meta.problem || !node->spec || !volume_reaches(volume, node->spec))
-        return (struct state){VOLUMES_FAILED, "is bound to a volume that the chosen node cannot reach"};
-    return (struct state){VOLUMES_READY};
+        return (struct state){PREBIND_FAILED, "is bound to a volume that the chosen node cannot reach"};
+    return (struct state){PREBIND_READY};
 }
 
 static struct state judge_static(const struct indexes *indexes, const struct claim_spec *claim,
@@ -56,8 +79,8 @@ static struct state judge_static(const struct indexes *indexes, const struct cla
     const struct volume_spec *volume =
         cluster_find(indexes->cluster, OBJECT_VOLUME, SYMBOL_NONE, assumed->choice.volume->meta.name);
     if (!volume || (!volume_names_claim(volume, claim) && (assumed->seen || volume->claim_name)))
-        return (struct state){VOLUMES_FAILED, "has lost the volume that was chosen for it"};
-    return (struct state){VOLUMES_PENDING, "is being bound to its volume"};
+        return (struct state){PREBIND_FAILED, "has lost the volume that was chosen for it"};
+    return (struct state){PREBIND_PENDING, "is being bound to its volume"};
 }
 
 static struct state judge(const struct indexes *indexes, const struct pod *pod, symbol name)
@@ -65,25 +88,25 @@ static struct state judge(const struct indexes *indexes, const struct pod *pod, 
     const struct claim_spec *claim =
         cluster_find(indexes->cluster, OBJECT_CLAIM, pod->spec->meta.namespace, symbol_text(name));
     if (!claim || claim->meta.terminating)
-        return (struct state){VOLUMES_FAILED, "has been deleted"};
+        return (struct state){PREBIND_FAILED, "has been deleted"};
     if (claim->meta.problem || claim->lost)
-        return (struct state){VOLUMES_FAILED, "can no longer be used"};
+        return (struct state){PREBIND_FAILED, "can no longer be used"};
     if (claim->volume && claim->bind_completed)
         return judge_bound(indexes, claim, pod->node);
     const struct assumed_volume *assumed = storage_index_assumed(indexes->storage, claim);
     if (assumed && strcmp(assumed->choice.claim->meta.uid, claim->meta.uid) != 0)
-        return (struct state){VOLUMES_FAILED, "has been replaced"};
+        return (struct state){PREBIND_FAILED, "has been replaced"};
     if (assumed && assumed->choice.volume)
         return judge_static(indexes, claim, assumed);
     if (claim->selected_node ? claim->selected_node != pod->node->name && !claim_spans_nodes(claim)
                              : assumed && assumed->seen)
-        return (struct state){VOLUMES_FAILED, "could not be provisioned for the chosen node"};
-    return (struct state){VOLUMES_PENDING, "is being provisioned"};
+        return (struct state){PREBIND_FAILED, "could not be provisioned for the chosen node"};
+    return (struct state){PREBIND_PENDING, "is being provisioned"};
 }
 
-enum volume_progress placer_volume_progress(struct placer *placer, const struct pod *pod, struct reason *reason)
+enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod, struct reason *reason)
 {
-    enum volume_progress progress = VOLUMES_READY;
+    enum readiness progress = PREBIND_READY;
     SLICE_FOR_EACH (claim, pod->spec->claims) {
         struct state state = judge(placer->indexes, pod, claim->name);
         if (state.progress <= progress)

@@ -6,7 +6,8 @@
 void affinity_prepare(struct draft *draft, struct podset *podset)
 {
     SLICE_FOR_EACH (term, podset->shape->affinity)
-        terms_append(draft, &podset->attractions, domain_counts_of_terms(draft, podset->shape->affinity, term), podset);
+        terms_append(draft, &podset->attractions, domain_counts_of_terms(draft, podset->shape->affinity, term, false),
+                     podset);
 }
 
 static bool has_nobody_to_join(const struct podset *podset)

@@ -79,7 +79,7 @@ static bool enforce_repeller(void *context, const void *term)
 void anti_affinity_prepare(struct draft *draft, struct podset *podset)
 {
     SLICE_FOR_EACH (term, podset->shape->anti_affinity) {
-        terms_append(draft, &podset->repulsions, domain_counts_of_terms(draft, (affinity_terms){term, 1}, term),
+        terms_append(draft, &podset->repulsions, domain_counts_of_terms(draft, (affinity_terms){term, 1}, term, true),
                      podset);
         enforce(draft, term);
     }

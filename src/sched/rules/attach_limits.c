@@ -74,12 +74,15 @@ static bool stays_within(struct draft *draft, const struct member *member, const
     for (const struct move *move = draft_latest_on(draft, node->index); move; move = move->earlier)
         add_member(&attached, move->podset->members.items[move->first]);
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
-        if (draft_sees(draft, pod))
+        if (draft_sees(draft, pod) && !pod->held)
             add_pod(&attached, draft->indexes->cluster, pod->spec);
     uint32_t of_pods = attached.ids.count;
     add_member(&attached, member);
     if (attached.ids.count == of_pods)
         return true;
+    LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
+        if (draft_sees(draft, pod) && pod->held)
+            add_pod(&attached, draft->indexes->cluster, pod->spec);
     if (draft->view == ROOM_NOW)
         add_attachments(&attached, draft->indexes, node);
     draft->steps += attached.ids.count;

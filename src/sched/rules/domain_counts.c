@@ -78,7 +78,7 @@ struct counting {
     struct draft *draft;
     struct domain_counts *counts;
     affinity_terms terms;
-    bool skips_terminating;
+    bool skips_terminating, repels;
 };
 
 static bool is_selected(const struct counting *counting, const struct pod_spec *pod)
@@ -92,7 +92,7 @@ static bool is_selected(const struct counting *counting, const struct pod_spec *
 static void count_pod(void *context, const struct pod *pod)
 {
     const struct counting *counting = context;
-    if (draft_sees(counting->draft, pod) && is_selected(counting, pod->spec))
+    if (draft_sees(counting->draft, pod) && (counting->repels || !pod->held) && is_selected(counting, pod->spec))
         domain_counts_add(counting->draft, counting->counts, pod->node->index, +1);
 }
 
@@ -106,14 +106,14 @@ static void count_all(struct counting *counting)
 }
 
 struct domain_counts *domain_counts_of_terms(struct draft *draft, affinity_terms terms,
-                                             const struct affinity_term *term)
+                                             const struct affinity_term *term, bool repels)
 {
     bool is_new;
     uint64_t digest =
-        hash_fold(affinity_terms_fold(0, terms), term->topology_key); /* Podsets often repeat their terms. */
+        hash_fold(affinity_terms_fold(repels, terms), term->topology_key); /* Podsets often repeat their terms. */
     struct domain_counts *counts = domain_counts_obtain(draft, digest, term->topology_key, &is_new);
     if (is_new)
-        count_all(&(struct counting){draft, counts, terms});
+        count_all(&(struct counting){draft, counts, terms, .repels = repels});
     return counts;
 }
 

@@ -20,7 +20,7 @@ struct domain_counts {
 struct domain_counts *domain_counts_obtain(struct draft *draft, uint64_t key, symbol topology_key, bool *is_new);
 /* The count of the pods that every one of `terms` selects, by the topology key of `term`. */
 struct domain_counts *domain_counts_of_terms(struct draft *draft, affinity_terms terms,
-                                             const struct affinity_term *term);
+                                             const struct affinity_term *term, bool repels);
 /* Counts the pods that the constraint selects in the podset's namespace. */
 void domain_counts_count_spread(struct draft *draft, struct domain_counts *counts,
                                 const struct spread_constraint *constraint);

@@ -62,8 +62,11 @@ static void count_move(struct draft *draft, const struct move *move, int sign)
 {
     struct podset *podset = move->podset;
     int32_t delta = sign * (int32_t)move->count;
-    SLICE_FOR_EACH (demand, podset->demands)
+    SLICE_FOR_EACH (demand, podset->demands) {
         move->node_use->taken[demand->dimension] += delta * demand->value;
+        if (draft->budget)
+            draft->budget[demand->dimension] -= delta * demand->value;
+    }
     SLICE_FOR_EACH (counts, podset->feeds)
         domain_counts_add(draft, *counts, move->node, delta);
     if (podset->rules & RULE_BIT(RULE_SOLE_CLAIM))
@@ -91,7 +94,8 @@ uint32_t draft_put(struct draft *draft, struct podset *podset, uint32_t node, ui
 {
     if (!bitset_has(&podset->eligible->nodes, node))
         return 0;
-    uint32_t slots = resources_slots(draft, podset, node, MIN(count, podset_left(podset)));
+    uint32_t affordable = resources_affordable(draft, podset);
+    uint32_t slots = resources_slots(draft, podset, node, MIN(count, affordable));
     draft->steps++;
     if (slots && !podset->rules) {
         make_move(draft, podset, node, slots);

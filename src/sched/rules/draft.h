@@ -133,6 +133,7 @@ struct draft {
     member_list members; /* The most wanted first. */
     podset_list podsets;
     SLICE(int) columns; /* By dimension: the resources that some podset asks for. */
+    int64_t *budget;    /* By dimension: what further members may request together. NULL for no limit. */
     SLICE(struct subgroup_kind) subgroup_kinds;
     SLICE(struct subgroup *) subgroups;
     SLICE(struct domain_counts *) domain_counts;
@@ -155,7 +156,8 @@ struct draft *draft_create(struct arena *arena, struct indexes *indexes, const s
 
 /* The first of the given rules that keeps the podset's next member off an eligible node, or RULE_NONE. */
 enum rule draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules);
-/* Puts up to `count` members on the node, as long as there is room and the given rules pass. Returns how many. */
+/* Puts up to `count` members on the node, as long as room and budget last and the given rules pass. Returns how many.
+ */
 uint32_t draft_put(struct draft *draft, struct podset *podset, uint32_t node, uint32_t count, unsigned rules);
 void draft_undo(struct draft *draft, uint32_t move_count); /* Back to when it had made so many moves. */
 struct node_use *draft_obtain_node_use(struct draft *draft, uint32_t node);
@@ -184,7 +186,8 @@ static inline struct node *draft_node_at(const struct draft *draft, uint32_t nod
 /* Whether a pod that is on a node counts in the draft's view. */
 static inline bool draft_sees(const struct draft *draft, const struct pod *pod)
 {
-    return !pod->removed && (draft->view == ROOM_NOW || pod->spec->resident || pod->gang == draft->gang);
+    return !pod->removed &&
+           (draft->view == ROOM_NOW || (pod->spec->resident && !pod->held) || pod->gang == draft->gang);
 }
 
 static inline uint32_t podset_left(const struct podset *podset)

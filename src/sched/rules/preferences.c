@@ -10,7 +10,7 @@ enum { TAINT_PENALTY = 150, SPREAD_PENALTY = 50, MISSING_KEY_PENALTY = 1000000 }
 void preferences_prepare(struct draft *draft, struct podset *podset)
 {
     SLICE_FOR_EACH (term, podset->shape->preferred_affinity) {
-        struct domain_counts *counts = domain_counts_of_terms(draft, (affinity_terms){term, 1}, term);
+        struct domain_counts *counts = domain_counts_of_terms(draft, (affinity_terms){term, 1}, term, false);
         terms_append(draft, &podset->preferences, counts, podset)->weight = term->weight;
     }
     SLICE_FOR_EACH (constraint, podset->shape->spread) {

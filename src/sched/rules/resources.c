@@ -93,7 +93,8 @@ static bool spares(const struct podset *podset, const struct node_use *node_use,
     return true;
 }
 
-uint32_t resources_sparing_slots(const struct draft *draft, const struct podset *podset, uint32_t node, uint32_t slots)
+/* The most, up to `slots`, that leave the node's remaining accelerators enough cpu and memory to be of use. */
+static uint32_t sparing_slots(const struct draft *draft, const struct podset *podset, uint32_t node, uint32_t slots)
 {
     const struct node_use *node_use = draft_node_use(draft, node);
     int64_t accelerators = room_rank_accelerators(room_index_rank(draft->indexes->rooms, draft->view, node));
@@ -102,4 +103,50 @@ uint32_t resources_sparing_slots(const struct draft *draft, const struct podset 
     while (accelerators > 0 && slots > 0 && !spares(podset, node_use, node, accelerators, slots))
         slots--;
     return slots;
+}
+
+uint32_t resources_affordable(const struct draft *draft, const struct podset *podset)
+{
+    int64_t count = podset_left(podset);
+    for (uint32_t i = 0; draft->budget && i < podset->demands.count; i++)
+        count = MIN(count, draft->budget[podset->demands.items[i].dimension] / podset->demands.items[i].value);
+    return count;
+}
+
+/* What the index lets through in vain depends on its history, so only nodes that pass count as steps. */
+bool resources_visit(struct draft *draft, const struct podset *podset, const struct room_walk *walk, uint32_t node)
+{
+    uint32_t slots = bitset_has(&podset->eligible->nodes, node) ? resources_slots(draft, podset, node, walk->most) : 0;
+    if (slots && walk->sparing)
+        slots = sparing_slots(draft, podset, node, slots);
+    draft->steps += slots > 0;
+    return slots && walk->visit(walk->context, node, slots);
+}
+
+struct walking {
+    struct draft *draft;
+    const struct podset *podset;
+    const struct room_walk *walk;
+};
+
+static bool visit_indexed(void *context, uint32_t node)
+{
+    const struct walking *walking = context;
+    walking->podset->eligible->misses += !bitset_has(&walking->podset->eligible->nodes, node);
+    return resources_visit(walking->draft, walking->podset, walking->walk, node);
+}
+
+void resources_walk(struct draft *draft, const struct podset *podset, const struct room_walk *walk)
+{
+    if (podset->unoffered || !podset->eligible->count)
+        return;
+    room_index_walk(draft->indexes->rooms, &(struct room_query){
+                                               .view = draft->view,
+                                               .demands = podset->demands,
+                                               .accelerators = podset->accelerators,
+                                               .sparing = walk->sparing,
+                                               .tag = podset->eligible->tag,
+                                               .visit = visit_indexed,
+                                               .context = &(struct walking){draft, podset, walk},
+                                           });
 }

@@ -12,8 +12,18 @@ int64_t resources_free(const struct draft *draft, uint32_t dimension, uint32_t n
 bool resources_fit_alone(const struct podset *podset, uint32_t node); /* As if nothing else were drafted there. */
 /* How many more of the podset the node has room for, but at most `limit`. Eligibility is not looked at. */
 uint32_t resources_slots(const struct draft *draft, const struct podset *podset, uint32_t node, uint32_t limit);
-/* The most, up to `slots`, that leave the node's remaining accelerators enough cpu and memory to be of use. */
-uint32_t resources_sparing_slots(const struct draft *draft, const struct podset *podset, uint32_t node, uint32_t slots);
+/* How many more of the podset the budget allows, but at most those that are left. */
+uint32_t resources_affordable(const struct draft *draft, const struct podset *podset);
+
+struct room_walk {
+    uint32_t most; /* No count is higher. */
+    bool sparing;  /* Only as many as would not strand the node's accelerators. */
+    bool (*visit)(void *context, uint32_t node, uint32_t count); /* Returns true to stop. */
+    void *context;
+};
+/* Visits the node if it is eligible and has room for the podset; or all such nodes, in packing order. */
+bool resources_visit(struct draft *draft, const struct podset *podset, const struct room_walk *walk, uint32_t node);
+void resources_walk(struct draft *draft, const struct podset *podset, const struct room_walk *walk);
 
 bool host_ports_pass(struct draft *draft, const struct podset *podset, uint32_t node);
 

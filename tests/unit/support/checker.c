@@ -5,11 +5,14 @@
 
 #include <string.h>
 
+enum { HELD_MAX = 1 };
+
 /* A pod on a node: bound before, or placed now. */
 struct tenant {
     const struct pod_spec *pod;
     const struct node *node;
     const struct gang *gang;
+    bool held;
 };
 
 struct world {
@@ -23,11 +26,11 @@ struct world {
 static struct world world_of(struct arena *arena, const struct cluster *cluster, const struct place_request *request)
 {
     struct world world = {cluster, request};
-    SLICE_RESERVE(arena, world.tenants, g_hash_table_size(cluster->pods_by_name));
+    SLICE_RESERVE(arena, world.tenants, g_hash_table_size(cluster->pods_by_name) + HELD_MAX);
     BITSET_FOR_EACH (index, &cluster->live_nodes)
         LIST_FOR_EACH (struct pod, pod, &cluster_node(cluster, index)->pods, node_link)
             if (!pod->removed)
-                *SLICE_PUSH(world.tenants) = (struct tenant){pod->spec, pod->node, pod->gang};
+                *SLICE_PUSH(world.tenants) = (struct tenant){pod->spec, pod->node, pod->gang, pod->held};
     world.bound_count = world.tenants.count;
     return world;
 }
@@ -73,8 +76,21 @@ static bool has_room(const struct world *world, struct tenant new)
     SLICE_FOR_EACH (request, new.pod->shape->requests) {
         wide_int used = request->value;
         SLICE_FOR_EACH (other, world->tenants)
-            used += other->node == new.node ? amounts_get(other->pod->shape->requests, request->name) : 0;
+            used +=
+                other->node == new.node && !other->held ? amounts_get(other->pod->shape->requests, request->name) : 0;
         if (used > amounts_get(new.node->spec->allocatable, request->name))
+            return false;
+    }
+    return true;
+}
+
+static bool is_within_budget(const struct world *world, struct tenant new)
+{
+    SLICE_FOR_EACH (request, new.pod->shape->requests) {
+        wide_int used = request->value;
+        for (uint32_t i = world->bound_count; i < world->tenants.count; i++)
+            used += amounts_get(world->tenants.items[i].pod->shape->requests, request->name);
+        if (used > world->request->budget[cluster_column(world->cluster, request->name)])
             return false;
     }
     return true;
@@ -123,7 +139,7 @@ static bool has_company(const struct world *world, struct tenant new)
     SLICE_FOR_EACH (term, terms) {
         bool near = false;
         SLICE_FOR_EACH (other, world->tenants)
-            if (selects_all(world, terms, other->pod)) {
+            if (!other->held && selects_all(world, terms, other->pod)) {
                 anyone |= labels_find(other->node->spec->labels, term->topology_key) != NULL;
                 near |= share_domain(other->node, new.node, term->topology_key);
             }
@@ -148,7 +164,7 @@ static int count_beside(const struct world *world, const struct pod_spec *pod, c
 {
     int count = 0;
     SLICE_FOR_EACH (other, world->tenants)
-        count += other->pod->meta.namespace == pod->meta.namespace && !other->pod->meta.terminating &&
+        count += !other->held && other->pod->meta.namespace == pod->meta.namespace && !other->pod->meta.terminating &&
                  spread->selector.all.count && selector_matches(&spread->selector, other->pod->labels) &&
                  share_domain(other->node, node, spread->topology_key) &&
                  is_spread_over(pod->shape, spread, other->node);
@@ -176,10 +192,11 @@ static bool keeps_spread(const struct world *world, struct tenant new, const str
 static const struct volume_choice *choice_for(const struct world *world, const struct claim_spec *claim)
 {
     const struct volume_choice *found = NULL;
-    SLICE_FOR_EACH (choice, world->placement->volumes)
-        found = choice->claim == claim ? choice : found;
-    SLICE_FOR_EACH (choice, world->placement->volumes)
-        if (found && choice != found && (choice->claim == claim || (choice->volume && choice->volume == found->volume)))
+    SLICE_FOR_EACH (write, world->placement->writes)
+        found = write->volume.claim == claim ? &write->volume : found;
+    SLICE_FOR_EACH (write, world->placement->writes)
+        if (found && &write->volume != found &&
+            (write->volume.claim == claim || (found->volume && write->volume.volume == found->volume)))
             return NULL;
     return found;
 }
@@ -202,7 +219,7 @@ static bool has_storage(const struct world *world, struct tenant new, symbol nam
         SLICE_FOR_EACH (used, other->pod->claims)
             if (used->name == name && other->pod->meta.namespace == new.pod->meta.namespace &&
                 (claim->access_modes & ACCESS_ONCE_POD ||
-                 (!world->placement && !claim->volume && !shared && other->node != new.node)))
+                 (!world->placement && !other->held && !claim->volume && !shared && other->node != new.node)))
                 return false;
     const struct volume_spec *volume = find(world, OBJECT_VOLUME, SYMBOL_NONE, claim->volume);
     if (claim->volume)
@@ -235,11 +252,15 @@ static bool can_attach(const struct world *world, struct tenant new)
     for (uint32_t i = 0; limits && i < limits->drivers.count; i++) {
         g_autoptr(GHashTable) claims = g_hash_table_new(NULL, NULL);
         SLICE_FOR_EACH (other, world->tenants)
-            if (other->node == new.node)
+            if (other->node == new.node && !other->held)
                 add_attached(world, other->pod, limits->drivers.items[i].driver, claims);
         guint before = g_hash_table_size(claims);
         add_attached(world, new.pod, limits->drivers.items[i].driver, claims);
-        if (g_hash_table_size(claims) > MAX(before, (guint)limits->drivers.items[i].volumes))
+        bool adds = g_hash_table_size(claims) > before;
+        SLICE_FOR_EACH (other, world->tenants)
+            if (other->node == new.node)
+                add_attached(world, other->pod, limits->drivers.items[i].driver, claims);
+        if (adds && g_hash_table_size(claims) > (guint)limits->drivers.items[i].volumes)
             return false;
     }
     return true;
@@ -257,6 +278,8 @@ static const char *rule_against(const struct world *world, struct tenant new)
         return "selectors or taints";
     if (!has_room(world, new))
         return "resources";
+    if (world->request->budget && !is_within_budget(world, new))
+        return "the budget";
     SLICE_FOR_EACH (other, world->tenants) {
         if (other->pod == new.pod)
             return "a pod placed twice";
@@ -363,7 +386,7 @@ const char *checker_judge(const struct cluster *cluster, const struct place_requ
                           const struct placement *placement)
 {
     if (placement->verdict != PLACE_FOUND)
-        return placement->assignments.count || placement->volumes.count ? "a refusal that places something" : NULL;
+        return placement->assignments.count || placement->writes.count ? "a refusal that places something" : NULL;
     g_autoptr(owned_arena) arena = arena_create();
     struct world world = world_of(arena, cluster, request);
     world.placement = placement;

@@ -82,8 +82,7 @@ struct place_request scene_request(struct scene *scene, const char *group)
 
 void scene_commit(struct scene *scene, const struct placement *placement)
 {
-    SLICE_FOR_EACH (choice, placement->volumes)
-        placer_assume_volume(scene->placer, choice);
+    placer_begin_prebind(scene->placer, placement);
     SLICE_FOR_EACH (assignment, placement->assignments)
         room_assume(scene->cluster, assignment->pod, assignment->node);
 }
