@@ -1,5 +1,5 @@
 /* The core alone, fed events: what a decision costs, and what that cost does not depend on. */
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "support/measure.h"
 #include "support/scene.h"
 
@@ -249,7 +249,7 @@ static void tell_of_hopeless_gang(void)
     uint32_t nodes = scaled(5000);
     struct rig rig = rig_create(nodes, true);
     fill_with_single_pods(&rig, (struct size){1000, GIB, 1}, nodes * GPUS_PER_NODE);
-    struct core_counters before = *core_counters(rig.core);
+    struct core_counters before = core_counters(rig.core);
     const char *name = fresh_name(&rig, "gang");
     put(&rig, draft_group(name, WORKERS + 1));
     put_members(&rig, name, draft_shape((struct size){1000, GIB, 1}), WORKERS, 100);
@@ -258,7 +258,7 @@ static void tell_of_hopeless_gang(void)
     settle(&rig);
     printf("A hopeless gang among %u possible victims was refused and explained in %.1f ms, with %" G_GUINT64_FORMAT
            " searches for victims and %u evictions.\n",
-           rig.bound->len, rig.pass_us / 1e3, core_counters(rig.core)->preemption_searches - before.preemption_searches,
+           rig.bound->len, rig.pass_us / 1e3, core_counters(rig.core).preemption_searches - before.preemption_searches,
            rig.evictions);
     rig_destroy(&rig);
 }

@@ -1,6 +1,6 @@
 /* Memory for a very large cluster, and how the time of `muster plan` grows with its input.  */
 #include "api/decode.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "support/measure.h"
 
 #include <glib/gstdio.h>
@@ -111,7 +111,7 @@ static void tell_of_memory(uint32_t nodes)
     getrusage(RUSAGE_SELF, &usage);
     printf("| Peak memory with %u nodes and %u pods, %" G_GUINT64_FORMAT
            " of them placed | %ld MiB | under 1,024 MiB |\n",
-           nodes, nodes * PODS_PER_NODE, core_counters(feeder.core)->pods_placed, usage.ru_maxrss / 1024);
+           nodes, nodes * PODS_PER_NODE, core_counters(feeder.core).effects.pods_placed, usage.ru_maxrss / 1024);
     json_parser_destroy(feeder.parser);
     core_destroy(feeder.core);
 }

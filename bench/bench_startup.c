@@ -2,7 +2,7 @@
  * from memory, over plain HTTP. The yardstick is simdjson alone, on pages that are in memory already. */
 #include "base/log.h"
 #include "live/scheduler.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "support/measure.h"
 
 #include <arpa/inet.h>

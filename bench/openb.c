@@ -52,7 +52,7 @@ static struct node *best_fit(const struct scene *scene, const struct shape *shap
     int64_t least = INT64_MAX;
     BITSET_FOR_EACH (node, &cluster->live_nodes) {
         int64_t left = cpu[node] * largest.gpus + gpus[node] * largest.cpu_milli;
-        if (left < least && room_slots(cluster, node, shape, false)) {
+        if (left < least && room_fit_count(cluster, node, shape, false)) {
             best = cluster_node(cluster, node);
             least = left;
         }

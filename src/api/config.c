@@ -43,7 +43,7 @@ static const struct key keys[] = {
     {"evictionsPerMinute", COUNT, AT(policy.evictions_per_minute)},
     {"victimTimeout", DURATION, AT(policy.victim_timeout_ms)},
     {"admissionTimeout", DURATION, AT(policy.admission_timeout_ms), SECOND_MS},
-    {"volumeTimeout", DURATION, AT(policy.volume_timeout_ms), SECOND_MS},
+    {"volumeTimeout", DURATION, AT(policy.prebind_timeout_ms), SECOND_MS},
     {"brokenGangGrace", DURATION, AT(policy.broken_gang_grace_ms)},
     {"undoBarePods", BOOLEAN, AT(policy.undo_bare_pods)},
 };

@@ -15,6 +15,10 @@
          item++)
 #define TREE_FOR_EACH(at, tree) for (GTreeNode *at = g_tree_node_first(tree); at; at = g_tree_node_next(at))
 
+#define SEQUENCE_FOR_EACH(at, sequence)                                                                                \
+    for (GSequenceIter *at = g_sequence_get_begin_iter(sequence); !g_sequence_iter_is_end(at);                         \
+         at = g_sequence_iter_next(at))
+
 static inline void *tree_first(GTree *tree)
 {
     GTreeNode *first = g_tree_node_first(tree);

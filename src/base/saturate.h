@@ -20,7 +20,7 @@ static inline int64_t saturating_multiply(int64_t a, int64_t b)
 }
 
 /* For totals that are both added to and taken from, where saturating would lose count. */
-__extension__ typedef __int128 wide_int;
+__extension__ typedef __int128 wide_int __attribute__((aligned(8))); /* As arenas align. */
 
 static inline int64_t saturate(wide_int value)
 {

@@ -3,7 +3,7 @@
 #include "report/explanation.h"
 
 struct entry {
-    enum gang_state state;
+    enum summary_state state;
     const char *reason, *message;
     uint32_t pods, bound, waiting;
 };

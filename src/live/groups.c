@@ -7,7 +7,7 @@
 #include "kube/timer.h"
 #include "live/recorder.h"
 #include "live/writes.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <string.h>
 

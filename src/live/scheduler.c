@@ -9,7 +9,7 @@
 #include "live/recorder.h"
 #include "live/shadow.h"
 #include "live/writes.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 int64_t scheduler_now_ms(const struct scheduler *scheduler)
 {

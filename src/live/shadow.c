@@ -6,7 +6,7 @@
 #include "kube/timer.h"
 #include "live/scheduler.h"
 #include "live/writes.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "live/recorder.h"
 #include "live/writes.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 struct binding_write {
     struct write base;

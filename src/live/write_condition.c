@@ -2,7 +2,7 @@
  * land on a pod that has been bound meanwhile. */
 #include "live/recorder.h"
 #include "live/writes.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 struct condition_write {
     struct write base;

@@ -20,7 +20,7 @@ static enum kube_verdict conclude(struct kube_write *queued, const struct kube_r
     if (kube_may_retry(response) && queued->failures < FAILURES_MAX)
         return KUBE_WRITE_RETRY;
     if (!kube_succeeded(response))
-        write_answer((struct write *)queued, EVENT_VOLUME_FAILED, 0, response->message);
+        write_answer((struct write *)queued, EVENT_PREBIND_FAILED, 0, response->message);
     return KUBE_WRITE_DONE;
 }
 

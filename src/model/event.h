@@ -9,10 +9,10 @@ enum event_kind {
     EVENT_DELETE, /* `object` need only be a header. With a uid, an object of another uid stays. */
 
     /* Answers to effects. `object` is a header with the name and uid of the effect's pod, group or claim. */
-    EVENT_BIND_ANSWERED, /* With `outcome` and `message`. Every EFFECT_BIND gets exactly one. */
-    EVENT_EVICT_FAILED,  /* The pod was not removed, and the caller has stopped trying. */
-    EVENT_VOLUME_FAILED, /* Names the claim; with `message`. */
-    EVENT_GROUP_REREAD,  /* After the EVENT_PUT or EVENT_DELETE of what was read. The caller tries until it can read. */
+    EVENT_BIND_ANSWERED,  /* With `outcome` and `message`. Every EFFECT_BIND gets exactly one. */
+    EVENT_EVICT_FAILED,   /* The pod was not removed, and the caller has stopped trying. */
+    EVENT_PREBIND_FAILED, /* Names the claim; with `message`. */
+    EVENT_GROUP_REREAD, /* After the EVENT_PUT or EVENT_DELETE of what was read. The caller tries until it can read. */
 
     EVENT_POLICY,
     /* The only event on which the core decides anything; one serves a whole burst of changes. Send it when

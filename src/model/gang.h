@@ -21,7 +21,7 @@ struct gang {
     struct deployment *deployment; /* If it is the gang of a Deployment's ReplicaSet. */
     struct link deployment_link;
     enum disruption disruption; /* A member was evicted. The scheduler clears it when the gang is whole. */
-    struct progress *progress;  /* Kept by the scheduler. */
+    struct gang_record *record; /* Kept by the scheduler. */
 };
 
 /* The quorum; 0 if the group, or the part that its pods name, does not exist. */

@@ -42,5 +42,7 @@ void queues_destroy(struct cluster *cluster);
 
 void room_enter(struct cluster *cluster, struct pod *pod, struct node *node);
 void room_exit(struct cluster *cluster, struct pod *pod); /* Leaves the node uncollected. */
+void room_set_removed(struct cluster *cluster, struct pod *pod, bool removed);
+void room_withhold(struct cluster *cluster, const struct node *node, int column, int64_t value); /* Negative returns. */
 void room_recount(struct cluster *cluster, const struct node *node);
 void room_update_ending(struct cluster *cluster, struct pod *pod);

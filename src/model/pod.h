@@ -63,7 +63,7 @@ struct pod_spec {
 /* How far a pod of ours has come between its placement and the watch showing it bound. */
 enum binding {
     BINDING_NONE,
-    BINDING_RESERVED, /* It has room, and waits in Permit. */
+    BINDING_RESERVED, /* It has room, and waits for its pre-bind. */
     BINDING_SENT,
     BINDING_IN_DOUBT, /* A request may have been applied; it is to be sent again. */
     BINDING_CONFIRMED,
@@ -94,7 +94,7 @@ struct pod {
     bool once_in_doubt;
     bool in_start;            /* It was placed in the start that its gang is making. */
     bool in_mark;             /* The mark of that start sums it up. */
-    bool doomed;              /* Its gang was evicted whole, and has not been whole since. */
+    bool evicted_with_gang;   /* Its gang was evicted whole, and has not been whole since. */
     int64_t evicted_ms;       /* When we asked for its removal, or 0. */
     uint64_t reported_digest; /* reason_digest of the condition last sent. */
 };
@@ -115,13 +115,18 @@ static inline bool pod_has_credit(const struct pod *pod)
     return pod_has_succeeded(pod) && !pod->spent;
 }
 
+static inline bool pod_is_active(const struct pod *pod)
+{
+    return !pod_has_finished(pod) && !pod->spec->meta.terminating;
+}
+
 static inline bool pod_is_leaving(const struct pod *pod)
 {
     return pod->spec->meta.terminating || pod->evicted_ms;
 }
 
 /* It takes room and is not on its way out: it counts toward its gang's quorum. */
-static inline bool pod_is_standing(const struct pod *pod)
+static inline bool pod_is_allocated(const struct pod *pod)
 {
     return pod->node && pod->node->spec && !pod_is_leaving(pod);
 }

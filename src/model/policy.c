@@ -13,7 +13,7 @@ struct policy policy_defaults(void)
         .max_respite_ms = 24 * HOUR_MS,
         .victim_timeout_ms = MINUTE_MS,
         .admission_timeout_ms = 5 * MINUTE_MS,
-        .volume_timeout_ms = 10 * MINUTE_MS,
+        .prebind_timeout_ms = 10 * MINUTE_MS,
         .broken_gang_grace_ms = MINUTE_MS,
         .manages_queues = true,
     };

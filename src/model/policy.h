@@ -28,7 +28,7 @@ struct policy {
     int64_t victim_timeout_ms;     /* How long past its grace period a victim is waited for. */
 
     int64_t admission_timeout_ms; /* How long minResources stay set aside for a group whose pods have not come. */
-    int64_t volume_timeout_ms;
+    int64_t prebind_timeout_ms;
     int64_t broken_gang_grace_ms;
     bool undo_bare_pods; /* Undoing a start may delete pods that no controller will make again. */
 

@@ -30,8 +30,8 @@ struct queue {
     GPtrArray *children;           /* By name. */
     bool orphaned;                 /* A parent is missing, or the parents form a cycle. */
     uint32_t gang_count;
-    struct totals used;        /* Requests of the members that take room, in this queue and those below it. */
-    struct queue_share *share; /* Kept by the scheduler. */
+    struct totals used;            /* Requests of the members that take room, in this queue and those below it. */
+    struct queue_account *account; /* Kept by the scheduler. */
 };
 
 struct queue_status {

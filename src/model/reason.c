@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     bool lacks_nodes;
@@ -65,13 +67,25 @@ const char *cause_pod_reason(enum cause cause)
     return cause_lacks_nodes(cause) ? "Unschedulable" : cause_name(cause);
 }
 
+/* A word that begins with a digit is a figure, unless it is the name of a gang or follows one of these. */
+static bool is_figure(const char *word, const char *previous)
+{
+    static const char *const kinds[] = {"pod",   "group", "workload", "task",  "subgroup",
+                                        "queue", "claim", "volume",   "class", NULL};
+    return g_ascii_isdigit(word[*word == '(']) && !strchr(word, '/') && !g_strv_contains(kinds, previous);
+}
+
 uint64_t reason_digest(const char *reason, const char *message)
 {
     g_autoptr(GString) words = g_string_new(reason);
-    for (const char *at = message; at && *at; at++)
-        if (!g_ascii_isdigit(*at))
-            g_string_append_c(words, *at);
-    g_string_replace(words, "no room", "room for ", 0); /* That too is a number. */
+    g_autofree char *copy = g_strdup(message ? message : "");
+    const char *previous = "";
+    for (char *rest = copy, *word; (word = strsep(&rest, " ")); previous = word)
+        if (!is_figure(word, previous))
+            g_string_append(g_string_append_c(words, ' '), word);
+        else if (strchr(":;,", word[strlen(word) - 1]))
+            g_string_append_c(words, word[strlen(word) - 1]);
+    g_string_replace(words, "no room", "room for", 0); /* That too is a number. */
     return hash_bytes(words->str, words->len) | 1;
 }
 

@@ -126,11 +126,12 @@ void room_set_evicted(struct cluster *cluster, struct pod *pod, bool evicted)
 {
     pod->evicted_ms = evicted ? cluster->now_ms : 0;
     room_update_ending(cluster, pod);
+    CLUSTER_NOTIFY(cluster, gang_changed, pod->gang);
 }
 
-uint32_t room_slots(const struct cluster *cluster, uint32_t node, const struct shape *shape, bool empty)
+uint32_t room_fit_count(const struct cluster *cluster, uint32_t node, const struct shape *shape, bool empty)
 {
-    int64_t slots = INT32_MAX;
+    int64_t count = INT32_MAX;
     SLICE_FOR_EACH (request, shape->requests) {
         int column = cluster_column(cluster, request->name);
         if (column == NO_COLUMN)
@@ -138,9 +139,42 @@ uint32_t room_slots(const struct cluster *cluster, uint32_t node, const struct s
         int64_t room = (empty ? cluster->columns[column].allocatable : cluster->columns[column].free)[node];
         if (room < request->value)
             return 0;
-        slots = MIN(slots, room / request->value);
+        count = MIN(count, room / request->value);
     }
-    return slots;
+    return count;
+}
+
+uint32_t room_fit_count_in(const struct cluster *cluster, const int64_t *free, const struct shape *shape)
+{
+    int64_t count = INT32_MAX;
+    SLICE_FOR_EACH (request, shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        if (column == NO_COLUMN || free[column] < request->value)
+            return 0;
+        count = MIN(count, free[column] / request->value);
+    }
+    return count;
+}
+
+void room_copy_free(const struct cluster *cluster, uint32_t node, int64_t *free)
+{
+    for (int column = 0; column < cluster->column_count; column++)
+        free[column] = cluster->columns[column].free[node];
+}
+
+void room_add_requests(const struct cluster *cluster, int64_t *free, const struct shape *shape)
+{
+    SLICE_FOR_EACH (request, shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        if (column != NO_COLUMN)
+            free[column] = saturating_add(free[column], request->value);
+    }
+}
+
+void totals_add_pods(struct totals *totals, const struct cluster *cluster, const GPtrArray *pods)
+{
+    ARRAY_FOR_EACH (struct pod, pod, pods)
+        totals_add(totals, cluster, pod->spec->shape->requests, 1);
 }
 
 void totals_add(struct totals *totals, const struct cluster *cluster, amounts list, int64_t times)

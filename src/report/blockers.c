@@ -2,7 +2,7 @@
 
 #include "model/room.h"
 #include "report/format.h"
-#include "sched/place/place.h"
+#include "sched/attempt/attempt.h"
 
 enum {
     LISTED_PER_KIND = 8,
@@ -66,12 +66,11 @@ static void find_holds(struct search *search, GHashTable *holders)
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         struct blocker blocker = {BLOCKER_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
         wide_int amount = 0;
-        SLICE_FOR_EACH (claim, hold->claims) {
-            const struct node *node = cluster_find_node(search->survey->cluster, claim->node);
-            if (node && bitset_has(&search->eligible, node->index)) {
-                blocker.pods += claim->count;
-                amount += (wide_int)claim->count * amounts_get(claim->shape->requests, search->resource);
-            }
+        SLICE_FOR_EACH (held, hold->pods) {
+            if (!bitset_has(&search->eligible, held->node))
+                continue;
+            blocker.pods++;
+            amount += amounts_get(held->pod.spec->shape->requests, search->resource);
         }
         g_hash_table_add(holders, (gpointer)hold->gang);
         if (amount > 0 && hold->gang != search->gang)
@@ -159,47 +158,39 @@ static void note_occupant(struct search *search, enum blocker_kind kind, const s
          occupant->amount);
 }
 
-static void lift(struct cluster *cluster, const struct occupant *occupant, bool lifted)
+static void set_removed(struct attempt *attempt, const struct occupant *occupant, bool removed)
 {
     ARRAY_FOR_EACH (struct pod, pod, occupant->pods)
-        room_set_removed(cluster, pod, lifted);
+        if (pod->removed != removed)
+            attempt_set_removed(attempt, pod, removed);
 }
 
-static void lift_first(struct cluster *cluster, const GPtrArray *occupants, guint count)
+static void remove_first(struct attempt *attempt, const GPtrArray *occupants, guint count)
 {
     for (guint i = 0; i < occupants->len; i++)
-        lift(cluster, occupants->pdata[i], i < count);
+        set_removed(attempt, occupants->pdata[i], i < count);
 }
 
-static bool fits(const struct search *search, const struct place_request *request)
+/* Removes the shortest run of occupants that makes room. False if it needs none, or all are not enough. */
+static bool remove_enough(struct attempt *attempt, const GPtrArray *occupants)
 {
-    return placer_place(core_placer(search->survey->core), request).verdict == PLACE_FOUND;
-}
-
-/* Lifts the shortest run of occupants that makes room. False if it needs none, or all are not enough. */
-static bool lift_enough(const struct search *search, const struct place_request *request, const GPtrArray *occupants)
-{
-    struct cluster *cluster = search->survey->cluster;
-    if (fits(search, request))
+    if (!try_fit(attempt).kind)
         return false;
     guint too_few = 0, enough = occupants->len + 1;
     while (enough - too_few > 1) {
         guint count = too_few + (enough - too_few) / 2;
-        lift_first(cluster, occupants, count);
-        *(fits(search, request) ? &enough : &too_few) = count;
+        remove_first(attempt, occupants, count);
+        *(try_fit(attempt).kind ? &too_few : &enough) = count;
     }
-    lift_first(cluster, occupants, enough);
+    remove_first(attempt, occupants, enough);
     return enough <= occupants->len;
 }
 
 /* Puts back those on nodes that the gang would not take, unless a rule between pods needs them gone. */
-static void spare_bystanders(const struct search *search, const struct place_request *request,
-                             const GPtrArray *occupants)
+static void spare_bystanders(struct attempt *attempt, const GPtrArray *occupants)
 {
-    struct cluster *cluster = search->survey->cluster;
     struct bitset taken = {0};
-    struct placement placement = placer_place(core_placer(search->survey->core), request);
-    SLICE_FOR_EACH (assignment, placement.assignments)
+    GARRAY_FOR_EACH (struct assignment, assignment, attempt->assignments)
         bitset_put(&taken, assignment->node->index, true);
 
     g_autoptr(GPtrArray) spared = g_ptr_array_new();
@@ -211,34 +202,32 @@ static void spare_bystanders(const struct search *search, const struct place_req
             g_ptr_array_add(spared, occupant);
     }
     bitset_free(&taken);
-    lift_first(cluster, spared, 0);
-    if (!fits(search, request))
-        lift_first(cluster, spared, spared->len);
+    remove_first(attempt, spared, 0);
+    if (try_fit(attempt).kind)
+        remove_first(attempt, spared, spared->len);
 }
 
 static void find_running(struct search *search)
 {
-    struct cluster *cluster = search->survey->cluster;
-    struct place_request request;
-    if (!core_view_request(search->survey->core, search->gang, &request))
+    struct attempt attempt;
+    if (!core_begin_attempt(search->survey->core, search->gang, &attempt))
         return;
-    request.wanted = request.needed;
     g_autoptr(GPtrArray) occupants = list_occupants(search, NULL);
-    if (lift_enough(search, &request, occupants)) {
-        spare_bystanders(search, &request, occupants);
+    if (remove_enough(&attempt, occupants)) {
+        spare_bystanders(&attempt, occupants);
         for (guint i = occupants->len, checks = 0; i-- > 0 && checks < SPARING_CHECKS_MAX;) {
             const struct occupant *occupant = occupants->pdata[i];
             if (!occupant->first->removed)
                 continue;
             checks++;
-            lift(cluster, occupant, false);
-            lift(cluster, occupant, !fits(search, &request));
+            set_removed(&attempt, occupant, false);
+            set_removed(&attempt, occupant, try_fit(&attempt).kind);
         }
         ARRAY_FOR_EACH (struct occupant, occupant, occupants)
             if (occupant->first->removed)
                 note_occupant(search, BLOCKER_RUNNING, occupant);
     }
-    lift_first(cluster, occupants, 0);
+    attempt_end(&attempt);
 }
 
 /* The nearest queue whose capability the demand would exceed, and in which resource; else the gang's own. */

@@ -23,9 +23,8 @@ struct explanation explanation_make(const struct survey *survey, const struct ga
                                     struct arena *arena)
 {
     struct explanation explanation = {arena, survey->now_ms, survey_summarise(survey, gang)};
-    struct place_request request;
-    if (*explanation.summary.reason && core_view_request(survey->core, gang, &request))
-        explanation.funnel = placer_funnel(core_placer(survey->core), &request, arena);
+    if (*explanation.summary.reason)
+        explanation.funnel = survey_funnel(survey, gang, arena);
     SLICE_FOR_EACH (role, explanation.funnel.roles)
         SLICE_FOR_EACH (step, role->steps)
             step->detail = funnel_step_detail(arena, step);
@@ -54,7 +53,7 @@ enum style summary_style(const struct summary *summary)
     return needs_somebody ? STYLE_BAD : STYLE_WAITING;
 }
 
-const char *explanation_headline(enum gang_state state, bool has_reason)
+const char *explanation_headline(enum summary_state state, bool has_reason)
 {
     switch (state) {
     case GANG_WAITING: return "is waiting";
@@ -193,7 +192,7 @@ void summary_write_json(struct json_writer *writer, const struct summary *summar
     json_write_string(writer, "namespace", symbol_text(summary->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, summary->gang));
     json_write_string(writer, "queue", symbol_text(summary->gang->queue->name));
-    json_write_string(writer, "state", gang_state_name(summary->state));
+    json_write_string(writer, "state", summary_state_name(summary->state));
     json_write_string(writer, "reason", summary->reason);
     json_write_string(writer, "message", summary->message);
     json_write_integer(writer, "priority", summary->view.priority);

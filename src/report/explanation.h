@@ -29,5 +29,5 @@ void explanation_write_text(struct page page, const struct explanation *explanat
 void explanation_write_json(struct json_writer *writer, const struct explanation *explanation);
 void summary_write_json(struct json_writer *writer, const struct summary *summary);
 
-const char *explanation_headline(enum gang_state state, bool has_reason); /* Follows the name: "is waiting". */
+const char *explanation_headline(enum summary_state state, bool has_reason); /* Follows the name: "is waiting". */
 enum style summary_style(const struct summary *summary);

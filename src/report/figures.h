@@ -1,7 +1,7 @@
 /* The counts and sums that metrics, `status` and the page all show, gathered in one walk over the core. */
 #pragma once
 
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 enum queue_amount { QUEUE_USED, QUEUE_DESERVED, QUEUE_HELD, QUEUE_WAITING, QUEUE_ADMITTED, QUEUE_CAPABILITY };
 enum { QUEUE_AMOUNT_COUNT = QUEUE_CAPABILITY + 1, HOLD_KIND_COUNT = HOLD_REPLACEMENT + 1 };

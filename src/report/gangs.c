@@ -34,8 +34,8 @@ void gang_demand(const struct cluster *cluster, const struct gang *gang, struct 
     lacking = MAX(lacking, task_sum);
     bool started = false;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
-        lacking -= pod_is_standing(pod);
-        started |= pod_is_standing(pod);
+        lacking -= pod_is_allocated(pod);
+        started |= pod_is_allocated(pod);
     }
     *demand = (struct totals){0};
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)

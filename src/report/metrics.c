@@ -1,7 +1,7 @@
 #include "report/metrics.h"
 
 #include "report/figures.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <inttypes.h>
 
@@ -137,7 +137,8 @@ static void write_waits(GString *out, const struct core_counters *counters)
                                 : least == most           ? g_strdup_printf("%u", least)
                                                           : g_strdup_printf("%u-%u", least, most);
         put_histogram(waits, size,
-                      (struct buckets){counters->waits[i], wait_bucket_limits_ms, counters->wait_sum_ms[i], SECOND_MS});
+                      (struct buckets){counters->effects.waits[i], wait_bucket_limits_ms,
+                                       counters->effects.wait_sum_ms[i], SECOND_MS});
     }
 }
 
@@ -146,12 +147,14 @@ static void write_counters(GString *out, const struct core_counters *counters)
     put_only(out, "muster_placement_attempts_total", "Tries to place a gang.", (double)counters->attempts);
     put_only(out, "muster_search_steps_total", "Work done in searching for nodes.", (double)counters->search_steps);
     put_only(out, "muster_preemption_searches_total", "Searches for victims.", (double)counters->preemption_searches);
-    put_only(out, "muster_gangs_started_total", "Gangs whose quorum was placed.", (double)counters->gangs_started);
-    put_only(out, "muster_pods_placed_total", "Pods given a node.", (double)counters->pods_placed);
-    put_only(out, "muster_starts_undone_total", "Starts that could not be finished.", (double)counters->starts_undone);
+    put_only(out, "muster_gangs_started_total", "Gangs whose quorum was placed.",
+             (double)counters->effects.gangs_started);
+    put_only(out, "muster_pods_placed_total", "Pods given a node.", (double)counters->effects.pods_placed);
+    put_only(out, "muster_starts_undone_total", "Starts that could not be finished.",
+             (double)counters->effects.starts_undone);
     struct family evictions = begin(out, "muster_evictions_total", "counter", "Pods that Muster set out to remove.");
     for (int kind = 0; kind < EVICTION_KIND_COUNT; kind++)
-        put(evictions, LABELS("reason", eviction_kind_name(kind)), (double)counters->evictions[kind]);
+        put(evictions, LABELS("reason", eviction_kind_name(kind)), (double)counters->effects.evictions[kind]);
     write_waits(out, counters);
 }
 
@@ -240,7 +243,8 @@ void metrics_write(GString *out, const struct process_metrics *process, struct c
     write_process(out, process);
     if (!core)
         return;
-    write_counters(out, core_counters(core));
+    struct core_counters counters = core_counters(core);
+    write_counters(out, &counters);
     if (!process->leader)
         return;
     g_autoptr(owned_figures) figures = figures_gather(core);

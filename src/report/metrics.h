@@ -2,7 +2,7 @@
  * of series follows the Queue objects and the resources that nodes offer, and nothing that a tenant can make. */
 #pragma once
 
-#include "sched/core.h"
+#include "sched/core/core.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/table.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "json/writer.h"
 
 /* A binding or an eviction. Its texts lie in the plan's arena, since victims and their gangs leave the core. */

@@ -40,14 +40,11 @@ static void lower_quorum(struct trial *trial, uint32_t by, const void *scales_re
 static uint32_t guess_shortfall(const struct trial *trial, struct arena *arena)
 {
     const struct group_status *status = core_view_gang(trial->survey->core, trial->gang).status;
-    struct place_request request;
-    if (!core_view_request(trial->survey->core, trial->gang, &request))
-        return status->quorum - MIN(status->members, status->quorum);
-    uint64_t placed = 0;
-    struct funnel funnel = placer_funnel(core_placer(trial->survey->core), &request, arena);
+    struct funnel funnel = survey_funnel(trial->survey, trial->gang, arena);
+    uint64_t members = funnel.roles.count ? status->bound : status->members;
     SLICE_FOR_EACH (role, funnel.roles)
-        placed += MIN(role->pods, role->slots_left);
-    return request.needed - MIN(placed, request.needed);
+        members += MIN(role->pods, role->slots_left);
+    return status->quorum - MIN(members, status->quorum);
 }
 
 static const char *by_quorum(struct trial *trial, struct arena *arena)
@@ -138,7 +135,7 @@ static GPtrArray *list_taint_sets(const struct trial *trial, struct arena *arena
             continue;
         BITSET_FOR_EACH (index, &cluster->live_nodes) {
             const struct node_spec *node = cluster_node(cluster, index)->spec;
-            uint32_t slots = node->taints.count ? room_slots(cluster, index, shape, false) : 0;
+            uint32_t slots = node->taints.count ? room_fit_count(cluster, index, shape, false) : 0;
             g_autofree char *text = slots ? describe_barring(shape, node) : NULL;
             struct taint_set *set = text ? g_hash_table_lookup(by_text, text) : NULL;
             if (text && !set) {
@@ -381,7 +378,7 @@ static const char *by_uncordoning(struct trial *trial, struct arena *arena)
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     ARRAY_FOR_EACH (struct node_spec, spec, all) {
         const struct node *node = cluster_find_node(cluster, symbol_find(spec->meta.name));
-        if (pod && spec->cordoned && room_slots(cluster, node->index, pod->spec->shape, false) > 0 &&
+        if (pod && spec->cordoned && room_fit_count(cluster, node->index, pod->spec->shape, false) > 0 &&
             requirements_match(pod->spec->shape->node_labels, spec->labels))
             g_ptr_array_add(nodes, spec);
     }

@@ -105,11 +105,11 @@ static GArray *list_candidates(const struct trial *trial, const struct shape *sh
     BITSET_FOR_EACH (index, placer_eligible(core_placer(trial->survey->core), shape)) {
         const struct node *node = cluster_node(cluster, index);
         struct candidate candidate = {node, level ? labels_find(node->spec->labels, level) : NULL,
-                                      .slots = room_slots(cluster, index, shape, true)};
+                                      .slots = room_fit_count(cluster, index, shape, true)};
         if (candidate.slots == 0 || (level && !candidate.domain))
             continue;
         gsize slots = GPOINTER_TO_SIZE(g_hash_table_lookup(slots_by_domain, domain_key(&candidate)));
-        slots += room_slots(cluster, index, shape, false);
+        slots += room_fit_count(cluster, index, shape, false);
         g_hash_table_insert(slots_by_domain, domain_key(&candidate), GSIZE_TO_POINTER(slots));
         g_array_append_val(candidates, candidate);
     }

@@ -81,7 +81,7 @@ static void write_waiting(struct page page, const struct survey *survey, const c
         table_printf(table, "%d", summary->view.priority);
         table_add(table, since_ms == NEVER ? "-" : format_span(arena, survey->now_ms - since_ms));
         table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, survey->now_ms));
-        table_add(table, fits ? gang_state_name(summary->state) : summary->reason);
+        table_add(table, fits ? summary_state_name(summary->state) : summary->reason);
         table_add(table, summary->message);
         enum style style = summary_style(summary);
         g_byte_array_append(styles, &(guint8){style == STYLE_WAITING ? STYLE_PLAIN : style}, 1);
@@ -96,13 +96,12 @@ static void write_waiting(struct page page, const struct survey *survey, const c
 }
 
 /* Each name once. The caller frees the array. */
-static GPtrArray *list_held_nodes(const struct hold_view *hold)
+static GPtrArray *list_held_nodes(const struct cluster *cluster, const struct hold_view *hold)
 {
     GPtrArray *names = g_ptr_array_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    SLICE_FOR_EACH (claim, hold->claims)
-        if (g_hash_table_add(seen, GUINT_TO_POINTER(claim->node)))
-            g_ptr_array_add(names, (gpointer)symbol_text(claim->node));
+    SLICE_FOR_EACH (held, hold->pods)
+        if (held == hold->pods.items || held[-1].node != held->node)
+            g_ptr_array_add(names, (gpointer)symbol_text(cluster_node(cluster, held->node)->name));
     return names;
 }
 
@@ -113,7 +112,7 @@ static void write_holds(struct page page, const struct survey *survey, const GAr
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         if (!gang_is_in(hold->gang, namespace))
             continue;
-        g_autoptr(GPtrArray) nodes = list_held_nodes(hold);
+        g_autoptr(GPtrArray) nodes = list_held_nodes(survey->cluster, hold);
         table_add(table, name_within(arena, hold->gang, namespace));
         table_add(table, symbol_text(hold->gang->queue->name));
         table_add(table, hold_kind_name(hold->kind));
@@ -158,10 +157,10 @@ static void write_queue_json(struct json_writer *writer, const struct cluster *c
     json_end_object(writer);
 }
 
-static void write_hold_json(struct json_writer *writer, const struct hold_view *hold)
+static void write_hold_json(struct json_writer *writer, const struct survey *survey, const struct hold_view *hold)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(GPtrArray) nodes = list_held_nodes(hold);
+    g_autoptr(GPtrArray) nodes = list_held_nodes(survey->cluster, hold);
     json_begin_object(writer, NULL);
     json_write_string(writer, "namespace", symbol_text(hold->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, hold->gang));
@@ -196,6 +195,6 @@ void status_write_json(struct json_writer *writer, const struct survey *survey, 
     json_begin_array(writer, "holds");
     GARRAY_FOR_EACH (const struct hold_view, hold, figures->holds)
         if (gang_is_in(hold->gang, namespace))
-            write_hold_json(writer, hold);
+            write_hold_json(writer, survey, hold);
     json_end_array(writer);
 }

@@ -1,5 +1,7 @@
 #include "report/survey.h"
 
+#include "sched/attempt/attempt.h"
+
 #include "report/figures.h"
 
 #include <string.h>
@@ -16,8 +18,7 @@ struct survey *survey_take(const GPtrArray *objects, const struct policy *policy
     survey->cluster = core_cluster(survey->core);
     survey->now_ms = now_ms;
     core_put_all(survey->core, objects, now_ms);
-    while (core_step(survey->core, &(struct event){.kind = EVENT_PASS, .now_ms = now_ms})->wake_at_ms <= now_ms)
-        continue;
+    core_run_passes(survey->core, now_ms);
     survey->line = core_list_waiting(survey->core);
     return survey;
 }
@@ -32,7 +33,7 @@ void survey_free(struct survey *survey)
     g_free(survey);
 }
 
-const char *gang_state_name(enum gang_state state)
+const char *summary_state_name(enum summary_state state)
 {
     static const char *const names[] = {
         [GANG_WAITING] = "Waiting", [GANG_FITS_NOW] = "FitsNow",    [GANG_ADMITTED] = "Admitted",
@@ -46,7 +47,7 @@ static bool is_assumed(const struct pod *pod)
     return pod->node && !pod_is_bound(pod);
 }
 
-static enum gang_state state_of(const struct gang *gang, struct gang_view view)
+static enum summary_state state_of(const struct gang *gang, struct gang_view view)
 {
     if (!view.status)
         return GANG_NOT_OURS;
@@ -124,4 +125,14 @@ GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query quer
     if (pod && pod->gang)
         g_ptr_array_add(found, pod->gang);
     return found;
+}
+
+struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena)
+{
+    struct attempt attempt;
+    if (!core_begin_attempt(survey->core, gang, &attempt))
+        return (struct funnel){0};
+    struct funnel funnel = placer_funnel(core_placer(survey->core), attempt_place_request(&attempt), arena);
+    attempt_end(&attempt);
+    return funnel;
 }

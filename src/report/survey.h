@@ -4,12 +4,13 @@
 #pragma once
 
 #include "report/gangs.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
+#include "sched/place/funnel.h"
 
 struct survey {
     GPtrArray *objects; /* struct object, retained. */
     struct core *core;
-    struct cluster *cluster;
+    const struct cluster *cluster;
     int64_t now_ms;
     GPtrArray *line; /* As core_list_waiting gives it. */
 };
@@ -19,7 +20,7 @@ void survey_free(struct survey *survey); /* Accepts NULL. */
 typedef struct survey owned_survey;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_survey, survey_free)
 
-enum gang_state {
+enum summary_state {
     GANG_WAITING,
     GANG_FITS_NOW, /* The scheduler would bind it at once. */
     GANG_ADMITTED, /* It has no pods yet, and may have them. */
@@ -27,12 +28,12 @@ enum gang_state {
     GANG_COMPLETED,
     GANG_NOT_OURS,
 };
-const char *gang_state_name(enum gang_state state);
+const char *summary_state_name(enum summary_state state);
 
 /* What every report says of a gang. It borrows from the survey. */
 struct summary {
     const struct gang *gang;
-    enum gang_state state;
+    enum summary_state state;
     struct gang_view view;        /* Its status is never NULL. */
     const char *reason, *message; /* Empty if no member waits. */
 };
@@ -49,3 +50,6 @@ struct gang_query {
 /* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
 GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query);
 const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query);
+
+/* Empty if the gang does not get as far as asking for nodes. */
+struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena);

@@ -40,34 +40,9 @@ void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, co
     }
 }
 
-static bool has_new_binding(const struct trial *trial, const struct cluster *cluster)
-{
-    LIST_FOR_EACH (struct pod, member, &trial->gang->members, gang_link) {
-        const struct pod *pod = member->spec->node ? NULL : cluster_find_pod(cluster, &member->spec->meta);
-        if (pod && pod_is_bound(pod))
-            return true;
-    }
-    return false;
-}
-
 bool trial_starts(const struct trial *trial)
 {
-    const struct survey *survey = trial->survey;
-    bool has_pods = trial->gang->members.first;
-    g_autoptr(owned_core) core = core_create(core_policy(survey->core));
-    if (has_pods)
-        core_silence(core);
-    core_put_all(core, survey->objects, survey->now_ms);
-    core_settle(core, survey->now_ms, NULL, NULL); /* The changes must find the holds that are in force now. */
-    core_put_all(core, trial->changes, survey->now_ms);
-    core_settle(core, survey->now_ms, NULL, NULL);
-    if (has_pods)
-        return has_new_binding(trial, core_cluster(core));
-
-    /* Its client waits for admission before it makes the pods. */
-    const struct gang *gang = cluster_find_group(core_cluster(core), &trial->gang->key);
-    const struct group_status *status = core_view_gang(core, gang).status;
-    return status && status->phase == PHASE_INQUEUE;
+    return core_would_start(trial->survey->core, trial->gang, trial->changes);
 }
 
 static bool starts_at(struct trial *trial, struct dial dial, uint32_t size)
@@ -79,8 +54,7 @@ static bool starts_at(struct trial *trial, struct dial dial, uint32_t size)
     return starts;
 }
 
-/* A run costs as much as loading the cluster, so a right guess is confirmed in two, and a hopeless change dropped in
- * two. */
+/* A right guess is confirmed in two tries, and a hopeless change dropped in two. */
 uint32_t trial_least(struct trial *trial, struct dial dial)
 {
     if (dial.most == 0)

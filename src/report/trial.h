@@ -1,5 +1,5 @@
-/* What-if questions: would this gang start if some objects were different? Each is answered by running a new core on
- * the survey's objects and the changed ones, so every rule, hold and competing gang has its say. */
+/* Would this gang start if some objects were different? The core tries that in a transaction, so every rule, hold and
+ * competing gang has its say. */
 #pragma once
 
 #include "report/survey.h"

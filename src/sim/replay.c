@@ -1,7 +1,7 @@
 #include "sim/replay.h"
 
 #include "base/containers.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * know is judged against `told` and `promises`, and whatever must hold regardless is judged against `stored`. */
 #pragma once
 
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #define GPU "nvidia.com/gpu"
 #define RACK "rack"

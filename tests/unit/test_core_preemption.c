@@ -104,7 +104,7 @@ TEST(a_hopeless_gang_is_refused_without_a_search)
     SUBMIT(rig, "high", 3, .min = 4, .priority = 1);
     ADD_PODS(rig, "high", 1, .first = 3, .gpus = 9);
     rig_run(rig);
-    assert_int_equal(core_counters(rig->core)->preemption_searches, 0);
+    assert_int_equal(core_counters(rig->core).preemption_searches, 0);
     assert_waits(rig, "high", CAUSE_NEVER_FITS, "9");
 }
 
@@ -436,7 +436,7 @@ TEST(a_burst_of_preemptors_among_many_victims_takes_several_passes)
     rig->paused = true;
     SUBMIT(rig, "high", PREEMPTORS, .lone = true, .priority = 1);
     const struct effects *effects = core_step(rig->core, &(struct event){.kind = EVENT_PASS, .now_ms = rig->now_ms});
-    assert_in_range(core_counters(rig->core)->preemption_searches, 1, PREEMPTORS - 1);
+    assert_in_range(core_counters(rig->core).preemption_searches, 1, PREEMPTORS - 1);
     assert_int_equal(effects->wake_at_ms, rig->now_ms);
 }
 

@@ -66,7 +66,7 @@ TEST(pre_enqueue_says_what_is_missing)
     pod->meta.problem = "spec.affinity: not a map";
     rig_put(rig, pod);
     assert_waits(rig, "g", CAUSE_INVALID, "pod g-2: spec.affinity");
-    assert_int_equal(core_counters(rig->core)->attempts, 0);
+    assert_int_equal(core_counters(rig->core).attempts, 0);
 
     ADD_PODS(rig, "g", 1, .first = 3);
     assert_bound(rig, "g", 3);
@@ -259,10 +259,10 @@ TEST(a_free_slot_wakes_only_the_first_of_many_that_could_take_it)
         g_autofree char *name = g_strdup_printf("w%u", i);
         SUBMIT(rig, name, 1, .runtime_ms = (i + 1) * HOUR_MS);
     }
-    uint64_t attempts = core_counters(rig->core)->attempts;
+    uint64_t attempts = core_counters(rig->core).attempts;
     rig_delete(rig, OBJECT_POD, "full-0");
     assert_bound(rig, "w0", 1);
-    assert_in_range(core_counters(rig->core)->attempts - attempts, 1, 4);
+    assert_in_range(core_counters(rig->core).attempts - attempts, 1, 4);
     rig_end(rig, "full");
     assert_bound(rig, "w7", 1);
     assert_bound(rig, "w8", 0);
@@ -281,10 +281,10 @@ TEST(waiting_costs_nothing_and_a_change_wakes_only_those_it_helps)
     }
     rig_wait(rig, MINUTE_MS);
     assert_int_equal(rig->wake_at_ms, NEVER);
-    uint64_t attempts = core_counters(rig->core)->attempts;
+    uint64_t attempts = core_counters(rig->core).attempts;
     uint32_t conditions = rig->effects[EFFECT_POD_WAITS], statuses = rig->effects[EFFECT_GROUP_STATUS];
     rig_delete(rig, OBJECT_POD, "full-0");
-    assert_in_range(core_counters(rig->core)->attempts - attempts, 0, 1); /* The first has a forecast to renew. */
+    assert_in_range(core_counters(rig->core).attempts - attempts, 0, 1); /* The first has a forecast to renew. */
     rig_node(rig, "small", 1, "");
     rig_wait(rig, MINUTE_MS);
     assert_int_equal(rig->effects[EFFECT_POD_WAITS], conditions);

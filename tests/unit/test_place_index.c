@@ -31,7 +31,7 @@ static const struct node *scan_for_fullest(const struct cluster *cluster, const 
         const struct node *node = cluster_node(cluster, index);
         int64_t rank = cluster->columns[cluster_column(cluster, resource_cpu())].free[index] +
                        cluster->columns[cluster_column(cluster, resource_memory())].free[index] / GIB;
-        if (rank < least && room_slots(cluster, index, shape, false) &&
+        if (rank < least && room_fit_count(cluster, index, shape, false) &&
             requirements_match(shape->node_labels, node->spec->labels)) {
             best = node;
             least = rank;

@@ -82,7 +82,7 @@ struct room_count {
 static bool count_room(void *context, uint32_t node, uint32_t count)
 {
     struct room_count *counted = context;
-    assert_int_equal(count, room_slots(counted->cluster, node, counted->shape, false));
+    assert_int_equal(count, room_fit_count(counted->cluster, node, counted->shape, false));
     counted->nodes++;
     return false;
 }
@@ -92,7 +92,7 @@ static void check_walk(struct scene *scene, const struct shape *shape)
     struct room_count counted = {scene->cluster, shape};
     placer_walk_room(scene->placer, shape, ROOM_NOW, count_room, &counted);
     BITSET_FOR_EACH (node, placer_eligible(scene->placer, shape))
-        counted.nodes -= room_slots(scene->cluster, node, shape, false) > 0;
+        counted.nodes -= room_fit_count(scene->cluster, node, shape, false) > 0;
     assert_int_equal(counted.nodes, 0);
 }
 

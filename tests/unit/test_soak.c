@@ -1,7 +1,7 @@
 /* Groups come and go, 1,000 alive at a time, and the core must not grow. Whatever a tenant can name is named anew for
  * each group, so that anything kept by name shows. MUSTER_SOAK_GROUPS=1000000 asks for the long run. */
 #include "report/metrics.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "support/test.h"
 
 #include <malloc.h>
@@ -139,7 +139,7 @@ static struct sample take_sample(struct soak *soak, uint32_t groups)
     for (const char *line = text->str; (line = strchr(line, '\n')) && *++line;)
         sample.series += *line != '#';
     printf("%8u groups, %8" G_GUINT64_FORMAT " started: %6zu KiB of heap, %zu symbols, %zu metric series\n", groups,
-           core_counters(soak->core)->gangs_started, sample.bytes / 1024, sample.symbols, sample.series);
+           core_counters(soak->core).effects.gangs_started, sample.bytes / 1024, sample.symbols, sample.series);
     return sample;
 }
 
@@ -177,7 +177,7 @@ TEST(memory_symbols_and_metrics_stay_flat)
         if (!first.bytes)
             first = last;
     }
-    assert_true(core_counters(soak->core)->gangs_started > groups / 2);
+    assert_true(core_counters(soak->core).effects.gangs_started > groups / 2);
     assert_in_range(last.bytes, 1, first.bytes * 105 / 100);
     assert_in_range(last.symbols, 1, first.symbols * 105 / 100);
     assert_int_equal(last.series, first.series);

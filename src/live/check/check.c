@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "kube/timer.h"
 #include "live/feed.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "api/made_group.h"
 #include "base/hash.h"
 #include "live/check/check.h"
-#include "sched/view.h"
+#include "sched/core/view.h"
 
 #include <string.h>
 

@@ -207,7 +207,7 @@ enum standing domains_standing(const struct search *search, const struct layout 
 {
     *domain = NO_DOMAIN;
     LIST_FOR_EACH (struct pod, pod, &search->draft->gang->members, gang_link) {
-        if (!pod_is_standing(pod) || pod->removed)
+        if (!pod_is_allocated(pod) || pod->removed)
             continue;
         uint32_t own = layout_domain(layout, pod->node->index);
         if (own == NO_DOMAIN || (*domain != NO_DOMAIN && own != *domain))

@@ -173,7 +173,7 @@ static struct shortage lack_resource(const struct diagnosis *diagnosis, const st
     } else if (diagnosis->draft->view == ROOM_VACANT && supply->largest < value) {
         shortage.has = arena_printf(
             arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->largest),
-            gang_find_member(diagnosis->draft->gang, pod_is_standing) ? " beside the gang's own members" : "");
+            gang_find_member(diagnosis->draft->gang, pod_is_allocated) ? " beside the gang's own members" : "");
     } else if (missing > 0) {
         shortage.has = arena_printf(arena, "%s: %s free, %s short", room, free, words_amount(arena, resource, missing));
     } else {

@@ -85,7 +85,7 @@ static bool gather(struct search *search, struct scope *scope, const struct layo
     struct bitset used = {0};
     bool met = false;
     LIST_FOR_EACH (struct pod, pod, &draft->gang->members, gang_link)
-        if (!met && pod_is_standing(pod))
+        if (!met && pod_is_allocated(pod))
             met = advance_in(search, scope, layout, layout_domain(layout, pod->node->index), &used);
     const struct podset *main = search_main_podset(search, draft->podsets);
     struct domain_queue queue = domains_rank(search, scope, layout, draft->podsets, 1, ROOMIEST_FIRST);

@@ -37,7 +37,7 @@ void resources_charge_standing(struct draft *draft)
     if (draft->view != ROOM_VACANT)
         return;
     LIST_FOR_EACH (struct pod, pod, &draft->gang->members, gang_link) {
-        if (!pod_is_standing(pod) || pod->removed || pod->spec->resident)
+        if (!pod_is_allocated(pod) || pod->removed || pod->spec->resident)
             continue;
         struct node_use *node_use = draft_obtain_node_use(draft, pod->node->index);
         for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++) {

@@ -96,7 +96,7 @@ void subgroups_prepare(struct draft *draft)
             *SLICE_APPEND(draft->arena, subgroup->members) = *member;
     }
     LIST_FOR_EACH (struct pod, pod, &draft->gang->members, gang_link) {
-        bool present = (pod_is_standing(pod) && !pod->removed) || pod_has_credit(pod);
+        bool present = (pod_is_allocated(pod) && !pod->removed) || pod_has_credit(pod);
         struct subgroup *subgroup = present ? find_subgroup(draft, &numbers, pod) : NULL;
         if (subgroup)
             count_present(subgroup, pod);

@@ -2,7 +2,7 @@
  * has nothing left to do, unless the rig is paused, and the core is audited after every pass. Sizes are in GPUs. */
 #pragma once
 
-#include "sched/view.h"
+#include "sched/core/view.h"
 #include "support/scene.h"
 #include "support/test.h"
 

@@ -58,7 +58,7 @@ static struct gang *find_gang(const struct scene *scene, const char *name)
 static uint32_t count_lacking(const struct gang *gang, uint32_t minimum, const symbol *task)
 {
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        minimum -= minimum && pod_is_standing(pod) && (!task || pod->spec->task == *task);
+        minimum -= minimum && pod_is_allocated(pod) && (!task || pod->spec->task == *task);
     return minimum;
 }
 

@@ -1,0 +1,87 @@
+#include "sched/attempt/diagnosis.h"
+
+static void tell_of_hold(const struct hold *hold, const struct waiter *waiter, struct reason *reason)
+{
+    const struct waiter *holder = hold->holder->waiter;
+    g_autofree char *name = gang_name(holder->gang);
+    const char *why = "goes before it";
+    if (hold->kind != HOLD_WAITER)
+        why = hold->kind == HOLD_PREEMPTOR ? "has preempted for it" : "is replacing lost members";
+    else if (holder->request->priority > waiter->request->priority)
+        why = "has a higher priority";
+    else if (holder->since_ms < waiter->since_ms)
+        why = "has waited longer";
+    reason_set(reason, CAUSE_BEHIND_HOLD, "the room that it needs is held for %s, which %s", name, why);
+}
+
+static enum cause cause_of(const struct excess *excess)
+{
+    if (excess->queue || excess->kind == EXCESS_GUARANTEED)
+        return CAUSE_QUEUE_LIMIT;
+    if (excess->kind == EXCESS_HELD)
+        return CAUSE_BEHIND_HOLD;
+    return excess->wanted > excess->limit ? CAUSE_NEVER_FITS : CAUSE_NO_ROOM;
+}
+
+static void append_remainder(GString *text, const struct holds *holds, const struct excess *excess)
+{
+    amount_append(g_string_append(text, ", of which "), excess->resource, excess->available);
+    g_string_append(text, excess->queue ? " is left" : " is free");
+    if (excess->kind == EXCESS_GUARANTEED)
+        g_string_append(text, " beyond other queues' guarantees");
+    if (excess->kind == EXCESS_SET_ASIDE)
+        g_string_append(text, " beyond other groups' minResources");
+    if (excess->kind == EXCESS_HELD) {
+        g_autofree char *holder = gang_name(holds_find(holds, excess->hold)->holder->waiter->gang);
+        g_string_append_printf(text, " beyond what is held for %s", holder);
+    }
+}
+
+static void tell_of_excess(const struct attempt *attempt, struct reason *reason)
+{
+    const struct excess *excess = &attempt->excess;
+    g_autoptr(GString) text = g_string_new("needs ");
+    amount_append(text, excess->resource, excess->wanted);
+    g_string_append_printf(text, " %s", symbol_text(excess->resource));
+    if (attempt->request->is.extra || attempt->request->is.sets_aside)
+        g_string_append(text, attempt->request->is.extra ? " for another member" : " to be admitted");
+    if (excess->queue)
+        g_string_append_printf(text, "; queue %s has a capability of ", symbol_text(excess->queue->name));
+    else
+        g_string_append(text, "; the cluster has ");
+    amount_append(text, excess->resource, excess->limit);
+    if (excess->wanted <= excess->limit)
+        append_remainder(text, attempt->context->holds, excess);
+    reason_set(reason, cause_of(excess), "%s", text->str);
+}
+
+/* Limits and holds are named only where the nodes would take the gang, unless its queue is what stops it. */
+void diagnose(struct attempt_context *context, const struct holder *holder, struct fit_count *const *counts,
+              struct failure failure, struct reason *reason)
+{
+    g_auto(owned_attempt) attempt;
+    attempt_begin(&attempt, context, holder, counts, ATTEMPT_START);
+    if (!failure.gave_up && failure.kind != FAILURE_PLACEMENT)
+        failure = try_fit(&attempt);
+    if (!failure.kind)
+        return;
+    if (attempt.excess.kind) {
+        tell_of_excess(&attempt, reason);
+        if (attempt.excess.kind != EXCESS_IN_USE || attempt.excess.queue || !attempt.request->candidates)
+            return;
+    }
+    enum place_verdict verdict = failure.gave_up ? PLACE_GAVE_UP : PLACE_IMPOSSIBLE;
+    if (!failure.gave_up && (failure.kind == FAILURE_HOLD || attempt.excess.kind)) {
+        struct placement unheld = placer_place(context->placer, attempt_place_request(&attempt));
+        context->work += unheld.steps;
+        verdict = unheld.verdict;
+    }
+    if (verdict != PLACE_FOUND)
+        context->work += placer_diagnose(context->placer, attempt_place_request(&attempt), verdict, reason);
+    else if (failure.hold)
+        tell_of_hold(holds_find(context->holds, failure.hold), attempt.waiter, reason);
+    else if (attempt.nominated)
+        reason_set(reason, CAUSE_BEHIND_HOLD,
+                   "the room that it needs is held for pod %s/%s, which another scheduler has nominated to it",
+                   symbol_text(attempt.nominated->spec->meta.namespace), attempt.nominated->spec->meta.name);
+}

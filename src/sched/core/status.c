@@ -1,0 +1,218 @@
+#include "model/credit.h"
+#include "sched/core/wording.h"
+#include "sched/lifecycle/bind.h"
+#include "sched/lifecycle/gate.h"
+
+#include <string.h>
+
+/* A gang's first reason is written at once. In a long line reasons then change with every pod that ends, so a new one
+ * waits its turn: briefly if it changes what autoscalers see, and otherwise for longer. */
+static const int64_t ms_per_rewrite[THROTTLE_COUNT] = {20, 2 * SECOND_MS};
+enum { REWRITES_SAVED_UP = 200 };
+
+static void tell_pod(struct core *core, struct pod *pod, const struct reason *reason, uint64_t digest)
+{
+    if (digest == (pod->reported_digest ? pod->reported_digest : pod->spec->condition_digest))
+        return;
+    pod->reported_digest = digest;
+    outbox_send(&core->outbox, (struct effect){EFFECT_POD_WAITS, pod->spec, pod->gang, .cause = reason->cause,
+                                               .message = reason->message});
+}
+
+static uint64_t digest_of(const struct reason *reason)
+{
+    return reason_digest(cause_pod_reason(reason->cause), reason->message);
+}
+
+/* An autoscaler must not add nodes for members that the queue would not let start. Returns those, or NULL. */
+static GHashTable *find_over_quota(struct core *core, const struct gang_record *record, const struct reason *reason)
+{
+    const struct request *request = record->pending.waiter.request;
+    if (!request || !cause_lacks_nodes(reason->cause) || request->candidates <= request->needed)
+        return NULL;
+    g_auto(owned_attempt) attempt;
+    attempt_begin(&attempt, &core->attempts, &record->holder, NULL, ATTEMPT_UNHELD);
+    attempt_place_request(&attempt);
+    g_autoptr(GHashTable) over = g_hash_table_new(NULL, NULL);
+    struct totals sum;
+    totals_clear(&sum, core->cluster);
+    ARRAY_FOR_EACH (struct pod, pod, attempt.candidates) {
+        totals_add(&sum, core->cluster, pod->spec->shape->requests, 1);
+        if (limits_check_totals(&attempt.limits, &sum).kind && g_hash_table_add(over, pod))
+            totals_add(&sum, core->cluster, pod->spec->shape->requests, -1);
+    }
+    return request->candidates - g_hash_table_size(over) >= request->needed ? g_steal_pointer(&over) : NULL;
+}
+
+static void tell_pods(struct core *core, const struct gang_record *record, const struct reason *reason)
+{
+    g_autoptr(GHashTable) over_quota = find_over_quota(core, record, reason);
+    uint64_t digest = digest_of(reason);
+    LIST_FOR_EACH (struct pod, pod, &record->state.gang->members, gang_link) {
+        struct reason own = {0};
+        if ((!pod_is_waiting(pod) && !pod_is_reserved(pod)) || pod->spec->gated)
+            continue;
+        if (!gate_find_fault(pod, &own) && over_quota && g_hash_table_contains(over_quota, pod))
+            reason_set(&own, CAUSE_QUEUE_LIMIT, "queue %s has no capability left for this member",
+                       symbol_text(record->queue->name));
+        if (own.cause || reason->cause)
+            tell_pod(core, pod, own.cause ? &own : reason, own.cause ? digest_of(&own) : digest);
+        reason_clear(&own);
+    }
+}
+
+static bool counts_alike(const struct group_status *a, const struct group_status *b)
+{
+    return a->quorum_bound == b->quorum_bound && a->quorum == b->quorum && a->members == b->members &&
+           a->bound == b->bound && a->running == b->running && a->succeeded == b->succeeded && a->failed == b->failed &&
+           memcmp(&a->evicted, &b->evicted, sizeof a->evicted) == 0;
+}
+
+static void send_status(struct core *core, struct gang_record *record)
+{
+    const struct gang *gang = record->state.gang;
+    if (record->status_changed && gang->spec && !gang->whole)
+        outbox_send(&core->outbox, (struct effect){EFFECT_GROUP_STATUS, .gang = gang, .group_status = &record->status});
+    record->status_changed = false;
+}
+
+static void write_status(struct core *core, struct gang_record *record, struct group_status status, bool keeps_figures)
+{
+    core->attempts.work += 8 + 2 * record->state.counts.waiting;
+    wording_of_wait(record, &status.reason);
+    if (record->state.counts.waiting || record->state.prebind)
+        tell_pods(core, record, &status.reason);
+    wording_for_group(record, &status);
+    if (keeps_figures && reasons_say_the_same(&status.reason, &record->status.reason))
+        reason_copy(&status.reason, &record->status.reason);
+    record->status_changed |= !counts_alike(&status, &record->status) ||
+                              status.disruption != record->status.disruption ||
+                              g_strcmp0(status.reason.message, record->status.reason.message) != 0;
+    reason_clear(&record->status.reason);
+    record->status = status;
+    record->group_edited = false;
+    send_status(core, record);
+}
+
+static void leave_throttle(struct gang_record *record)
+{
+    if (record->throttle)
+        list_remove(&record->throttle->waiting, &record->rewrite_link);
+    record->throttle = NULL;
+}
+
+static struct throttle *throttle_for(struct core *core, const struct gang_record *record)
+{
+    return &core->throttles[cause_lacks_nodes(record->status.reason.cause) ==
+                            cause_lacks_nodes(record->pending.class->reason.cause)];
+}
+
+static void diagnose_class(struct core *core, struct gang_class *class, const struct gang_record *asker)
+{
+    if (!pending_diagnose(&core->pending, class))
+        return;
+    TREE_FOR_EACH (at, class->gangs) {
+        struct gang_record *record = RECORD_OF(g_tree_node_key(at), pending);
+        if (record != asker && record->throttle != throttle_for(core, record))
+            work_queue_report(core, record);
+    }
+}
+
+/* First reasons draw on what has been saved up too, but run up no debt. */
+static void pay(struct core *core, struct throttle *throttle, guint writes, bool is_rewrite)
+{
+    int64_t price_ms = ms_per_rewrite[throttle - core->throttles], now_ms = core_now(core);
+    int64_t paid_ms = MAX(throttle->paid_ms, now_ms - REWRITES_SAVED_UP * price_ms) + writes * price_ms;
+    throttle->paid_ms = is_rewrite ? paid_ms : MAX(throttle->paid_ms, MIN(paid_ms, now_ms));
+}
+
+static void report(struct core *core, struct gang_record *record)
+{
+    const struct member_counts *counts = &record->state.counts;
+    struct gang_class *class = record->pending.class;
+    g_autofree char *credit = NULL;
+    if (credit_take_unstored(record->state.gang, &credit))
+        outbox_send(&core->outbox, (struct effect){EFFECT_STORE_CREDIT, .gang = record->state.gang, .message = credit});
+    if (class)
+        diagnose_class(core, class, record);
+    if (class && !class->parked && !class->reason.cause) { /* It is about to be tried. */
+        leave_throttle(record);
+        return;
+    }
+    struct group_status status = {
+        record->state.phase,
+        counts->bound && !counts->unbound,
+        record->state.quorum,
+        counts->members,
+        counts->bound,
+        counts->running,
+        counts->succeeded,
+        counts->failed,
+        .expected_start_ms = NEVER,
+        .evicted = counts->evicted,
+    };
+    bool is_in_line = class && !record->holder.hold,
+         is_same_gang = is_in_line && counts_alike(&status, &record->status) && !record->group_edited;
+    bool is_rewrite =
+        is_same_gang && record->class_reason && record->class_reason != class->reason_digest && !core->reports_at_once;
+    struct throttle *throttle = is_rewrite ? throttle_for(core, record) : &core->throttles[THROTTLE_COUNT - 1];
+    if (is_rewrite && throttle->paid_ms > core_now(core)) {
+        if (record->throttle != throttle) {
+            leave_throttle(record);
+            list_append(&(record->throttle = throttle)->waiting, &record->rewrite_link);
+        }
+        send_status(core, record);
+        return;
+    }
+    leave_throttle(record);
+    guint before = core->outbox.effects->len;
+    write_status(core, record, status, is_same_gang); /* The figures of a gang in line are not worth a write. */
+    if (is_rewrite || (is_in_line && !record->class_reason))
+        pay(core, throttle, core->outbox.effects->len - before, is_rewrite);
+    record->class_reason = is_in_line ? class->reason_digest : 0;
+}
+
+void status_report_gangs(struct core *core, uint64_t work_limit)
+{
+    for (struct gang_record *record; core->attempts.work < work_limit &&
+                                     (record = LIST_ITEM(core->unreported.first, struct gang_record, report_link));) {
+        list_remove(&core->unreported, &record->report_link);
+        core->attempts.work++;
+        if (!list_has(&core->work_queue, &record->work_link))
+            report(core, record);
+    }
+    for (struct throttle *throttle = core->throttles; throttle < core->throttles + THROTTLE_COUNT; throttle++) {
+        while (throttle->waiting.first && throttle->paid_ms <= core_now(core) && core->attempts.work < work_limit) {
+            struct gang_record *record = LIST_ITEM(throttle->waiting.first, struct gang_record, rewrite_link);
+            leave_throttle(record);
+            if (!list_has(&core->work_queue, &record->work_link))
+                report(core, record);
+        }
+    }
+}
+
+/* A diagnosis is not worth making while the last still waits to be written, unless a queue's limit has come or gone. */
+void status_note_failure(struct core *core, struct gang_class *class, bool changes_cause)
+{
+    if (core->is_silent || class->reason_is_current)
+        return;
+    if (!class->reason.cause)
+        TREE_FOR_EACH (at, class->gangs)
+            work_queue_report(core, RECORD_OF(g_tree_node_key(at), pending));
+    else if (changes_cause || !class_head(class)->throttle)
+        work_queue_report(core, class_head(class));
+}
+
+void status_forget(struct gang_record *record)
+{
+    leave_throttle(record);
+    reason_clear(&record->status.reason);
+}
+
+int64_t status_next_ms(const struct core *core)
+{
+    int64_t next_ms = core->unreported.first ? core_now(core) : NEVER;
+    for (const struct throttle *throttle = core->throttles; throttle < core->throttles + THROTTLE_COUNT; throttle++)
+        next_ms = throttle->waiting.first ? MIN(next_ms, throttle->paid_ms) : next_ms;
+    return next_ms;
+}

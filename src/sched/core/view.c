@@ -1,0 +1,89 @@
+#include "sched/core/internal.h"
+#include "sched/quota/shares.h"
+
+const struct cluster *core_cluster(const struct core *core)
+{
+    return core->cluster;
+}
+
+struct placer *core_placer(const struct core *core)
+{
+    return core->attempts.placer;
+}
+
+const struct policy *core_policy(const struct core *core)
+{
+    return &core->policy;
+}
+
+struct core_counters core_counters(const struct core *core)
+{
+    return (struct core_counters){core->attempt_count, core->attempts.search_steps, core->preemption_searches,
+                                  core->outbox.counters};
+}
+
+struct gang_view core_view_gang(const struct core *core G_GNUC_UNUSED, const struct gang *gang)
+{
+    const struct gang_record *record = gang->record;
+    if (!record || !record->is_ours)
+        return (struct gang_view){.waiting_since_ms = NEVER};
+    const struct waiter *waiter = &record->pending.waiter;
+    return (struct gang_view){&record->status, record->priority,
+                              waiter->request && !waiter->request->is.extra ? waiter->since_ms : NEVER,
+                              record->status.phase == PHASE_UNKNOWN};
+}
+
+static int compare_waiting(gconstpointer a, gconstpointer b, gpointer quota)
+{
+    return rank_compare(quota, &(*(struct gang *const *)a)->record->pending.waiter,
+                        &(*(struct gang *const *)b)->record->pending.waiter);
+}
+
+GPtrArray *core_list_waiting(struct core *core)
+{
+    GPtrArray *gangs = g_ptr_array_new();
+    LIST_FOR_EACH (struct gang_class, class, &core->pending.classes, link)
+        TREE_FOR_EACH (at, class->gangs)
+            if (!class->request.is.extra)
+                g_ptr_array_add(gangs, RECORD_OF(g_tree_node_key(at), pending)->state.gang);
+    g_ptr_array_sort_with_data(gangs, compare_waiting, &core->quota);
+    return gangs;
+}
+
+bool core_begin_attempt(struct core *core, const struct gang *gang, struct attempt *attempt)
+{
+    const struct gang_class *class = gang->record ? gang->record->pending.class : NULL;
+    if (class && class->request.candidates)
+        attempt_begin(attempt, &core->attempts, &gang->record->holder, class->counts, ATTEMPT_UNHELD);
+    return class && class->request.candidates;
+}
+
+struct queue_view core_view_queue(struct core *core, const struct queue *queue)
+{
+    struct queue_view view = {&queue->used, shares_deserved(&core->quota, queue), &queue->account->set_aside,
+                              &queue->account->waiting};
+    LIST_FOR_EACH (struct hold, hold, &core->holds.all, link)
+        if (hold_is_strict(hold) && queue_is_within(hold->holder->waiter->gang->queue, queue))
+            totals_add(&view.held, core->cluster, hold->total, 1);
+    return view;
+}
+
+GArray *core_list_holds(const struct core *core)
+{
+    GArray *views = g_array_new(false, false, sizeof(struct hold_view));
+    LIST_FOR_EACH (struct hold, hold, &core->holds.all, link) {
+        struct hold_view view = {
+            hold->kind, hold->holder->waiter->gang, {(const void *)hold->pods->data, hold->pods->len}, hold->start_ms};
+        if (hold_is_strict(hold))
+            g_array_append_val(views, view);
+    }
+    return views;
+}
+
+void core_idle_held(const struct core *core, struct totals *idle)
+{
+    totals_clear(idle, core->cluster);
+    LIST_FOR_EACH (struct hold, hold, &core->holds.all, link)
+        if (hold_is_strict(hold))
+            totals_add(idle, core->cluster, hold_idle(&core->holds, hold), 1);
+}

@@ -1,0 +1,62 @@
+/* What the core knows, for reports, metrics and tests. Current as of the last pass; borrowed until the next step. */
+#pragma once
+
+#include "model/cluster.h"
+#include "sched/core/core.h"
+#include "sched/holds/held_pod.h"
+#include "sched/lifecycle/outbox.h"
+
+const struct cluster *core_cluster(const struct core *core);
+struct placer *core_placer(const struct core *core);
+const struct policy *core_policy(const struct core *core);
+
+struct gang_view {
+    const struct group_status *status; /* NULL if the gang is not Muster's to schedule. */
+    int32_t priority;
+    int64_t waiting_since_ms; /* NEVER unless it waits for its quorum. */
+    bool half_started;        /* Some members are bound, and too few. */
+};
+
+struct gang_view core_view_gang(const struct core *core, const struct gang *gang);
+
+/* Gangs that have their pods and wait to start, in the order in which they would be tried. The caller frees the array.
+ */
+GPtrArray *core_list_waiting(struct core *core);
+
+/* Begins an attempt for the gang's members as if there were no holds, to be ended before the next step. False, with
+ * nothing begun, if the gang does not get that far. */
+struct attempt;
+bool core_begin_attempt(struct core *core, const struct gang *gang, struct attempt *attempt);
+
+/* Whether the gang would start now, or be admitted, if these objects were put: after the gangs that are ahead of it
+ * have had their turn, and by preemption if it may. It is tried in a transaction. */
+bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes);
+
+struct queue_view {
+    const struct totals *used, *deserved, *set_aside, *waiting; /* With the queues below it. */
+    struct totals held;
+};
+
+struct queue_view core_view_queue(struct core *core, const struct queue *queue);
+
+struct hold_view {
+    enum hold_kind kind;
+    const struct gang *gang;
+    SLICE(const struct held_pod) pods; /* None if the gang waits for quota or has no pods yet. */
+    int64_t expected_start_ms;
+};
+
+GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
+void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */
+
+/* Since the core was created. */
+struct core_counters {
+    uint64_t attempts, search_steps, preemption_searches;
+    struct effect_counters effects;
+};
+
+struct core_counters core_counters(const struct core *core);
+
+/* Recounts all that is kept by increments: free room, queues' sums, members, and the counts that wake gangs. Returns
+ * the first difference, which the caller frees, or NULL. Slow; for tests. */
+char *core_audit(struct core *core);

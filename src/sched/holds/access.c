@@ -1,0 +1,135 @@
+#include "sched/holds/access.h"
+
+#include "sched/quota/rank.h"
+
+static bool ends_in_time(const struct holds *holds, const struct hold *hold, const struct request *request)
+{
+    return hold->start_ms != NEVER && saturating_add(holds->cluster->now_ms, request->runtime_ms) <= hold->start_ms;
+}
+
+bool hold_may_evict(const struct hold *hold, const struct request *request)
+{
+    const struct request *holders = hold->holder->waiter->request;
+    return request->is.preemptible && holders && holders->is.may_preempt && !holders->is.was_reclaimed &&
+           holders->queue == request->queue && request->priority < holders->priority;
+}
+
+/* A gang passes if it will be gone in time, if the room was promised to it first, or if it outranks the holder. */
+static bool passes_waiter(const struct holds *holds, const struct hold *hold, const struct holder *other)
+{
+    const struct request *request = other->waiter->request, *holders = hold->holder->waiter->request;
+    const struct hold *own = other->hold;
+    bool was_first =
+        request->is.covered || (own && own->in_force && (own->kind != HOLD_WAITER || own->serial < hold->serial));
+    return ends_in_time(holds, hold, request) || hold_may_evict(hold, request) || was_first ||
+           (hold->eased && request->priority >= holders->priority) ||
+           rank_outranks(holds->quota, other->waiter, hold->holder->waiter);
+}
+
+/* No other queue passes, or the victims would take their room back. Nor does anyone pass a reclaim: a larger gang would
+ * take the queue beyond its share, and be reclaimed in turn. */
+static bool passes_preemptor(const struct hold *hold, const struct request *request)
+{
+    const struct request *holders = hold->holder->waiter->request;
+    return request->is.urgent ||
+           (!hold->reclaims && request->queue == holders->queue && request->priority > holders->priority);
+}
+
+bool hold_keeps_out(const struct holds *holds, const struct hold *hold, const struct holder *other)
+{
+    if (!hold->in_force || hold->is_suspended || hold == other->hold)
+        return false;
+    switch (hold->kind) {
+    case HOLD_WAITER: return !passes_waiter(holds, hold, other);
+    case HOLD_PREEMPTOR: return !passes_preemptor(hold, other->waiter->request);
+    case HOLD_REPLACEMENT: break;
+    }
+    return true;
+}
+
+static bool has_room_for(const struct cluster *cluster, const struct request *request, uint32_t node)
+{
+    for (uint32_t i = 0; i < request->shape_count; i++)
+        if (room_fit_count(cluster, node, request->shapes[i].shape, false))
+            return true;
+    return !request->shape_count;
+}
+
+/* A gang with no pod constraints feels nothing of its neighbours but the room that they take. */
+void hold_apply(const struct holds *holds, const struct hold *hold, struct txn *txn, const struct request *request,
+                bool less_leaving)
+{
+    struct totals kept;
+    for (guint at = 0; at < hold->pods->len;) {
+        if (less_leaving && !has_room_for(holds->cluster, request, hold_pod(hold, at)->node))
+            at++;
+        else
+            txn_withhold(txn, hold_sum_node(holds, hold, &at, less_leaving, &kept), &kept);
+    }
+    if (request->is.has_pod_constraints)
+        GARRAY_FOR_EACH (struct held_pod, held, hold->pods)
+            txn_hold(txn, &held->pod, cluster_node(holds->cluster, held->node));
+}
+
+const struct pod *holds_apply_nominated(const struct holds *holds, struct txn *txn, const struct request *request)
+{
+    const struct pod *first = NULL;
+    LIST_FOR_EACH (struct pod, pod, &holds->cluster->nominated, gang_link) {
+        struct node *node = cluster_find_node(holds->cluster, pod->spec->nominated_node);
+        if (!node || !node->spec || pod->spec->priority < request->priority)
+            continue;
+        if (!first || (has_room_for(holds->cluster, request, node->index) &&
+                       !has_room_for(holds->cluster, request, first->node->index)))
+            first = pod;
+        struct totals kept;
+        totals_clear(&kept, holds->cluster);
+        totals_add(&kept, holds->cluster, pod->spec->shape->requests, 1);
+        txn_withhold(txn, node, &kept);
+        txn_hold(txn, pod, node);
+    }
+    return first;
+}
+
+bool holds_may_repel(const struct holds *holds)
+{
+    LIST_FOR_EACH (struct hold, hold, &holds->all, link)
+        if (hold->repels)
+            return true;
+    return holds->cluster->nominated.first;
+}
+
+bool holds_repel(const struct holds *holds, const struct pod *pod)
+{
+    LIST_FOR_EACH (struct hold, hold, &holds->all, link) {
+        const struct shape *last = NULL;
+        for (guint at = 0; hold->repels && at < hold->pods->len; at++) {
+            const struct pod_spec *held = hold_pod(hold, at)->pod.spec;
+            if (held->shape != last && placer_repels(holds->placer, held, pod->spec))
+                return true;
+            last = held->shape;
+        }
+    }
+    LIST_FOR_EACH (struct pod, nominated, &holds->cluster->nominated, gang_link)
+        if (placer_repels(holds->placer, nominated->spec, pod->spec))
+            return true;
+    return false;
+}
+
+static const struct bitset *find_nodes(const struct holds *holds, const struct waiter *waiter, bool is_welcome)
+{
+    LIST_FOR_EACH (struct hold, hold, &holds->all, link)
+        if (hold->in_force && hold->kind == HOLD_WAITER && hold->pods->len &&
+            is_welcome == (hold->holder->waiter->gang == waiter->gang || ends_in_time(holds, hold, waiter->request)))
+            return &hold->nodes;
+    return NULL;
+}
+
+const struct bitset *holds_preferred_nodes(const struct holds *holds, const struct waiter *waiter)
+{
+    return find_nodes(holds, waiter, true);
+}
+
+const struct bitset *holds_avoided_nodes(const struct holds *holds, const struct waiter *waiter)
+{
+    return waiter->request->is.covered ? find_nodes(holds, waiter, false) : NULL;
+}

@@ -1,0 +1,41 @@
+#include "sched/lifecycle/outbox.h"
+
+const uint32_t size_class_limits[SIZE_CLASS_COUNT] = {1, 8, 64, 512, UINT32_MAX};
+const int64_t wait_bucket_limits_ms[WAIT_BUCKET_COUNT] = {
+    SECOND_MS, 10 * SECOND_MS, MINUTE_MS,    5 * MINUTE_MS, 15 * MINUTE_MS,
+    HOUR_MS,   4 * HOUR_MS,    12 * HOUR_MS, 48 * HOUR_MS,  NEVER,
+};
+
+static const char *keep(struct outbox *outbox, const char *text)
+{
+    if (text && !outbox->texts)
+        outbox->texts = g_string_chunk_new(1024);
+    return text ? g_string_chunk_insert_const(outbox->texts, text) : NULL;
+}
+
+void outbox_send(struct outbox *outbox, struct effect effect)
+{
+    effect.message = keep(outbox, effect.message);
+    effect.start_mark = keep(outbox, effect.start_mark);
+    outbox->counters.evictions[effect.why] += effect.kind == EFFECT_EVICT;
+    g_array_append_val(outbox->effects, effect);
+}
+
+void outbox_empty(struct outbox *outbox)
+{
+    if (outbox->effects->len)
+        g_array_set_size(outbox->effects, 0);
+    g_clear_pointer(&outbox->texts, g_string_chunk_free);
+}
+
+void outbox_count_start(struct outbox *outbox, uint32_t quorum, int64_t wait_ms)
+{
+    int size = 0, bucket = 0;
+    while (quorum > size_class_limits[size])
+        size++;
+    while (wait_ms > wait_bucket_limits_ms[bucket])
+        bucket++;
+    outbox->counters.gangs_started++;
+    outbox->counters.waits[size][bucket]++;
+    outbox->counters.wait_sum_ms[size] = saturating_add(outbox->counters.wait_sum_ms[size], wait_ms);
+}

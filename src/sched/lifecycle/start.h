@@ -1,0 +1,30 @@
+/* A start of ours, from its first binding until it is known to have reached its quorum for good. Only such a start is
+ * ever undone. */
+#pragma once
+
+#include "sched/lifecycle/gang_state.h"
+
+struct start {
+    char *mark;
+    uint32_t marked; /* How many pods the mark summed up when it was made. */
+    uint32_t quorum;
+    uint32_t presumed;       /* Members that went while their binding was in doubt, and may have run. */
+    int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
+    const struct pod *going; /* Between start_note_loss and start_note_change. */
+    bool saw_rejection;      /* Since it was last advanced, by when the pod may be gone. */
+};
+
+/* Just before bindings are sent. `is_fresh`: no member has room but those about to be bound. */
+void start_note_binding(struct gang_state *state, bool is_fresh);
+/* While a successor could believe the start's mark, only the pods that it sums up may be bound: another could make the
+ * gang whole, and then be deleted without a trace. */
+bool start_is_confined(const struct gang_state *state);
+
+void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
+void start_note_change(struct gang_state *state); /* After any member has changed, and before one is freed. */
+
+/* Takes over a predecessor's start: when a gang is first seen, and when its first members are, since a binding may
+ * outlive its sender. */
+void start_recover(struct gang_state *state);
+void start_advance(const struct lifecycle *lifecycle, struct gang_state *state);
+void start_forget(struct gang_state *state);

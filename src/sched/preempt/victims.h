@@ -1,0 +1,56 @@
+/* Who may be evicted for whom, and in what order they should go. */
+#pragma once
+
+#include "model/effect.h"
+#include "sched/holds/hold.h"
+
+/* A running gang, as far as preemption knows it. Zeroed at first but for what it borrows. */
+struct victim_entry {
+    const struct gang *gang;
+    const struct quota_entry *quota;
+    uint64_t serial;
+    struct queue *queue; /* Where it is enrolled, or NULL. */
+    int32_t priority;
+    int64_t reclaimed_ms; /* When it was first reclaimed whole, or 0. */
+};
+
+/* A gang that one preemptor may take from. */
+struct victim {
+    struct victim_entry *entry;
+    enum eviction_kind why;
+    SLICE(struct pod *) pods; /* Its allocated members, the cheapest first. */
+    bool may_shrink, has_overrun;
+    int64_t work_lost; /* If it went whole: its members' running time, summed. */
+    wide_int removed;  /* Of its pods, by a transaction. */
+};
+
+/* Members above the quorum, or with `whole` all that is left of the gang. */
+struct victim_step {
+    struct victim *victim;
+    bool whole;
+};
+
+struct victim_list {
+    SLICE(struct victim_step) steps; /* Overrun gangs, then surplus, then whole gangs; by priority and work lost. */
+    int64_t *most_free; /* By node and column: what would be free if all went, with the pods that are leaving. */
+    int64_t older_ms;   /* When a gang that is too young to be among them is no longer so, or NEVER. */
+};
+
+struct victims *victims_create(const struct holds *holds); /* Borrows them. */
+void victims_destroy(struct victims *victims);             /* Once nobody is enrolled. */
+void victims_note_change(struct victims *victims);         /* Of any pod, gang, node or setting. */
+
+/* Keeps the gang among its queue's possible victims, or out of them. Returns whether it is a new one. */
+bool victims_enroll(struct victims *victims, struct victim_entry *entry, bool possible, int32_t priority);
+void victim_set_reclaimed(struct victim_entry *entry, int64_t at_ms); /* Only the first time counts; 0 forgets it. */
+
+bool victims_may_exist(const struct victims *victims,
+                       const struct waiter *waiter); /* By queues and priorities alone. */
+/* Preemptors that come one after another mostly have the same list, so it is borrowed until the next call or change.
+ * Adds what it took to `work`. */
+const struct victim_list *victims_list(struct victims *victims, const struct waiter *waiter, uint64_t *work);
+
+static inline bool victim_is_whole(const struct victim *victim)
+{
+    return victim->removed == victim->pods.count;
+}

@@ -1,0 +1,88 @@
+#include "sched/quota/rank.h"
+
+#include "sched/quota/shares.h"
+
+/* One queue's part of a key. */
+struct level {
+    int32_t priority;
+    int64_t share;
+};
+
+static uint32_t depth_of(const struct queue *queue)
+{
+    uint32_t depth = 0;
+    for (; queue->parent; queue = queue->parent)
+        depth++;
+    return depth;
+}
+
+/* `rounding` is NULL for exact shares. */
+static struct level level_of(const struct quota *quota, struct quota *rounding, const struct queue *queue,
+                             const struct request *request)
+{
+    return (struct level){queue->spec ? queue->spec->priority : 0,
+                          rounding ? shares_compare_use(rounding, queue, request->want, 0) >= 0
+                                   : shares_dominant(quota, queue)};
+}
+
+/* Goes up both paths, and the highest level that differs decides. The shorter path is padded with its last share, so
+ * that a parent's own gangs compete with its children. */
+static int compare_paths(const struct quota *quota, struct quota *rounding, const struct request *a,
+                         const struct request *b)
+{
+    const struct queue *first = a->queue, *second = b->queue;
+    uint32_t first_depth = depth_of(first), second_depth = depth_of(second);
+    int order = 0;
+    for (uint32_t depth = MAX(first_depth, second_depth); depth > 0 && (rounding || first != second); depth--) {
+        struct level one = level_of(quota, rounding, first, a), other = level_of(quota, rounding, second, b);
+        int here = COMPARE(depth <= second_depth ? other.priority : 0, depth <= first_depth ? one.priority : 0);
+        here = here || first == second ? here : COMPARE(one.share, other.share);
+        order = here ? here : order;
+        first = depth <= first_depth ? first->parent : first;
+        second = depth <= second_depth ? second->parent : second;
+    }
+    return order;
+}
+
+static int compare_rights(const struct waiter *a, const struct waiter *b)
+{
+    const struct request *first = a->request, *second = b->request;
+    bool first_yields = first->is.extra && !first->is.aged, second_yields = second->is.extra && !second->is.aged;
+    if (first->is.urgent != second->is.urgent)
+        return COMPARE(second->is.urgent, first->is.urgent);
+    if (first->priority != second->priority)
+        return COMPARE(second->priority, first->priority);
+    if (first_yields != second_yields)
+        return COMPARE(first_yields, second_yields);
+    if (first->is.by_runtime != second->is.by_runtime)
+        return COMPARE(first->is.by_runtime, second->is.by_runtime);
+    if (first->is.by_runtime && first->runtime_ms != second->runtime_ms)
+        return COMPARE(first->runtime_ms, second->runtime_ms);
+    return COMPARE(a->since_ms, b->since_ms);
+}
+
+int rank_compare_in_queue(const struct waiter *a, const struct waiter *b)
+{
+    int order = compare_rights(a, b);
+    return order || a == b ? order : gang_compare_names(a->gang, b->gang);
+}
+
+/* An urgent gang finishes what its queue was given already. */
+static bool goes_by_queue(const struct request *a, const struct request *b)
+{
+    return a->queue != b->queue && !a->is.urgent && !b->is.urgent;
+}
+
+int rank_compare(const struct quota *quota, const struct waiter *a, const struct waiter *b)
+{
+    int order = goes_by_queue(a->request, b->request) ? compare_paths(quota, NULL, a->request, b->request) : 0;
+    return order ? order : rank_compare_in_queue(a, b);
+}
+
+bool rank_outranks(struct quota *quota, const struct waiter *a, const struct waiter *b)
+{
+    if (!goes_by_queue(a->request, b->request))
+        return compare_rights(a, b) < 0;
+    int order = compare_paths(quota, quota, a->request, b->request);
+    return order ? order < 0 : a->request->priority > b->request->priority;
+}
