@@ -31,6 +31,7 @@ static const struct key keys[] = {
     {"packing", PACKING, AT(policy.packing)},
     {"searchSteps", COUNT, AT(policy.search_steps), 1},
     {"topologyLevels", LABEL_KEYS, AT(policy.topology_levels)},
+    {"poolLabels", LABEL_KEYS, AT(policy.pool_labels)},
     {"reserveAfter", DURATION_OR_NEVER, AT(policy.reserve_after_ms)},
     {"maxHolds", COUNT, AT(policy.max_holds)},
     {"holdPatience", DURATION, AT(policy.hold_patience_ms), 5 * MINUTE_MS},

@@ -22,6 +22,7 @@ struct cluster *cluster_create(void)
     gangs_create(cluster);
     deployments_create(cluster);
     queues_create(cluster);
+    pools_create(cluster);
     return cluster;
 }
 
@@ -34,6 +35,7 @@ void cluster_destroy(struct cluster *cluster)
     pods_destroy(cluster);
     nodes_destroy(cluster);
     queues_destroy(cluster);
+    pools_destroy(cluster);
     for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
         g_tree_destroy(cluster->objects[kind]);
     g_sequence_free(cluster->endings);

@@ -4,7 +4,8 @@
 
 #include "base/bitset.h"
 #include "model/gang.h"
-#include "model/queue.h"
+#include "model/policy.h"
+#include "model/pool.h"
 
 /* Lets an index or the scheduler follow changes. Any member may be NULL. */
 struct cluster_observer {
@@ -47,13 +48,20 @@ struct cluster {
     int column_count;             /* Only grows: a column appears when a node first offers the resource. */
     GByteArray *column_by_symbol; /* The column plus one. */
 
+    GPtrArray *pools; /* struct pool, by index. */
+    uint32_t pool_capacity;
+    struct pool usable; /* The nodes and sums of all together. */
+    struct arena *policy_arena;
+    symbols pool_labels;
+    requirements node_selector;
+
     struct list gangs; /* gang.link, in order of arrival. */
     GPtrArray *queues; /* By name. */
     struct queue *root_queue, *default_queue;
     struct list nominated; /* pod.gang_link: other schedulers' pods that wait for room on a node that they name. */
     GSequence *endings;    /* Pods that take room and have a declared end, soonest first. */
 
-    GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name, *deployments_by_name;
+    GHashTable *nodes_by_name, *pods_by_name, *gangs_by_name, *pools_by_labels, *deployments_by_name;
     struct multimap *queues_by_parent; /* By the name that their spec gives. */
     GArray *unused_node_indexes;
     GTree *objects[OBJECT_KIND_COUNT]; /* Kinds other than node and pod, by name. */
@@ -63,6 +71,7 @@ struct cluster {
 
 struct cluster *cluster_create(void);
 void cluster_destroy(struct cluster *cluster); /* Accepts NULL. Tells the observers nothing. */
+void cluster_set_policy(struct cluster *cluster, const struct policy *policy); /* For its pools. Retains its arena. */
 void cluster_observe(struct cluster *cluster, const struct cluster_observer *observer);
 
 /* Retains the object. One of the same name and another uid is deleted first. */
@@ -88,4 +97,15 @@ static inline struct node *cluster_node(const struct cluster *cluster, uint32_t 
 static inline int cluster_column(const struct cluster *cluster, symbol resource)
 {
     return resource < cluster->column_by_symbol->len ? cluster->column_by_symbol->data[resource] - 1 : NO_COLUMN;
+}
+
+static inline const struct pool *cluster_pool(const struct cluster *cluster, uint32_t index)
+{
+    return cluster->pools->pdata[index];
+}
+
+/* By column: what the queue and those below it use on the pool's usable nodes. */
+static inline wide_int *queue_used_in(const struct cluster *cluster, const struct queue *queue, uint32_t pool)
+{
+    return queue->used_by_pool + (size_t)pool * cluster->column_count;
 }

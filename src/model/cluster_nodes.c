@@ -43,7 +43,7 @@ struct node *nodes_obtain(struct cluster *cluster, symbol name)
     if (node)
         return node;
     node = g_new(struct node, 1);
-    *node = (struct node){.name = symbol_retain(name), .index = take_index(cluster)};
+    *node = (struct node){.pool = cluster_pool(cluster, 0), .name = symbol_retain(name), .index = take_index(cluster)};
     cluster->nodes->pdata[node->index] = node;
     g_hash_table_insert(cluster->nodes_by_name, GUINT_TO_POINTER(name), node);
     return node;
@@ -110,6 +110,7 @@ static void set_spec(struct cluster *cluster, struct node *node, const struct no
     node->spec = spec;
     if (!old || !spec || !schedules_alike(old, spec)) {
         bitset_put(&cluster->live_nodes, node->index, spec);
+        pools_assign(cluster, node);
         room_recount(cluster, node);
         CLUSTER_NOTIFY(cluster, node_changed, node, old);
     }

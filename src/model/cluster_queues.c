@@ -23,11 +23,19 @@ struct queue *cluster_find_queue(const struct cluster *cluster, symbol name)
     return queue && queue->name == name ? queue : NULL;
 }
 
+static size_t cells_by_pool(const struct cluster *cluster)
+{
+    return (size_t)cluster->pool_capacity * cluster->column_count;
+}
+
 static void count_in_ancestors(const struct cluster *cluster, const struct queue *queue, int sign)
 {
-    for (struct queue *above = queue->parent; above; above = above->parent)
+    for (struct queue *above = queue->parent; above; above = above->parent) {
         for (int column = 0; column < cluster->column_count; column++)
             above->used.of[column] += sign * queue->used.of[column];
+        for (size_t i = 0; i < cells_by_pool(cluster); i++)
+            above->used_by_pool[i] += sign * queue->used_by_pool[i];
+    }
 }
 
 static void set_parent(const struct cluster *cluster, struct queue *queue, struct queue *parent)
@@ -51,6 +59,7 @@ struct queue *queues_obtain(struct cluster *cluster, symbol name)
     queue = g_new0(struct queue, 1);
     queue->name = symbol_retain(name);
     queue->children = g_ptr_array_new();
+    queue->used_by_pool = g_new0(wide_int, cells_by_pool(cluster) + 1);
     set_parent(cluster, queue, cluster->root_queue);
     g_ptr_array_insert(cluster->queues, (gint)position_of(cluster->queues, name), queue);
     return queue;
@@ -69,6 +78,7 @@ static void queue_free(gpointer data)
     struct queue *queue = data;
     symbol_release(queue->name);
     g_ptr_array_unref(queue->children);
+    g_free(queue->used_by_pool);
     g_free(queue);
 }
 
@@ -102,14 +112,24 @@ void queues_collect(struct cluster *cluster, struct queue *queue)
 
 void queues_charge(struct cluster *cluster, const struct pod *pod, int delta)
 {
-    for (struct queue *queue = pod->gang ? pod->gang->queue : NULL; queue; queue = queue->parent)
-        totals_add(&queue->used, cluster, pod->spec->shape->requests, delta);
+    SLICE_FOR_EACH (request, pod->spec->shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        wide_int value = (wide_int)delta * request->value;
+        for (struct queue *queue = pod->gang && column != NO_COLUMN ? pod->gang->queue : NULL; queue;
+             queue = queue->parent) {
+            queue->used.of[column] += value;
+            queue_used_in(cluster, queue, pod->node->pool->index)[column] += pod->node->is_usable ? value : 0;
+        }
+    }
 }
 
 void queues_recount(struct cluster *cluster)
 {
-    ARRAY_FOR_EACH (struct queue, queue, cluster->queues)
+    ARRAY_FOR_EACH (struct queue, queue, cluster->queues) {
         totals_clear(&queue->used, cluster);
+        g_free(queue->used_by_pool);
+        queue->used_by_pool = g_new0(wide_int, cells_by_pool(cluster) + 1);
+    }
     ARRAY_FOR_EACH (struct node, node, cluster->nodes)
         if (node)
             LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)

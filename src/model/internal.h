@@ -15,6 +15,10 @@ struct node *nodes_obtain(struct cluster *cluster, symbol name); /* Makes one wi
 void nodes_collect(struct cluster *cluster, struct node *node);  /* Frees it if nothing keeps it. */
 void nodes_destroy(struct cluster *cluster);
 
+void pools_create(struct cluster *cluster);
+void pools_destroy(struct cluster *cluster);
+void pools_assign(struct cluster *cluster, struct node *node); /* After its spec has changed. */
+
 void pods_put(struct cluster *cluster, const struct pod_spec *spec);
 void pods_delete(struct cluster *cluster, struct pod *pod);
 void pods_create(struct cluster *cluster);

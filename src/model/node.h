@@ -24,6 +24,8 @@ struct node_spec {
 /* Owned by the cluster. It outlives its object for as long as pods still name it. */
 struct node {
     const struct node_spec *spec; /* NULL while only pods name it. */
+    const struct pool *pool;      /* Never NULL. A node that has gone stays in its last. */
+    bool is_usable;
     symbol name;
     uint32_t index;   /* Its place in the resource columns and in bitsets of nodes. Reused once the node is gone. */
     struct list pods; /* pod.node_link: all that take room here, removed ones too. */

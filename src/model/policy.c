@@ -2,7 +2,13 @@
 
 struct policy policy_defaults(void)
 {
+    static symbol pool_labels[2]; /* Never released. */
+    if (!pool_labels[0]) {
+        pool_labels[0] = symbol_intern(NODE_GROUP_LABEL);
+        pool_labels[1] = symbol_intern("nvidia.com/gpu.product");
+    }
     return (struct policy){
+        .pool_labels = {pool_labels, G_N_ELEMENTS(pool_labels)},
         .packing = PACKING_BINPACK,
         .search_steps = 2000000,
         .reserve_after_ms = 10 * MINUTE_MS,

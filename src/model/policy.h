@@ -4,6 +4,8 @@
 #include "model/selector.h"
 #include "model/time.h"
 
+#define NODE_GROUP_LABEL "volcano.sh/nodegroup-name"
+
 enum packing { PACKING_BINPACK, PACKING_SPREAD };
 
 struct policy {
@@ -12,6 +14,7 @@ struct policy {
     enum packing packing;
     uint32_t search_steps;      /* The budget of one search for one gang. */
     symbols topology_levels;    /* Node label keys, narrowest first. */
+    symbols pool_labels;        /* Nodes with equal values of these form a pool. */
     requirements node_selector; /* Only these nodes are used. */
 
     int64_t reserve_after_ms;   /* NEVER for no holds. */

@@ -31,6 +31,7 @@ struct queue {
     bool orphaned;                 /* A parent is missing, or the parents form a cycle. */
     uint32_t gang_count;
     struct totals used;            /* Requests of the members that take room, in this queue and those below it. */
+    wide_int *used_by_pool;        /* See queue_used_in. */
     struct queue_account *account; /* Kept by the scheduler. */
 };
 

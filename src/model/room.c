@@ -3,10 +3,15 @@
 #include <assert.h>
 #include <string.h>
 
-static void set_free(struct column *column, uint32_t node, int64_t value)
+static void set_free(struct cluster *cluster, int column, const struct node *node, int64_t value)
 {
-    column->total_free += MAX(value, 0) - MAX(column->free[node], 0);
-    column->free[node] = value;
+    int64_t *free = &cluster->columns[column].free[node->index], change = MAX(value, 0) - MAX(*free, 0);
+    *free = value;
+    cluster->columns[column].total_free += change;
+    if (node->is_usable) {
+        ((struct pool *)node->pool)->free.of[column] += change;
+        cluster->usable.free.of[column] += change;
+    }
 }
 
 /* False if an amount has saturated, so that only a recount can tell what is free. */
@@ -20,18 +25,22 @@ static bool add_requests(struct cluster *cluster, const struct pod *pod, int del
             continue;
         struct column *column = &cluster->columns[index];
         exact &= column->free[node] != INT64_MIN;
-        set_free(column, node, saturating_add(column->free[node], -delta * request->value));
+        set_free(cluster, index, pod->node, saturating_add(column->free[node], -delta * request->value));
     }
     return exact;
 }
 
 void room_recount(struct cluster *cluster, const struct node *node)
 {
-    for (struct column *column = cluster->columns; column < cluster->columns + cluster->column_count; column++) {
+    for (int index = 0; index < cluster->column_count; index++) {
+        struct column *column = &cluster->columns[index];
         int64_t allocatable = node->spec ? amounts_get(node->spec->allocatable, column->name) : 0;
-        column->total_allocatable += allocatable - column->allocatable[node->index];
+        int64_t change = allocatable - column->allocatable[node->index];
         column->allocatable[node->index] = allocatable;
-        set_free(column, node->index, allocatable);
+        column->total_allocatable += change;
+        ((struct pool *)node->pool)->allocatable.of[index] += node->is_usable ? change : 0;
+        cluster->usable.allocatable.of[index] += node->is_usable ? change : 0;
+        set_free(cluster, index, node, allocatable);
     }
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
         if (!pod->removed && !pod->held)
@@ -57,8 +66,7 @@ void room_set_removed(struct cluster *cluster, struct pod *pod, bool removed)
 
 void room_withhold(struct cluster *cluster, const struct node *node, int column, int64_t value)
 {
-    struct column *values = &cluster->columns[column];
-    set_free(values, node->index, saturating_add(values->free[node->index], -value));
+    set_free(cluster, column, node, saturating_add(cluster->columns[column].free[node->index], -value));
     CLUSTER_NOTIFY(cluster, room_changed, node);
 }
 

@@ -26,6 +26,7 @@ struct core *core_create(const struct policy *policy)
         .queues_report_ms = NEVER,
     };
     arena_retain(policy->arena);
+    cluster_set_policy(cluster, policy);
     struct placer *placer = placer_create(cluster, &core->policy);
     core->holds = (struct holds){cluster, &core->policy, placer, &core->quota, .version = 1};
     core->attempts = (struct attempt_context){cluster,
@@ -78,6 +79,7 @@ static void set_policy(struct core *core, const struct policy *policy)
     arena_retain(policy->arena);
     arena_destroy(core->policy.arena);
     core->policy = *policy;
+    cluster_set_policy(core->cluster, policy);
     placer_policy_changed(core->attempts.placer);
     fit_counts_note_nodes(core->attempts.fit_counts);
     holds_note_policy(&core->holds);
