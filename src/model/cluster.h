@@ -35,7 +35,7 @@ struct column {
     wide_int total_free; /* Of the amounts above 0. */
 };
 
-enum { CLUSTER_OBSERVERS_MAX = 4, NO_COLUMN = -1 };
+enum { CLUSTER_OBSERVERS_MAX = 8, NO_COLUMN = -1 };
 
 struct cluster {
     int64_t now_ms;    /* Set by the owner before each change. */

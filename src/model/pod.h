@@ -99,6 +99,12 @@ struct pod {
     uint64_t reported_digest; /* reason_digest of the condition last sent. */
 };
 
+/* Whether it asks more of a node than room, labels and tolerated taints can tell. Only then are the rules consulted. */
+static inline bool pod_has_constraints(const struct pod_spec *pod)
+{
+    return pod->claims.count || shape_depends_on_pods(pod->shape);
+}
+
 static inline bool pod_has_finished(const struct pod *pod)
 {
     return pod->spec->phase == POD_SUCCEEDED || pod->spec->phase == POD_FAILED;

@@ -133,10 +133,16 @@ const struct shape *shape_hold(struct arena *arena, const struct shape *shape)
     return shape;
 }
 
-bool shape_depends_on_pods(const struct shape *shape)
+bool shape_has_hard_spread(const struct shape *shape)
 {
     SLICE_FOR_EACH (spread, shape->spread)
         if (spread->hard)
             return true;
-    return shape->host_ports.count || shape->affinity.count || shape->anti_affinity.count || shape->disks.count;
+    return false;
+}
+
+bool shape_depends_on_pods(const struct shape *shape)
+{
+    return shape->host_ports.count || shape->affinity.count || shape->anti_affinity.count || shape->disks.count ||
+           shape_has_hard_spread(shape);
 }

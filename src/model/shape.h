@@ -87,5 +87,6 @@ void shape_release(const struct shape *shape); /* Accepts NULL. */
 /* Gives the arena a reference of its own, and returns the shape. */
 const struct shape *shape_hold(struct arena *arena, const struct shape *shape);
 
+bool shape_has_hard_spread(const struct shape *shape);
 /* Whether other pods, and not only the room they take, decide where this one may go. */
 bool shape_depends_on_pods(const struct shape *shape);

@@ -1,5 +1,6 @@
 /* Where the placer puts gangs, and what it says when it cannot. Each case is a cluster and a gang in YAML. */
 #include "model/room.h"
+#include "model/txn.h"
 #include "sched/place/funnel.h"
 #include "support/checker.h"
 #include "support/scene.h"
@@ -292,7 +293,8 @@ TEST(volumes_tie_pods_to_nodes)
         {"and for which a node was selected", ZONES CLASS("d", "") SHARED(CHOSEN("a")) SHARERS, "c1:new p=a q=b"},
         {"but only within the class's topologies", ZONES SHARED("") SHARERS
          CLASS("d", "allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [z2]}]}]"),
-         "NeverFits: needs 1 pod of 4 cpu and 1 pod of 2 cpu; even when empty, the nodes have no room for them all at once, given volumes"},
+         "NeverFits: needs 1 pod of 4 cpu and 1 pod of 2 cpu; even when empty, the nodes have no room for them all at once, "
+         "given volumes and volume attach limits"},
         {"attach limits", ZONES CLASS("d", "") LIMIT("a", 1) TWO_CLAIMANTS, "c1:new c2:new p=a q=b"},
         {"ReadWriteOncePod", ZONES VOLUME("v", "2Gi", "z2") BOUND("c1", "ReadWriteOncePod", "v") CLAIMANT
          POD_WITH("x", "", "", "nodeName: b, " USING("c1")),
@@ -357,6 +359,18 @@ TEST(a_pod_needs_the_features_that_it_uses)
     assert_string_equal(outcome_of(scene), "p=b");
 }
 
+TEST(a_pod_with_too_many_terms_is_refused_by_name)
+{
+    for (int count = 32; count <= 33; count++) {
+        g_autoptr(owned_scene) scene = scene_create();
+        g_autoptr(GString) terms = g_string_new(NULL);
+        for (int i = 0; i < count; i++)
+            g_string_append_printf(terms, TERM("a%d", HOSTNAME) ", ", i);
+        scene_load(scene, NODE("a", 1, "") GROUP(1) MEMBER("p", 1, REQUIRED("podAntiAffinity", "%s")), terms->str);
+        assert_contains(outcome_of(scene), count == 32 ? "p=a" : "UnsupportedRule: pod p uses more than 32 terms of spec.affinity");
+    }
+}
+
 TEST(volume_progress_follows_the_claim)
 {
     static const struct {
@@ -418,15 +432,17 @@ TEST(a_claim_that_members_share_is_forgotten_with_them)
     assert_string_equal(outcome_of(scene), "c1:new p=b q=b");
 }
 
-TEST(a_lifted_pod_counts_for_no_rule)
+TEST(a_removed_pod_counts_for_no_rule)
 {
     g_autoptr(owned_scene) scene = scene_create();
     scene_load(scene, NODE("a", 1, "") GROUP(1) MEMBER("p", 1, "") POD_WITH(
                           "x", "", "cpu: 1", "nodeName: a, " REQUIRED("podAntiAffinity", TERM("g", HOSTNAME))));
     struct pod *victim = LIST_ITEM(cluster_node(scene->cluster, 0)->pods.first, struct pod, node_link);
-    room_set_removed(scene->cluster, victim, true);
+    struct txn *txn = txn_create(scene->cluster);
+    txn_remove(txn, victim);
     assert_string_equal(outcome_of(scene), "p=a");
-    room_set_removed(scene->cluster, victim, false);
+    txn_rollback(txn, 0);
+    txn_destroy(txn);
     assert_contains(outcome_of(scene), "NotEnoughResources");
 }
 
@@ -460,10 +476,11 @@ int main(void)
         cmocka_unit_test(volumes_tie_pods_to_nodes),
         cmocka_unit_test(a_shared_volume_is_awaited_on_every_node_and_by_every_gang),
         cmocka_unit_test(a_pod_needs_the_features_that_it_uses),
+        cmocka_unit_test(a_pod_with_too_many_terms_is_refused_by_name),
         cmocka_unit_test(volume_progress_follows_the_claim),
         cmocka_unit_test(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten),
         cmocka_unit_test(a_claim_that_members_share_is_forgotten_with_them),
-        cmocka_unit_test(a_lifted_pod_counts_for_no_rule),
+        cmocka_unit_test(a_removed_pod_counts_for_no_rule),
         cmocka_unit_test(the_funnel_counts_each_node_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -173,8 +173,8 @@ TEST(a_search_that_runs_out_of_steps_says_so_and_stops)
         scene->policy.search_steps = 3000;
         struct placement placement = placer_place(scene->placer, &request);
         assert_int_not_equal(placement.verdict, PLACE_IMPOSSIBLE);
-        assert_in_range(placement.steps, 1, 2 * scene->policy.search_steps);
-        assert_int_equal(placer_place(scene->placer, &request).steps, placement.steps);
+        assert_in_range(placement.search_steps, 1, 2 * scene->policy.search_steps);
+        assert_int_equal(placer_place(scene->placer, &request).search_steps, placement.search_steps);
         given_up += placement.verdict == PLACE_GAVE_UP;
     }
     assert_true(given_up > 0);

@@ -5,6 +5,8 @@
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
 enum { PORT_MAX = 65535, WEIGHT_MAX = 100, LABEL_KEYS_MAX = 256 };
+/* Each term may have to be matched against every pod in the cluster. */
+enum { TERMS_MAX = 32, TERM_ENTRIES_MAX = 512 };
 
 static void read_tolerations(struct reader *reader, struct json list, struct shape *shape)
 {
@@ -194,6 +196,34 @@ static unsigned infer_features(struct reader *reader, const struct pod_fields *f
     return features;
 }
 
+static size_t count_entries(const struct selector *selector)
+{
+    size_t entries = selector->all.count;
+    SLICE_FOR_EACH (requirement, selector->all)
+        entries += requirement->values.count;
+    return entries;
+}
+
+static symbol find_excess_terms(struct reader *reader, const struct shape *shape)
+{
+    const affinity_terms lists[] = {shape->affinity, shape->anti_affinity, shape->preferred_affinity};
+    size_t terms = shape->spread.count, entries = 0;
+    SLICE_FOR_EACH (spread, shape->spread)
+        entries += count_entries(&spread->selector);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        SLICE_FOR_EACH (term, lists[i]) {
+            terms++;
+            entries +=
+                count_entries(&term->selector) + count_entries(&term->namespace_selector) + term->namespaces.count;
+        }
+    if (terms <= TERMS_MAX && entries <= TERM_ENTRIES_MAX)
+        return SYMBOL_NONE;
+    g_autofree char *text = g_strdup_printf("more than %d %sterms of spec.affinity and spec.topologySpreadConstraints",
+                                            terms > TERMS_MAX ? TERMS_MAX : TERM_ENTRIES_MAX,
+                                            terms > TERMS_MAX ? "" : "keys, values and namespaces in the ");
+    return arena_symbol(reader->arena, text);
+}
+
 static symbol find_unsupported(struct reader *reader, const struct pod_fields *fields, const struct shape *shape)
 {
     if (json_count(fields->resource_claims))
@@ -204,7 +234,7 @@ static symbol find_unsupported(struct reader *reader, const struct pod_fields *f
         if (amount->value && (g_str_has_prefix(name, "volcano.sh/vgpu-") || g_str_has_prefix(name, "volcano.sh/gpu-")))
             return amount->name;
     }
-    return SYMBOL_NONE;
+    return find_excess_terms(reader, shape);
 }
 
 const struct shape *read_pod_shape(struct reader *reader, const struct pod_fields *fields, const struct pod_spec *pod)

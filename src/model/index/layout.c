@@ -14,6 +14,7 @@ struct entry {
     bool by_tier;
     symbol key;
     int32_t tier;
+    struct tally numbers; /* By a domain's name: its number, plus one. */
 };
 
 struct layouts {
@@ -52,10 +53,17 @@ void layouts_destroy(struct layouts *layouts)
     g_free(layouts);
 }
 
-void layouts_trim(struct layouts *layouts)
+uint64_t layouts_built(const struct layouts *layouts)
 {
+    return layouts->serials;
+}
+
+bool layouts_trim(struct layouts *layouts)
+{
+    bool too_many = layouts->count > LAYOUTS_KEPT_MAX;
     while (layouts->count > LAYOUTS_KEPT_MAX)
         drop(layouts, LIST_ITEM(layouts->entries.first, struct entry, link));
+    return too_many;
 }
 
 static bool label_differs(const struct node_spec *a, const struct node_spec *b, symbol key)
@@ -113,7 +121,6 @@ static void divide(struct layouts *layouts, struct entry *entry)
     struct layout *layout = &entry->layout;
     uint32_t node_count = layouts->cluster->nodes->len;
     g_autoptr(owned_arena) scratch = arena_create();
-    struct tally numbers = {0};
     layout->domain_by_node = (node_list){ARENA_NEW(entry->arena, uint32_t, node_count), node_count};
     struct domain *found = ARENA_NEW(scratch, struct domain, node_count);
     for (uint32_t node = 0; node < node_count; node++) {
@@ -121,17 +128,17 @@ static void divide(struct layouts *layouts, struct entry *entry)
         layout->domain_by_node.items[node] = NO_DOMAIN;
         if (!bitset_has(&layouts->cluster->live_nodes, node) || !find_domain_name(layouts, entry, node, &name))
             continue;
-        int32_t *number = tally_at(&numbers, scratch, name);
+        int32_t *number = tally_at(&entry->numbers, entry->arena, name);
         if (!*number)
-            *number = numbers.count;
+            *number = entry->numbers.count;
         layout->domain_by_node.items[node] = *number - 1;
         found[*number - 1].name = name;
         found[*number - 1].nodes.count++;
     }
 
-    SLICE_RESERVE(entry->arena, layout->domains, numbers.count);
+    SLICE_RESERVE(entry->arena, layout->domains, entry->numbers.count);
     uint32_t *places = ARENA_NEW(entry->arena, uint32_t, node_count);
-    for (uint32_t i = 0; i < numbers.count; places += found[i++].nodes.count)
+    for (uint32_t i = 0; i < entry->numbers.count; places += found[i++].nodes.count)
         *SLICE_PUSH(layout->domains) = (struct domain){found[i].name, {places, 0}, .version = 1};
     for (uint32_t node = 0; node < node_count; node++)
         if (layout_domain(layout, node) != NO_DOMAIN)
@@ -180,4 +187,18 @@ const struct layout *layouts_by_label(struct layouts *layouts, symbol key)
 const struct layout *layouts_by_tier(struct layouts *layouts, int32_t tier)
 {
     return obtain(layouts, (struct entry){.by_tier = true, .tier = tier});
+}
+
+bool layouts_find_nodes(struct layouts *layouts, const struct requirement *one_of, struct bitset *nodes)
+{
+    if (layouts->count > 2 * LAYOUTS_KEPT_MAX)
+        return false;
+    const struct entry *entry = (const struct entry *)layouts_by_label(layouts, one_of->key);
+    SLICE_FOR_EACH (value, one_of->values) {
+        int32_t number = tally_get(&entry->numbers, *value);
+        if (number)
+            SLICE_FOR_EACH (node, entry->layout.domains.items[number - 1].nodes)
+                bitset_put(nodes, *node, true);
+    }
+    return true;
 }

@@ -37,9 +37,12 @@ void layouts_note_node(struct layouts *layouts, const struct node *node, const s
 void layouts_note_room(struct layouts *layouts, uint32_t node);
 void layouts_note_hypernode(struct layouts *layouts, const struct hypernode_spec *old,
                             const struct hypernode_spec *new);
-void layouts_trim(struct layouts *layouts); /* Drops the least recently used, if there are too many. */
+bool layouts_trim(struct layouts *layouts); /* Drops the least recently used, if there are too many. True if it did. */
+uint64_t layouts_built(const struct layouts *layouts); /* So far. Each has read every node. */
 
 const struct layout *layouts_by_label(struct layouts *layouts, symbol key);
 /* Each node lies in the highest HyperNode above it whose tier is at most this one. */
 const struct layout *layouts_by_tier(struct layouts *layouts, int32_t tier);
+/* Adds the nodes that have the label with one of the values. False if no more layouts should be built to tell. */
+bool layouts_find_nodes(struct layouts *layouts, const struct requirement *one_of, struct bitset *nodes);
 struct hypernodes *layouts_hypernodes(const struct layouts *layouts);

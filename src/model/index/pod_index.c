@@ -1,5 +1,6 @@
 #include "model/index/pod_index.h"
 
+#include "model/catalog.h"
 #include "model/index/anchors.h"
 
 enum { INDEXED_KEYS_MAX = 12 }; /* Each costs up to 30 bytes for every pod that has the label. */
@@ -14,7 +15,7 @@ struct pod_index {
     const struct cluster *cluster;
     struct indexed_key keys[INDEXED_KEYS_MAX];
     int key_count;
-    uint64_t uses;
+    uint64_t uses, pod_count, keys_added;
     struct multimap *holders;   /* Pods, by the address of an anti-affinity term of their shape. */
     struct multimap *repellers; /* Anchors of the terms that have holders. */
 };
@@ -56,6 +57,7 @@ pointers pod_index_holders(const struct pod_index *index, const struct affinity_
 void pod_index_count(struct pod_index *index, const struct pod *pod, int delta)
 {
     bool present = delta > 0;
+    index->pod_count += delta;
     for (int i = 0; i < index->key_count; i++)
         put_by_label(&index->keys[i], pod, present);
     SLICE_FOR_EACH (term, pod->spec->shape->anti_affinity) {
@@ -91,6 +93,7 @@ static struct indexed_key *add_key(struct pod_index *index, symbol key)
         indexed_key_clear(indexed);
     }
     *indexed = (struct indexed_key){.key = symbol_retain(key), .pods = multimap_create()};
+    index->keys_added++;
     visit_all(index->cluster, add_to_key, indexed);
     return indexed;
 }
@@ -106,30 +109,35 @@ static struct indexed_key *find_key(struct pod_index *index, symbol key)
 struct lookup {
     const struct requirement *requirement;
     struct indexed_key *indexed;
+    uint64_t pods;
 };
 
 /* Once all places are taken, a key is put out only for a selector that has no indexed key at all. */
 static struct lookup narrowest_lookup(struct pod_index *index, requirements all)
 {
-    struct lookup best = {0};
-    uint64_t least = UINT64_MAX;
+    struct lookup best = {.pods = index->pod_count};
     SLICE_FOR_EACH (requirement, all) {
         if (requirement->op != MATCH_IN)
             continue;
         struct indexed_key *indexed = find_key(index, requirement->key);
         if (!indexed && index->key_count < INDEXED_KEYS_MAX)
             indexed = add_key(index, requirement->key);
-        uint64_t pods = indexed ? 0 : UINT64_MAX;
+        uint64_t pods = indexed ? 0 : index->pod_count + 1;
         SLICE_FOR_EACH (value, requirement->values)
             pods += indexed ? multimap_get(indexed->pods, *value).count : 0;
-        if (!best.requirement || pods < least) {
-            best = (struct lookup){requirement, indexed};
-            least = pods;
-        }
+        if (!best.requirement || pods < best.pods)
+            best = (struct lookup){requirement, indexed, pods};
     }
     if (best.requirement && !best.indexed)
         best.indexed = add_key(index, best.requirement->key);
     return best;
+}
+
+uint64_t pod_index_reach(struct pod_index *index, const struct selector *selector, uint64_t *steps)
+{
+    uint64_t keys_added = index->keys_added, pods = selector->present ? narrowest_lookup(index, selector->all).pods : 0;
+    *steps += (index->keys_added - keys_added) * index->pod_count;
+    return pods;
 }
 
 struct selection {
@@ -171,4 +179,41 @@ bool pod_index_visit_repellers(const struct pod_index *index, labels list,
                                bool (*visit)(void *context, const void *term), void *context)
 {
     return anchors_visit(index->repellers, SYMBOL_NONE, list, visit, context);
+}
+
+static bool namespace_matches(const struct cluster *cluster, const struct selector *selector, symbol name)
+{
+    static symbol name_key;
+    if (!selector->present || selector->all.count == 0)
+        return selector->present;
+    const struct namespace_spec *known = cluster_find(cluster, OBJECT_NAMESPACE, SYMBOL_NONE, symbol_text(name));
+    if (known)
+        return selector_matches(selector, known->labels);
+    /* Manifests often leave the Namespace out. It would have at least this label. */
+    if (!name_key)
+        name_key = symbol_intern("kubernetes.io/metadata.name");
+    return selector_matches(selector, (labels){&(struct label){name_key, name}, 1});
+}
+
+bool term_selects(const struct cluster *cluster, const struct affinity_term *term, const struct pod_spec *pod)
+{
+    return selector_matches(&term->selector, pod->labels) &&
+           (symbols_contain(term->namespaces, pod->meta.namespace) ||
+            namespace_matches(cluster, &term->namespace_selector, pod->meta.namespace));
+}
+
+struct target {
+    const struct cluster *cluster;
+    const struct pod_spec *pod;
+};
+
+static bool selects_target(void *context, const void *term)
+{
+    const struct target *target = context;
+    return term_selects(target->cluster, term, target->pod);
+}
+
+bool pod_index_repels(const struct pod_index *index, const struct pod_spec *pod)
+{
+    return pod_index_visit_repellers(index, pod->labels, selects_target, &(struct target){index->cluster, pod});
 }

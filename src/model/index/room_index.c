@@ -26,6 +26,7 @@ struct room_index {
     const struct cluster *cluster;
     const struct policy *policy;
     struct view views[ROOM_VIEW_COUNT];
+    uint64_t versions[ROOM_VIEW_COUNT];
     int64_t *vacant[RESOURCE_COLUMNS_MAX];
 
     int column_count, cpu, memory; /* Columns as last seen. */
@@ -96,8 +97,14 @@ void room_index_destroy(struct room_index *index)
     g_free(index);
 }
 
+uint64_t room_index_version(const struct room_index *index, enum room_view view)
+{
+    return index->versions[view];
+}
+
 void room_index_note(struct room_index *index, enum room_view which, uint32_t node)
 {
+    index->versions[which]++;
     struct view *view = &index->views[which];
     if (node < view->capacity && !view->noted[node]) {
         view->noted[node] = true;
@@ -363,7 +370,7 @@ bool room_index_walk(struct room_index *index, const struct room_query *query)
     assign_lanes(index, query->demands);
     room_index_refresh(index, query->view);
     struct walk walk = {
-        .tree = {.raise_at = UINT64_MAX, .raise = raise_reserve, .visit = visit_rank},
+        .tree = {.from = query->from, .raise_at = UINT64_MAX, .raise = raise_reserve, .visit = visit_rank},
         .index = index,
         .query = query,
     };

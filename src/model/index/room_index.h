@@ -22,6 +22,8 @@ void room_index_note(struct room_index *index, enum room_view view, uint32_t nod
 void room_index_note_node(struct room_index *index, const struct node *node, const struct node_spec *old);
 void room_index_note_policy(struct room_index *index);
 
+uint64_t room_index_version(const struct room_index *index, enum room_view view); /* Rises with each note. */
+
 /* Catches up with what was noted. What follows speaks of the view as it was then. */
 void room_index_refresh(struct room_index *index, enum room_view view);
 const int64_t *room_index_amounts(const struct room_index *index, enum room_view view, int column); /* By node. */
@@ -53,6 +55,7 @@ struct room_query {
     int64_t accelerators; /* Among the demands. */
     bool sparing;         /* Only nodes where the accelerators left over would keep their reserve. */
     int tag;
+    uint64_t from;                               /* Nodes of a lower rank are skipped. */
     bool (*visit)(void *context, uint32_t node); /* Returns true to stop. It may not start another walk. */
     void *context;
 };

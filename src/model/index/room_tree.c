@@ -181,7 +181,8 @@ void room_tree_remove(struct room_tree *tree, uint64_t key)
 
 static bool walk_block(const struct room_block *block, int height, struct room_tree_walk *walk)
 {
-    for (uint32_t at = 0; at < block->count; at++) {
+    uint32_t first = block->keys[0] < walk->from ? count_up_to(block, walk->from - 1) - (height > 0) : 0;
+    for (uint32_t at = first; at < block->count; at++) {
         if (block->keys[at] >= walk->raise_at)
             walk->raise(walk, block->keys[at]);
         if (covers(&block->summaries[at], &walk->least) &&
@@ -193,5 +194,5 @@ static bool walk_block(const struct room_block *block, int height, struct room_t
 
 bool room_tree_walk(const struct room_tree *tree, struct room_tree_walk *walk)
 {
-    return tree->root && walk_block(tree->root, tree->height, walk);
+    return tree->root && tree->root->count && walk_block(tree->root, tree->height, walk);
 }

@@ -24,6 +24,7 @@ void room_tree_remove(struct room_tree *tree, uint64_t key); /* The key is there
 
 struct room_tree_walk {
     struct room_summary least; /* Entries with less in some lane, or without one of these tags, are skipped. */
+    uint64_t from;             /* So are lower keys. */
     /* Called before keys from `raise_at` on are looked at. It may raise `least`, and must raise `raise_at`. */
     uint64_t raise_at;
     void (*raise)(struct room_tree_walk *walk, uint64_t key);

@@ -22,16 +22,6 @@ static void assumed_free(gpointer data)
     g_free(assumed);
 }
 
-struct storage_index *storage_index_create(void)
-{
-    struct storage_index *index = g_new(struct storage_index, 1);
-    for (int map = 0; map < STORAGE_MAP_COUNT; map++)
-        index->maps[map] = multimap_create();
-    index->assumed_by_claim = g_hash_table_new_full(object_hash, object_same_name, NULL, assumed_free);
-    index->assumed_by_volume = g_hash_table_new(object_hash, object_same_name);
-    return index;
-}
-
 void storage_index_destroy(struct storage_index *index)
 {
     for (int map = 0; map < STORAGE_MAP_COUNT; map++)
@@ -41,8 +31,9 @@ void storage_index_destroy(struct storage_index *index)
     g_free(index);
 }
 
-void storage_index_count(struct storage_index *index, const struct pod *pod, int delta)
+static void note_pod(void *context, const struct pod *pod, int delta)
 {
+    struct storage_index *index = context;
     SLICE_FOR_EACH (claim, pod->spec->claims)
         multimap_put(index->maps[USERS], multimap_pair(pod->spec->meta.namespace, claim->name), pod, delta > 0);
 }
@@ -94,7 +85,7 @@ static void note_sighting(struct storage_index *index, const struct object *obje
         assumed->seen |= volume_names_claim((const struct volume_spec *)object, assumed->choice.claim);
 }
 
-void storage_index_note(struct storage_index *index, const struct object *old, const struct object *new)
+static void note_object(void *index, const struct object *old, const struct object *new)
 {
     if (old)
         put_object(index, old, false);
@@ -102,6 +93,18 @@ void storage_index_note(struct storage_index *index, const struct object *old, c
         put_object(index, new, true);
         note_sighting(index, new);
     }
+}
+
+struct storage_index *storage_index_create(struct cluster *cluster)
+{
+    struct storage_index *index = g_new(struct storage_index, 1);
+    for (int map = 0; map < STORAGE_MAP_COUNT; map++)
+        index->maps[map] = multimap_create();
+    index->assumed_by_claim = g_hash_table_new_full(object_hash, object_same_name, NULL, assumed_free);
+    index->assumed_by_volume = g_hash_table_new(object_hash, object_same_name);
+    cluster_observe(
+        cluster, &(struct cluster_observer){.context = index, .pod_counted = note_pod, .object_changed = note_object});
+    return index;
 }
 
 pointers storage_index_users(const struct storage_index *index, symbol namespace, symbol claim)

@@ -8,10 +8,8 @@
 
 struct storage_index;
 
-struct storage_index *storage_index_create(void);
+struct storage_index *storage_index_create(struct cluster *cluster); /* Observes the cluster, which is still empty. */
 void storage_index_destroy(struct storage_index *index);
-void storage_index_count(struct storage_index *index, const struct pod *pod, int delta);
-void storage_index_note(struct storage_index *index, const struct object *old, const struct object *new);
 
 pointers storage_index_users(const struct storage_index *index, symbol namespace, symbol claim);    /* struct pod */
 pointers storage_index_promised(const struct storage_index *index, symbol namespace, symbol claim); /* volume_spec */

@@ -1,29 +1,23 @@
 #include "sched/place/classes.h"
 
 #include "base/hash.h"
-#include "sched/rules/domain_counts.h"
 
 static uint64_t digest_node(struct draft *draft, const int64_t *whole_demand, uint32_t node)
 {
-    if (draft->rules & RULE_BIT(RULE_ATTACH_LIMITS)) /* What is attached, and which volumes are near, is its own. */
-        return node;
     uint64_t digest = 0;
     for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++) {
         int64_t free = resources_free(draft, dimension, node);
         digest = hash_fold(digest, MIN(free, whole_demand[dimension]));
     }
-    SLICE_FOR_EACH (podset, draft->podsets)
-        digest = hash_fold(digest, bitset_has(&(*podset)->eligible->nodes, node) &&
-                                       !draft_refusal(draft, *podset, node, ~RULES_ORDERED));
-    SLICE_FOR_EACH (slot, draft->domain_counts) {
-        const struct domain_counts *counts = *slot;
-        digest =
-            hash_fold(digest, multimap_pair(layout_likeness(counts->layout, node),
-                                            domain_counts_at(counts, node) * 2 + domain_counts_covers(counts, node)));
+    SLICE_FOR_EACH (slot, draft->podsets) {
+        const struct podset *podset = *slot;
+        digest = hash_fold(digest, bitset_has(&podset->eligible->nodes, node) &&
+                                       !draft_refusal(draft, podset, node, ~draft->ordered_rules));
+        RULES_FOR_EACH (id, podset->rules)
+            if (rule_list[id]->node_key)
+                digest = hash_fold(digest, rule_list[id]->node_key(podset->states[id], node));
+        draft->steps += 1 + __builtin_popcount(podset->rules);
     }
-    SLICE_FOR_EACH (kind, draft->subgroup_kinds)
-        digest = hash_fold(digest, kind->layout ? layout_likeness(kind->layout, node) : 0);
-    draft->steps += draft->podsets.count + draft->domain_counts.count;
     return digest;
 }
 

@@ -1,7 +1,6 @@
 /* Says in one sentence why a gang does not fit. */
 #include "sched/place/shortage.h"
 #include "sched/place/topology.h"
-#include "sched/rules/domain_counts.h"
 
 /* Why a gang does not fit is worth only a part of the steps that placing it is. */
 enum { DIAGNOSIS_RATION = 4 };
@@ -22,12 +21,9 @@ static const struct member_error *find_error(const struct draft *draft, const st
     return NULL;
 }
 
-static bool is_within_reach(const struct draft *draft, const struct minimum *minimum, uint32_t needed,
+static bool is_within_reach(const struct draft *draft, const struct minimum *minimum, uint32_t needed, uint32_t count,
                             struct reason *reason)
 {
-    uint32_t count = 0;
-    SLICE_FOR_EACH (podset, draft->podsets)
-        count += !minimum || (*podset)->minimum == minimum ? podset_left(*podset) : 0;
     if (count >= needed)
         return true;
     const struct member_error *error = find_error(draft, minimum);
@@ -39,13 +35,20 @@ static bool is_within_reach(const struct draft *draft, const struct minimum *min
 static bool has_enough_members(const struct search *search, struct reason *reason)
 {
     const struct draft *draft = search->draft;
+    uint32_t count = 0;
     SLICE_FOR_EACH (task, search->tasks)
-        if (!is_within_reach(draft, &task->minimum, task->minimum.needed, reason))
+        task->lack = task->minimum.needed;
+    SLICE_FOR_EACH (podset, draft->podsets) {
+        count += podset_left(*podset);
+        if (podset_task(*podset))
+            podset_task(*podset)->lack -= podset_left(*podset);
+    }
+    SLICE_FOR_EACH (task, search->tasks)
+        if (!is_within_reach(draft, &task->minimum, task->minimum.needed, task->minimum.needed - task->lack, reason))
             return false;
-    if (!is_within_reach(draft, NULL, search->needed, reason))
+    if (!is_within_reach(draft, NULL, search->needed, count, reason))
         return false;
     const struct member_error *error = find_error(draft, NULL);
-    uint32_t count;
     SLICE_FOR_EACH (kind, draft->subgroup_kinds)
         if (!has_enough_subgroups(draft, kind, &count))
             return error ? reason_set(reason, error->cause, "%s", error->message)
@@ -59,33 +62,33 @@ static const char *qualifier(const struct search *search)
     return search->draft->view == ROOM_VACANT ? "even when empty, " : "";
 }
 
-static enum cause cause_in_view(const struct search *search, enum cause cause)
+static enum cause cause_in_view(const struct search *search, enum cause cause, bool of_rule)
 {
-    return search->draft->view == ROOM_VACANT && cause != CAUSE_VOLUME ? CAUSE_NEVER_FITS : cause;
+    return search->draft->view == ROOM_VACANT && !of_rule ? CAUSE_NEVER_FITS : cause;
 }
 
 static void tell_of_cluster(const struct search *search, const struct shortage *shortage, struct reason *reason)
 {
     enum cause unproven = search->draft->rules ? CAUSE_NO_ROOM : CAUSE_FRAGMENTED;
-    enum cause cause = cause_in_view(search, shortage->cause ? shortage->cause : unproven);
+    enum cause cause = cause_in_view(search, shortage->cause ? shortage->cause : unproven, shortage->of_rule);
     if (shortage->hopeless)
         reason_set(reason, cause, "needs %s; %s", shortage->needs, shortage->has);
     else
         reason_set(reason, cause, "needs %s; %sthe nodes have %s%s", shortage->needs,
-                   cause == CAUSE_VOLUME ? "" : qualifier(search), shortage->has, shortage->aside);
+                   shortage->of_rule ? "" : qualifier(search), shortage->has, shortage->aside);
 }
 
 static void tell_of_domain(struct search *search, struct scope *everywhere, const struct layout *layout,
                            const struct shortage *overall, struct reason *reason)
 {
-    enum cause cause = cause_in_view(search, CAUSE_NO_DOMAIN);
+    enum cause cause = cause_in_view(search, CAUSE_NO_DOMAIN, false);
     uint32_t domain;
-    enum standing standing = domains_standing(search, layout, &domain);
-    if (standing == STANDS_APART) {
+    enum whereabouts where = domains_of_members(search, layout, &domain);
+    if (where == IN_SEVERAL_DOMAINS) {
         reason_set(reason, cause, "needs to stay in one %s, and its bound members are not in one", layout->noun);
         return;
     }
-    if (standing == STANDS_NOWHERE) {
+    if (where == IN_NO_DOMAIN) {
         struct domain_queue queue = domains_rank(search, everywhere, layout, search->draft->podsets, 0, ROOMIEST_FIRST);
         domain = domains_next(&queue);
     }
@@ -96,14 +99,14 @@ static void tell_of_domain(struct search *search, struct scope *everywhere, cons
     struct shortage shortage = shortage_find(search, &(struct scope){everywhere, layout, domain});
     reason_set(reason, cause, "needs %s in one %s; %s%s %s%s has %s%s", shortage.needs, layout->noun, qualifier(search),
                layout->noun, symbol_text(layout->domains.items[domain].name),
-               standing == STANDS_IN_ONE ? ", where its members are," : "", shortage.has, shortage.aside);
+               where == IN_ONE_DOMAIN ? ", where its members are," : "", shortage.has, shortage.aside);
 }
 
 /* Of the layouts that it has to stay within, the one whose roomiest domain is the smallest. */
 static const struct layout *narrowest_layout(struct search *search)
 {
     layout_list required = topology_required(search);
-    const struct layout *narrowest = affinity_confinement(search->draft);
+    const struct layout *narrowest = search->confined ? search->near : NULL;
     const struct podset *main = search_main_podset(search, search->draft->podsets);
     uint32_t least = UINT32_MAX;
     SLICE_FOR_EACH (layout, required) {
@@ -148,9 +151,11 @@ static void tell_of_shortage(struct search *search, struct reason *reason)
 /* If the gang would not fit even on vacant nodes, says so. */
 static bool tell_if_hopeless(struct search *search, struct reason *reason)
 {
+    if (search->draft->unfinished)
+        return false;
     if (!has_enough_members(search, reason))
         return true;
-    search_ration(search, DIAGNOSIS_RATION);
+    search->steps_allowed = search->step_limit /= DIAGNOSIS_RATION;
     if (topology_decide(search) != PLACE_IMPOSSIBLE)
         return false;
     tell_of_shortage(search, reason);
@@ -161,7 +166,7 @@ static void tell_of_present(struct search *search, enum place_verdict verdict, b
 {
     if (!has_enough_members(search, reason))
         return;
-    search_ration(search, DIAGNOSIS_RATION);
+    search->steps_allowed = search->step_limit /= DIAGNOSIS_RATION;
     if (verdict == PLACE_GAVE_UP)
         reason_set(reason, CAUSE_SEARCH_GAVE_UP,
                    "needs %s; they may fit, but the search found no arrangement in %u steps",
@@ -183,8 +188,8 @@ uint64_t placer_diagnose(struct placer *placer, const struct place_request *requ
     anywhere.avoided = anywhere.preferred = NULL;
     struct search *vacant = search_create(arena, placer, &anywhere, ROOM_VACANT);
     if (tell_if_hopeless(vacant, reason))
-        return vacant->draft->steps;
+        return search_steps_taken(vacant);
     struct search *present = search_create(arena, placer, &unlimited, ROOM_NOW);
     tell_of_present(present, verdict, request->budget, reason);
-    return vacant->draft->steps + present->draft->steps;
+    return search_steps_taken(vacant) + search_steps_taken(present);
 }

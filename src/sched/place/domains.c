@@ -1,11 +1,12 @@
 #include "sched/place/domains.h"
 
 #include "base/hash.h"
-#include "model/index/hypernodes.h"
+#include "sched/rules/tiers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { CELLS_KEPT_MAX = 1 << 20, CELLS_PER_TABLE = 64 };
+enum { CELLS_KEPT_MAX = 1 << 20, CELLS_PER_TABLE = 64, DOMAINS_PER_STEP = 8 };
 #define UNUSED_TABLE_KEPT_MS MINUTE_MS
 /* Most gangs fit the first domain that they try, and sorting the rest would be wasted. */
 enum { PICKED_BEFORE_SORTING = 3 };
@@ -23,7 +24,14 @@ struct domain_rooms {
     GHashTable *tables;
     size_t cells;
     int64_t swept_ms;
-    GArray *adjusted; /* A table's slots less what tentative members take. */
+};
+
+/* A table's slots less what a draft's members take, as of its first so many moves. */
+struct slot_view {
+    uint32_t *slots;
+    uint32_t move_count;
+    uint64_t serial;    /* Of the last of those moves. */
+    struct tally taken; /* By node. */
 };
 
 static void table_free(gpointer data)
@@ -38,14 +46,12 @@ struct domain_rooms *domain_rooms_create(void)
 {
     struct domain_rooms *rooms = g_new0(struct domain_rooms, 1);
     rooms->tables = g_hash_table_new_full(g_int64_hash, g_int64_equal, table_free, NULL);
-    rooms->adjusted = g_array_new(false, false, sizeof(uint32_t));
     return rooms;
 }
 
 void domain_rooms_destroy(struct domain_rooms *rooms)
 {
     g_hash_table_unref(rooms->tables);
-    g_array_unref(rooms->adjusted);
     g_free(rooms);
 }
 
@@ -100,61 +106,114 @@ static uint32_t count_slots(const struct podset *podset, const struct domain *do
     return MIN(slots, INT32_MAX);
 }
 
-static const uint32_t *adjust(struct search *search, const struct layout *layout, const struct podset *podset,
-                              const uint32_t *slots)
-{
-    const struct draft *draft = search->draft;
-    GArray *adjusted =
-        g_array_append_vals(g_array_set_size(search->placer->domain_rooms->adjusted, 0), slots, layout->domains.count);
-    SLICE_FOR_EACH (move, draft->moves) {
-        uint32_t domain = layout_domain(layout, move->node);
-        if (!move->earlier && domain != NO_DOMAIN && slots[domain] < INT32_MAX &&
-            bitset_has(&podset->eligible->nodes, move->node))
-            g_array_index(adjusted, uint32_t, domain) -= resources_slots(&untouched, podset, move->node, INT32_MAX) -
-                                                         resources_slots(draft, podset, move->node, INT32_MAX);
-    }
-    return (const uint32_t *)adjusted->data;
-}
-
-const uint32_t *domains_slots(struct search *search, const struct layout *layout, const struct podset *podset)
+static const uint32_t *table_slots(struct search *search, const struct layout *layout, const struct podset *podset)
 {
     struct table *table = obtain_table(search, layout, podset->shape);
     table->used_ms = search->placer->indexes->cluster->now_ms;
     for (uint32_t i = 0; i < layout->domains.count; i++) {
         const struct domain *domain = &layout->domains.items[i];
-        if (table->versions[i] != domain->version)
+        if (table->versions[i] != domain->version) {
             table->slots[i] = count_slots(podset, domain);
+            search->draft->index_steps += domain->nodes.count;
+        }
         table->versions[i] = domain->version;
     }
-    return search->draft->moves.count ? adjust(search, layout, podset, table->slots) : table->slots;
+    search->draft->steps += layout->domains.count / DOMAINS_PER_STEP;
+    return table->slots;
 }
 
-static void mark_domains(struct search *search, struct scope *scope, const struct layout *layout, struct bitset *marks)
+static struct slot_view *obtain_view(struct search *search, const struct layout *layout, const struct podset *podset)
 {
+    struct draft *draft = search->draft;
+    int32_t *number =
+        tally_at(&search->slot_view_numbers, draft->arena, hash_fold(podset->shape->room_digest, layout->serial));
+    if (!*number) {
+        SLICE_APPEND(draft->arena, search->slot_views)->slots =
+            ARENA_NEW(draft->arena, uint32_t, layout->domains.count);
+        *number = search->slot_views.count;
+    }
+    struct slot_view *view = &search->slot_views.items[*number - 1];
+    if (!view->move_count || view->move_count > draft->moves.count ||
+        draft->moves.items[view->move_count - 1].serial != view->serial) {
+        memcpy(view->slots, table_slots(search, layout, podset), layout->domains.count * sizeof *view->slots);
+        tally_clear(&view->taken);
+        view->move_count = 0;
+    }
+    return view;
+}
+
+const uint32_t *domains_slots(struct search *search, const struct layout *layout, const struct podset *podset)
+{
+    struct draft *draft = search->draft;
+    if (!draft->moves.count || !layout->domains.count)
+        return table_slots(search, layout, podset);
+    struct slot_view *view = obtain_view(search, layout, podset);
+    for (; view->move_count < draft->moves.count; view->move_count++, draft->steps++) {
+        const struct move *move = &draft->moves.items[view->move_count];
+        uint32_t domain = layout_domain(layout, move->node);
+        view->serial = move->serial;
+        if (domain == NO_DOMAIN || view->slots[domain] == INT32_MAX ||
+            !bitset_has(&podset->eligible->nodes, move->node))
+            continue;
+        int32_t *taken = tally_at(&view->taken, draft->arena, move->node), before = *taken;
+        *taken = resources_slots(&untouched, podset, move->node, INT32_MAX) -
+                 resources_slots(draft, podset, move->node, INT32_MAX);
+        view->slots[domain] -= *taken - before;
+    }
+    return view->slots;
+}
+
+/* The domains that meet a scope other than the whole cluster, in order. */
+static node_list list_domains(struct search *search, struct scope *scope, const struct layout *layout)
+{
+    if (scope->divided_by == layout)
+        return scope->domains;
     node_list nodes = scope_nodes(search, scope);
+    struct bitset met = {0};
     SLICE_FOR_EACH (node, nodes)
         if (layout_domain(layout, *node) != NO_DOMAIN)
-            bitset_put(marks, layout_domain(layout, *node), true);
+            bitset_put(&met, layout_domain(layout, *node), true);
+    SLICE_RESERVE(search->draft->arena, scope->domains, bitset_count(&met));
+    BITSET_FOR_EACH (domain, &met)
+        *SLICE_PUSH(scope->domains) = domain;
+    bitset_free(&met);
+    search->draft->steps += nodes.count / DOMAINS_PER_STEP;
+    scope->divided_by = layout;
+    return scope->domains;
 }
 
 /* Until they are ranked, the keys hold a domain, and above it the members that it has room for. */
 static void list_roomy(struct search *search, struct scope *scope, const struct layout *layout, podset_list podsets,
                        struct domain_queue *queue)
 {
-    struct bitset inside = {0};
-    if (scope->outer)
-        mark_domains(search, scope, layout, &inside);
-    SLICE_RESERVE(search->draft->arena, queue->keys, scope->outer ? bitset_count(&inside) : layout->domains.count);
-    for (uint32_t domain = 0; domain < layout->domains.count; domain++)
-        if (!scope->outer || bitset_has(&inside, domain))
-            *SLICE_PUSH(queue->keys) = domain;
-    bitset_free(&inside);
+    struct draft *draft = search->draft;
+    node_list inside = scope->outer ? list_domains(search, scope, layout) : (node_list){NULL, layout->domains.count};
+    SLICE_RESERVE(draft->arena, queue->keys, inside.count);
+    for (uint32_t i = 0; i < inside.count; i++)
+        *SLICE_PUSH(queue->keys) = inside.items ? inside.items[i] : i;
+    struct tally lefts = {0}; /* Podsets of one size share their slots. */
+    for (uint32_t i = 0; podsets.count > 1 && i < podsets.count; i++)
+        *tally_at(&lefts, draft->arena, podsets.items[i]->shape->room_digest) += podset_left(podsets.items[i]);
+    uint32_t sizes = 0;
+    uint64_t uncounted = 0;
     SLICE_FOR_EACH (podset, podsets) {
         uint32_t left = podset_left(*podset);
-        const uint32_t *slots = left ? domains_slots(search, layout, *podset) : NULL;
-        for (uint32_t i = 0; left && i < queue->keys.count; i++)
-            queue->keys.items[i] += (uint64_t)MIN(left, slots[(uint32_t)queue->keys.items[i]]) << 32;
+        if (left && lefts.count) {
+            int32_t *sum = tally_at(&lefts, draft->arena, (*podset)->shape->room_digest);
+            left = *sum;
+            *sum = 0;
+        }
+        if (!left || ++sizes > MANY_PODSETS) {
+            uncounted += left;
+            continue;
+        }
+        const uint32_t *slots = domains_slots(search, layout, *podset);
+        SLICE_FOR_EACH (key, queue->keys)
+            *key += (uint64_t)MIN(left, slots[(uint32_t)*key]) << 32;
     }
+    for (uint32_t i = 0; uncounted && i < queue->keys.count; i++)
+        queue->keys.items[i] += uncounted << 32;
+    draft->steps += podsets.count + (uint64_t)MIN(sizes, MANY_PODSETS) * inside.count / DOMAINS_PER_STEP;
 }
 
 struct domain_queue domains_rank(struct search *search, struct scope *scope, const struct layout *layout,
@@ -166,8 +225,9 @@ struct domain_queue domains_rank(struct search *search, struct scope *scope, con
         return queue;
     list_roomy(search, scope, layout, podsets, &queue);
     struct bitset favoured = {0};
-    if (scope_favoured(search, scope))
-        mark_domains(search, scope->favoured, layout, &favoured);
+    node_list first = scope_favoured(search, scope) ? list_domains(search, scope->favoured, layout) : (node_list){0};
+    SLICE_FOR_EACH (domain, first)
+        bitset_put(&favoured, *domain, true);
     const uint32_t *slots = domains_slots(search, layout, main);
     uint32_t listed = queue.keys.count;
     queue.keys.count = 0;
@@ -203,7 +263,7 @@ uint32_t domains_next(struct domain_queue *queue)
     return domain;
 }
 
-enum standing domains_standing(const struct search *search, const struct layout *layout, uint32_t *domain)
+enum whereabouts domains_of_members(const struct search *search, const struct layout *layout, uint32_t *domain)
 {
     *domain = NO_DOMAIN;
     LIST_FOR_EACH (struct pod, pod, &search->draft->gang->members, gang_link) {
@@ -211,10 +271,10 @@ enum standing domains_standing(const struct search *search, const struct layout 
             continue;
         uint32_t own = layout_domain(layout, pod->node->index);
         if (own == NO_DOMAIN || (*domain != NO_DOMAIN && own != *domain))
-            return STANDS_APART;
+            return IN_SEVERAL_DOMAINS;
         *domain = own;
     }
-    return *domain == NO_DOMAIN ? STANDS_NOWHERE : STANDS_IN_ONE;
+    return *domain == NO_DOMAIN ? IN_NO_DOMAIN : IN_ONE_DOMAIN;
 }
 
 void domains_add_tiers(struct search *search, const struct tier_limit *limit, layout_list *preferred)

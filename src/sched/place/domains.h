@@ -24,9 +24,9 @@ struct domain_queue domains_rank(struct search *search, struct scope *scope, con
                                  podset_list podsets, uint32_t count, enum domain_order order);
 uint32_t domains_next(struct domain_queue *queue); /* NO_DOMAIN at the end. */
 
-enum standing { STANDS_NOWHERE, STANDS_IN_ONE, STANDS_APART };
+enum whereabouts { IN_NO_DOMAIN, IN_ONE_DOMAIN, IN_SEVERAL_DOMAINS };
 /* Where the gang's members that are on nodes already lie. A node in no domain counts as apart. */
-enum standing domains_standing(const struct search *search, const struct layout *layout, uint32_t *domain);
+enum whereabouts domains_of_members(const struct search *search, const struct layout *layout, uint32_t *domain);
 
 typedef SLICE(const struct layout *) layout_list;
 /* Adds the HyperNode tiers that are worth a try before the limit itself, lowest first. */

@@ -1,5 +1,7 @@
 #include "sched/place/fill.h"
 
+#include "sched/rules/preferences.h"
+
 struct filling {
     struct scope_walk walk;
     struct search *search;
@@ -55,7 +57,7 @@ static void sweep(struct filling *filling)
         before = filling->left;
         walk_nodes(filling, has_placed_all);
     } while (filling->left && filling->left < before &&
-             (!packs(filling) || filling->walk.podset->rules & RULES_ORDERED));
+             (!packs(filling) || filling->walk.podset->rules & filling->search->draft->ordered_rules));
 }
 
 static bool has_found_best(const struct filling *filling)
@@ -85,13 +87,13 @@ static bool keep_best(struct scope_walk *walk, uint32_t node, uint32_t slots)
         filling->best_node = node;
         filling->best_slots = slots;
     }
-    return has_found_best(filling);
+    return has_found_best(filling) || search_is_overdue(filling->search);
 }
 
 static bool feeds_preference(const struct podset *podset, int sign)
 {
     SLICE_FOR_EACH (term, podset->preferences)
-        if (term->feeds && term->weight * sign > 0)
+        if (term->counts_own && term->weight * sign > 0)
             return true;
     return false;
 }
@@ -110,12 +112,27 @@ static bool pick(struct filling *filling)
         filling->best_slots = 0;
         walk_nodes(filling, has_found_best);
         if (!filling->best_slots)
-            break;
+            return !search_is_overdue(filling->search);
         put(filling, filling->best_node, feeds_preference(podset, -1) ? 1 : filling->best_slots);
-        if (!scores_may_rise && !(podset->rules & RULES_ORDERED))
+        if (!scores_may_rise && !(podset->rules & filling->search->draft->ordered_rules))
             ceiling = filling->best_score;
     }
     return true;
+}
+
+/* Each of very many podsets would pass all the nodes that the others have filled. It begins where the last one ended if
+ * that was of its size, or if steps have run out. */
+static void sweep_onward(struct filling *filling)
+{
+    const struct draft *draft = filling->search->draft;
+    const struct move *last = draft->moves.count ? &draft->moves.items[draft->moves.count - 1] : NULL;
+    if (!last || draft->podsets.count <= MANY_PODSETS ||
+        (last->podset->shape->room_digest != filling->walk.podset->shape->room_digest &&
+         search_has_steps(filling->search)))
+        return;
+    filling->walk.from = room_index_rank(draft->indexes->rooms, draft->view, last->node);
+    sweep(filling);
+    filling->walk.from = 0;
 }
 
 static void fill_scope(struct filling *filling, struct scope *scope)
@@ -124,7 +141,10 @@ static void fill_scope(struct filling *filling, struct scope *scope)
     if (!scope || !filling->left)
         return;
     filling->scope = scope;
-    if (!(preferences_apply(podset) || podset->rules & RULE_BIT(RULE_SPREAD)) || !pick(filling))
+    if ((preferences_apply(podset) || rules_with(podset->rules, TRAIT_ONE_BY_ONE)) && pick(filling))
+        return;
+    sweep_onward(filling);
+    if (filling->left)
         sweep(filling);
 }
 

@@ -22,12 +22,7 @@ static void count_nodes(struct search *search, const struct podset *podset, stru
 
 static struct funnel_step error_step(struct arena *arena, const struct member_error *error, uint32_t nodes)
 {
-    const char *rule = "subgroup";
-    if (error->cause == CAUSE_VOLUME)
-        rule = rule_name(RULE_VOLUMES);
-    else if (error->cause == CAUSE_UNSUPPORTED || error->cause == CAUSE_INVALID)
-        rule = error->cause == CAUSE_INVALID ? "invalid-pod" : "unsupported";
-    return (struct funnel_step){rule, arena_printf(arena, "are of no use while %s", error->message), nodes};
+    return (struct funnel_step){error->name, arena_printf(arena, "are of no use while %s", error->message), nodes};
 }
 
 struct funnel placer_funnel(struct placer *placer, const struct place_request *request, struct arena *arena)

@@ -3,6 +3,8 @@
 #include "sched/place/domains.h"
 #include "sched/place/fill.h"
 
+enum { MEMBERS_PER_STEP = 32 };
+
 static bool is_on_offer(const struct search *search, const struct member *member, const struct subgroup *subgroup)
 {
     const struct podset *podset = member->podset;
@@ -16,16 +18,18 @@ static bool choose(struct search *search, const struct subgroup *subgroup, uint3
 {
     member_list members = subgroup ? subgroup->members : search->draft->members;
     uint32_t chosen = 0;
-    SLICE_FOR_EACH (task, search->tasks) {
-        uint32_t lack = minimum_lack(&task->minimum);
-        for (uint32_t i = 0; i < members.count && lack > 0 && chosen < count; i++)
-            if (members.items[i]->podset->minimum == &task->minimum &&
-                is_on_offer(search, members.items[i], subgroup)) {
-                search->plans[members.items[i]->podset->index].target++;
-                chosen++;
-                lack--;
-            }
+    SLICE_FOR_EACH (task, search->tasks)
+        task->lack = minimum_lack(&task->minimum);
+    for (uint32_t i = 0; search->tasks.count && i < members.count && chosen < count; i++) {
+        struct task_goal *task = podset_task(members.items[i]->podset);
+        if (task && task->lack > 0 && is_on_offer(search, members.items[i], subgroup)) {
+            search->plans[members.items[i]->podset->index].target++;
+            chosen++;
+            task->lack--;
+        }
     }
+    if (search->draft->podsets.count > 1) /* Only then is it asked again and again. */
+        search->draft->steps += (members.count + search->tasks.count) / MEMBERS_PER_STEP;
     if (!subgroup) /* The places of a task's members are kept for them, even if they do not fit here. */
         count -= MIN(count, goal_task_lack(search)) - chosen;
     for (uint32_t i = 0; i < members.count && chosen < count; i++)
@@ -44,14 +48,16 @@ static uint32_t fill_targets(struct search *search, struct scope *scope, podset_
         before = placed;
         SLICE_FOR_EACH (podset, podsets) {
             struct podset_plan *plan = &search->plans[(*podset)->index];
-            if (!plan->target || (plan->stuck && !((*podset)->rules & RULES_ORDERED)))
+            if (!plan->target || (plan->stuck && !((*podset)->rules & search->draft->ordered_rules)))
                 continue;
             uint32_t more = fill_podset(search, scope, *podset, plan->target);
             placed += more;
             plan->target -= more;
             plan->stuck = plan->target > 0;
+            if (plan->stuck && search_is_overdue(search))
+                break;
         }
-    } while (placed > before && search->draft->rules & RULES_ORDERED && podsets.count > 1 && search_has_steps(search));
+    } while (placed > before && search->draft->ordered_rules && podsets.count > 1 && search_has_steps(search));
     SLICE_FOR_EACH (podset, podsets)
         search->plans[(*podset)->index].target = 0;
     return placed;
@@ -63,8 +69,11 @@ static bool fill(struct search *search, struct scope *scope, const struct subgro
     podset_list podsets = subgroup ? subgroup->podsets : search->by_hardness;
     SLICE_FOR_EACH (podset, podsets)
         search->plans[(*podset)->index].stuck = false;
-    while (count > 0 && choose(search, subgroup, count))
+    while (count > 0 && choose(search, subgroup, count)) {
         count -= fill_targets(search, scope, podsets);
+        if (search_is_overdue(search))
+            break;
+    }
     return count == 0;
 }
 
@@ -80,13 +89,14 @@ static bool fill_subgroup(struct search *search, struct scope *scope, const stru
 static bool fill_subgroup_in_one(struct search *search, struct scope *scope, const struct subgroup *subgroup,
                                  const struct layout *layout)
 {
-
     struct domain_queue queue =
         domains_rank(search, scope, layout, subgroup->podsets, minimum_lack(&subgroup->minimum), TIGHTEST_FIRST);
     for (uint32_t domain; (domain = domains_next(&queue)) != NO_DOMAIN;) {
         struct scope inner = scope_of_domain(scope, layout, domain);
         if (fill_subgroup(search, &inner, subgroup))
             return true;
+        if (search_is_overdue(search))
+            break;
     }
     return false;
 }
@@ -94,7 +104,7 @@ static bool fill_subgroup_in_one(struct search *search, struct scope *scope, con
 static void start_subgroup(struct search *search, struct scope *scope, const struct subgroup *subgroup)
 {
     const struct subgroup_kind *kind = subgroup->kind;
-    if (!minimum_lack(&subgroup->minimum) || !subgroup->podsets.count)
+    if (!minimum_lack(&subgroup->minimum) || !subgroup->podsets.count || search->greedy_stopped)
         return;
     layout_list preferred = {0};
     if (!subgroup->stands)
@@ -106,13 +116,16 @@ static void start_subgroup(struct search *search, struct scope *scope, const str
         fill_subgroup_in_one(search, scope, subgroup, kind->layout);
     else
         fill_subgroup(search, scope, subgroup);
+    search->greedy_stopped = minimum_lack(&subgroup->minimum) && search_is_overdue(search);
 }
 
-static uint32_t count_within_reach(const struct draft *draft)
+/* The members of the podsets that are placed, or wait for no subgroup. */
+static uint32_t count_within_reach(podset_list podsets)
 {
-    uint32_t count = draft->placed;
-    SLICE_FOR_EACH (podset, draft->podsets)
-        count += (*podset)->subgroup && minimum_lack(&(*podset)->subgroup->minimum) ? 0 : podset_left(*podset);
+    uint32_t count = 0;
+    SLICE_FOR_EACH (podset, podsets)
+        if (!(*podset)->subgroup || !minimum_lack(&(*podset)->subgroup->minimum))
+            count += (*podset)->placed + podset_left(*podset);
     return count;
 }
 
@@ -128,10 +141,13 @@ bool greedy_advance(struct search *search, struct scope *scope)
 {
     const struct draft *draft = search->draft;
     /* Subgroups are the larger pieces, so those that are sure to be needed go before the loose members. */
+    uint32_t reach = count_within_reach(draft->podsets);
     SLICE_FOR_EACH (subgroup, draft->subgroups)
-        if (minimum_lack(&(*subgroup)->kind->whole) || serves_a_task(*subgroup) ||
-            count_within_reach(draft) < search->needed)
+        if (minimum_lack(&(*subgroup)->kind->whole) || serves_a_task(*subgroup) || reach < search->needed) {
+            reach -= count_within_reach((*subgroup)->podsets);
             start_subgroup(search, scope, *subgroup);
+            reach += count_within_reach((*subgroup)->podsets);
+        }
     fill(search, scope, NULL, goal_lack(search));
     SLICE_FOR_EACH (subgroup, draft->subgroups)
         if (goal_lack(search))

@@ -106,8 +106,8 @@ bool losses_add(struct losses *losses, uint32_t node, layout_list required)
         return true;
     if (search->request->avoided && bitset_has(search->request->avoided, node))
         return add_fixed(losses, ORDER_HELD, "avoided", "are set aside");
-    enum rule rule = draft_refusal(search->draft, losses->podset, node, RULES_ALL);
-    return rule && add_fixed(losses, ORDER_RULES + rule, rule_name(rule), rule_detail(rule));
+    enum rule_id rule = draft_refusal(search->draft, losses->podset, node, RULES_ALL);
+    return rule && add_fixed(losses, ORDER_RULES + rule, rule_list[rule]->name, rule_list[rule]->detail);
 }
 
 static int compare_losses(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)

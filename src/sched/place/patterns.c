@@ -11,7 +11,7 @@ static bool takes_one_more(struct draft *draft, const struct podset *podset, uin
 {
     draft->steps++;
     return resources_affordable(draft, podset) && bitset_has(&podset->eligible->nodes, node) &&
-           resources_slots(draft, podset, node, 1) && !draft_refusal(draft, podset, node, ~RULES_ORDERED);
+           resources_slots(draft, podset, node, 1) && !draft_refusal(draft, podset, node, ~draft->ordered_rules);
 }
 
 static void keep_if_full(const struct listing *listing)
@@ -33,13 +33,13 @@ static void extend(const struct listing *listing, uint32_t position)
     podset_list podsets = listing->search->by_hardness;
     uint32_t before = draft->moves.count;
     if (position == podsets.count - 1) {
-        draft_put(draft, podsets.items[position], listing->node, UINT32_MAX, ~RULES_ORDERED);
+        draft_put(draft, podsets.items[position], listing->node, UINT32_MAX, ~draft->ordered_rules);
         keep_if_full(listing);
     } else {
         do
             extend(listing, position + 1);
         while (search_has_steps(listing->search) &&
-               draft_put(draft, podsets.items[position], listing->node, 1, ~RULES_ORDERED));
+               draft_put(draft, podsets.items[position], listing->node, 1, ~draft->ordered_rules));
     }
     draft_undo(draft, before);
 }

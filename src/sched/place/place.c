@@ -1,6 +1,6 @@
 #include "base/hash.h"
 #include "sched/place/topology.h"
-#include "sched/rules/domain_counts.h"
+#include "sched/rules/tiers.h"
 
 enum { SEARCH_BYTES = 3 * 1024 }; /* Enough for a small gang. */
 
@@ -30,7 +30,7 @@ void placer_policy_changed(struct placer *placer)
 const struct bitset *placer_eligible(struct placer *placer, const struct shape *shape)
 {
     eligibility_trim(placer->indexes->eligibility, ELIGIBLE_KEPT_MAX);
-    return &eligibility_get(placer->indexes->eligibility, shape)->nodes;
+    return &eligibility_get(placer->indexes->eligibility, shape, &(uint64_t){0})->nodes;
 }
 
 static bool stands_in_a_domain(const struct gang *gang)
@@ -45,8 +45,7 @@ bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, 
         return true;
     for (uint32_t i = 0; i < pod_count; i++) {
         const struct pod_spec *pod = pods[i]->spec;
-        if (pod->meta.problem || pod->shape->unsupported || pod->claims.count || shape_depends_on_pods(pod->shape) ||
-            anti_affinity_repels(placer->indexes, pod))
+        if (pod->meta.problem || pod->shape->unsupported || indexes_constrain(placer->indexes, pod))
             return true;
     }
     return stands_in_a_domain(gang);
@@ -55,18 +54,19 @@ bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, 
 unsigned placer_wakes_on(struct placer *placer, struct pod *const *pods, uint32_t count)
 {
     unsigned changes = CHANGE_ROOM;
-    if (count && placer_has_pod_constraints(placer, pods[0]->gang, pods, count))
-        changes |= CHANGE_OBJECTS;
+    if (!count || !placer_has_pod_constraints(placer, pods[0]->gang, pods, count))
+        return changes;
     for (uint32_t i = 0; i < count; i++)
-        changes |= pods[i]->spec->shape->affinity.count || pods[i]->spec->shape->spread.count ? CHANGE_ARRIVAL : 0;
+        RULES_FOR_EACH (id, rules_concerning(pods[i]->spec))
+            changes |= rule_list[id]->wakes_on;
     return changes;
 }
 
 uint64_t placer_digest_pod(struct placer *placer G_GNUC_UNUSED, const struct pod_spec *pod)
 {
     uint64_t digest = labels_fold(pod->meta.namespace, pod->labels);
-    SLICE_FOR_EACH (claim, pod->claims)
-        digest = hash_fold(digest, claim->name);
+    RULES_FOR_EACH (id, RULES_ALL)
+        digest = rule_list[id]->digest ? hash_fold(digest, rule_list[id]->digest(pod)) : digest;
     return digest;
 }
 
@@ -94,26 +94,22 @@ void placer_walk_room(struct placer *placer, const struct shape *shape, enum roo
     indexes_trim(indexes);
     room_index_refresh(indexes->rooms, view);
     struct draft draft = {.arena = arena, .indexes = indexes, .view = view};
-    struct podset podset = {.shape = shape, .eligible = eligibility_get(indexes->eligibility, shape)};
+    struct podset podset = {.shape = shape,
+                            .eligible = eligibility_get(indexes->eligibility, shape, &draft.index_steps)};
     resources_prepare(&draft, &podset);
     resources_walk(&draft, &podset, &(struct room_walk){.most = INT32_MAX, .visit = visit, .context = context});
 }
 
-static void list_assignments(const struct draft *draft, struct placement *placement)
+static void list_assignments(struct draft *draft, struct placement *placement)
 {
     SLICE_RESERVE(draft->arena, placement->assignments, draft->placed);
     SLICE_FOR_EACH (move, draft->moves)
         for (uint32_t i = move->first; i < move->first + move->count; i++)
             *SLICE_PUSH(placement->assignments) =
                 (struct assignment){move->podset->members.items[i]->pod, draft_node_at(draft, move->node)};
-    SLICE_FOR_EACH (move, draft->moves) {
-        uint32_t end =
-            move + 1 < draft->moves.items + draft->moves.count ? move[1].choices_before : draft->choices.count;
-        for (uint32_t i = move->choices_before; i < end; i++)
-            *SLICE_APPEND(draft->arena, placement->writes) =
-                (struct effect){EFFECT_BIND_VOLUME, .pod = move->podset->members.items[move->first]->pod->spec,
-                                .volume = draft->choices.items[i]};
-    }
+    RULES_FOR_EACH (id, draft->rules)
+        if (rule_list[id]->prebind)
+            rule_list[id]->prebind->list_writes(draft, &placement->writes);
 }
 
 struct placement placer_place(struct placer *placer, const struct place_request *request)
@@ -124,7 +120,11 @@ struct placement placer_place(struct placer *placer, const struct place_request 
     placer->result = arena_create_sized(SEARCH_BYTES);
     struct search *search = search_create(placer->result, placer, request, ROOM_NOW);
     enum place_verdict verdict = topology_place(search, request->greedy_only || !request->needed);
-    struct placement placement = {.verdict = request->needed ? verdict : PLACE_FOUND, .steps = search->draft->steps};
+    if (verdict == PLACE_IMPOSSIBLE && search->draft->unfinished)
+        verdict = PLACE_GAVE_UP;
+    struct placement placement = {.verdict = request->needed ? verdict : PLACE_FOUND,
+                                  .steps = search_steps_taken(search),
+                                  .search_steps = search->draft->steps};
     list_assignments(search->draft, &placement);
     return placement;
 }

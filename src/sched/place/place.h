@@ -1,13 +1,12 @@
 /* Finds nodes for a gang's quorum under every hard rule. Deterministic: ties go by node name or index, never by address
- * or hash. Every function leaves the cluster as it found it, and honours its lifts and withholdings. */
+ * or hash. Every function leaves the cluster as it found it, and honours an open transaction. */
 #pragma once
 
 #include "model/cluster.h"
-#include "model/effect.h"
 #include "model/index/layout.h"
 #include "model/index/room_index.h"
 #include "sched/rules/change.h"
-#include "sched/rules/readiness.h"
+#include "sched/rules/prebind.h"
 
 /* Observes the cluster, and keeps the indexes that placing needs. Create it while the cluster is still empty. */
 struct placer;
@@ -61,14 +60,13 @@ struct assignment {
 
 enum place_verdict { PLACE_FOUND, PLACE_IMPOSSIBLE, PLACE_GAVE_UP };
 
-typedef SLICE(struct effect) effect_list;
-
 /* The slices are borrowed until placer_place is next called. */
 struct placement {
     enum place_verdict verdict;
     SLICE(struct assignment) assignments; /* In an order in which each pod passes every rule. */
     effect_list writes;                   /* What the rules chose along with the nodes. See placer_begin_prebind. */
-    uint64_t steps;                       /* The work done, in the unit of policy.search_steps. */
+    uint64_t steps;                       /* All the work done, in the unit of policy.search_steps; */
+    uint64_t search_steps; /* and the part that the policy limits, which the same cluster always takes. */
 };
 
 struct placement placer_place(struct placer *placer, const struct place_request *request);

@@ -68,7 +68,7 @@ static node_list roomy_nodes(struct search *search, struct scope *scope)
         return scope->roomy;
     node_list nodes = scope_nodes(search, scope);
     SLICE_FOR_EACH (node, nodes)
-        if (has_room(search->draft, *node))
+        if (search->draft->podsets.count > MANY_PODSETS || has_room(search->draft, *node))
             *SLICE_APPEND(search->draft->arena, scope->roomy) = *node;
     scope->ranked = true;
     return sorted(search, scope->roomy);
@@ -97,15 +97,17 @@ static bool visit_unless_avoided(void *context, uint32_t node, uint32_t slots)
 
 void scope_walk(struct search *search, struct scope *scope, struct scope_walk *walk)
 {
-    struct room_walk rooms = {podset_left(walk->podset), walk->sparing, visit_unless_avoided,
+    struct room_walk rooms = {podset_left(walk->podset), walk->sparing, walk->from, visit_unless_avoided,
                               &(struct avoiding){search->request->avoided, walk}};
     if (!scope->outer) {
         resources_walk(search->draft, walk->podset, &rooms);
         return;
     }
     node_list nodes = roomy_nodes(search, scope);
+    search->draft->index_steps += nodes.count / 8;
     SLICE_FOR_EACH (node, nodes)
-        if (resources_visit(search->draft, walk->podset, &rooms, *node))
+        if ((!walk->from || room_index_rank(search->draft->indexes->rooms, search->draft->view, *node) >= walk->from) &&
+            resources_visit(search->draft, walk->podset, &rooms, *node))
             return;
 }
 
@@ -129,8 +131,15 @@ node_list scope_candidates(struct search *search, struct scope *scope)
 {
     struct gathering gathering = {.walk.visit = gather, .arena = search->draft->arena};
     struct tally walked = {0};
+    uint64_t last_step = search->draft->steps + (uint64_t)MANY_PODSETS * search->draft->indexes->live_nodes;
     SLICE_FOR_EACH (podset, search->draft->podsets) {
         gathering.walk.podset = *podset;
+        if (search->draft->steps > last_step) { /* Too many sizes to try: any node may have room for one. */
+            BITSET_FOR_EACH (node, &search->draft->indexes->cluster->live_nodes)
+                if (scope_has(search, scope, node))
+                    gather(&gathering.walk, node, 1);
+            break;
+        }
         if (podset_left(*podset) && !(*tally_at(&walked, gathering.arena, (*podset)->shape->room_digest))++)
             scope_walk(search, scope, &gathering.walk);
     }

@@ -10,9 +10,11 @@ struct scope {
     const struct bitset *only; /* In place of a domain. */
 
     bool listed, ranked;
-    node_list nodes;        /* Once they have been asked for. */
-    node_list roomy;        /* Those of them on which some podset fits, in packing order; likewise. */
-    struct scope *favoured; /* Its nodes that the request prefers, likewise. */
+    node_list nodes;                 /* Once they have been asked for. */
+    node_list roomy;                 /* Those of them on which some podset fits, in packing order; likewise. */
+    const struct layout *divided_by; /* The layout that was last asked about, */
+    node_list domains;               /* and its domains that meet the scope. */
+    struct scope *favoured;          /* Its nodes that the request prefers, likewise. */
 };
 
 static inline struct scope scope_of_domain(struct scope *outer, const struct layout *layout, uint32_t domain)
@@ -26,7 +28,8 @@ struct scope *scope_favoured(struct search *search, struct scope *scope);
 
 struct scope_walk {
     struct podset *podset;
-    bool sparing; /* Only nodes whose accelerators would not be stranded. */
+    bool sparing;  /* Only nodes whose accelerators would not be stranded. */
+    uint64_t from; /* Nodes of a lower rank in the room index are skipped. */
     /* `slots` is at least 1 and at most the podset's members left. Returns true to stop. */
     bool (*visit)(struct scope_walk *walk, uint32_t node, uint32_t slots);
 };

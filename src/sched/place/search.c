@@ -12,13 +12,13 @@ static uint64_t size_of(const struct cluster *cluster, const struct podset *pods
     return size;
 }
 
-/* Members that wait for others to be near go last, and those tied to a volume first. */
+/* Members that wait for others to be near go last, and those that a rule leaves few nodes first. */
 static uint64_t hardness_of(const struct cluster *cluster, const struct podset *podset, uint64_t size)
 {
-    if (podset->attractions.count && !podset->attractions.items[0].matches_self)
+    if (podset->follows)
         return size >> 16;
     uint64_t scarcity = cluster->nodes->len / MAX(1, podset->eligible->count);
-    return (size * MAX(1, scarcity)) + ((uint64_t)(podset_next(podset)->claims.count > 0) << 62) + (1U << 21);
+    return (size * MAX(1, scarcity)) + ((uint64_t)(rules_with(podset->rules, TRAIT_SCARCE) != 0) << 62) + (1U << 21);
 }
 
 static int compare_hardness(gconstpointer a, gconstpointer b, gpointer plans)
@@ -53,12 +53,14 @@ static void rank_podsets(struct search *search)
 static void set_minimums(struct search *search)
 {
     SLICE_RESERVE(search->draft->arena, search->tasks, search->request->min_tasks.count);
+    struct tally numbers = {0};
     SLICE_FOR_EACH (minimum, search->request->min_tasks) {
-        struct task_goal *task = SLICE_PUSH(search->tasks);
-        *task = (struct task_goal){minimum->task, {.needed = minimum->count}};
-        SLICE_FOR_EACH (podset, search->draft->podsets)
-            if ((*podset)->task == minimum->task)
-                (*podset)->minimum = &task->minimum;
+        SLICE_PUSH(search->tasks)->minimum.needed = minimum->count;
+        *tally_at(&numbers, search->draft->arena, minimum->task) = search->tasks.count;
+    }
+    SLICE_FOR_EACH (podset, search->draft->podsets) {
+        int32_t number = tally_get(&numbers, (*podset)->task);
+        (*podset)->minimum = number ? &search->tasks.items[number - 1].minimum : NULL;
     }
 }
 
@@ -87,12 +89,18 @@ struct search *search_create(struct arena *arena, struct placer *placer, const s
         .request = request,
         .needed = MAX(1, request->needed),
         .limit = MAX(1, MAX(request->needed, request->wanted)),
-        .step_limit = placer->indexes->policy->search_steps,
     };
+    search->steps_allowed = placer->indexes->policy->search_steps;
+    if (search->draft->podsets.count > MANY_PODSETS) /* They overflow the processor's cache, and each step is slower. */
+        search->steps_allowed /= 4;
+    search->step_limit = search->steps_allowed;
     if (request->budget)
         set_budget(search->draft, request->budget);
     set_minimums(search);
     rank_podsets(search);
+    RULES_FOR_EACH (id, search->draft->rules)
+        if (!search->near && rule_list[id]->gathers_in)
+            search->near = rule_list[id]->gathers_in(search->draft, &search->confined);
     return search;
 }
 
@@ -177,20 +185,18 @@ struct prices prices_of_resource(struct arena *arena, const struct search *searc
     return prices;
 }
 
-/* Takes the cheapest members under one minimum, or of all podsets if it is NULL. Returns how many are still lacking. */
-static int64_t take_cheapest(const struct search *search, const struct prices *prices, const uint32_t *placed,
-                             const uint32_t *left, const struct minimum *minimum)
+/* Takes the cheapest members that their tasks lack, or with `any` that the quorum does. Returns what it then lacks. */
+static int64_t take_cheapest(const struct search *search, const struct prices *prices, const uint32_t *left,
+                             int64_t lack, bool any)
 {
-    podset_list podsets = search->draft->podsets;
-    int64_t lack = minimum ? minimum->needed : search->needed;
-    for (uint32_t podset = 0; podset < podsets.count; podset++)
-        if (!minimum || podsets.items[podset]->minimum == minimum)
-            lack -= placed[podset] + search->plans[podset].taken;
-    for (uint32_t i = 0; i < podsets.count && lack > 0; i++) {
+    for (uint32_t i = 0; i < search->draft->podsets.count && (any ? lack > 0 : search->tasks.count > 0); i++) {
         uint32_t podset = prices->order[i], *taken = &search->plans[podset].taken;
-        uint32_t more = !minimum || podsets.items[podset]->minimum == minimum ? MIN(lack, left[podset] - *taken) : 0;
+        struct task_goal *task = podset_task(search->draft->podsets.items[podset]);
+        int64_t more = MIN(any ? lack : task ? MAX(0, task->lack) : 0, left[podset] - *taken);
         *taken += more;
         lack -= more;
+        if (task)
+            task->lack -= more;
     }
     return lack;
 }
@@ -199,12 +205,21 @@ int64_t goal_cheapest(const struct search *search, const struct prices *prices, 
                       const uint32_t *left)
 {
     uint32_t count = search->draft->podsets.count;
-    for (uint32_t podset = 0; podset < count; podset++)
-        search->plans[podset].taken = 0;
+    int64_t lack = search->needed;
     SLICE_FOR_EACH (task, search->tasks)
-        if (take_cheapest(search, prices, placed, left, &task->minimum) > 0)
+        task->lack = task->minimum.needed;
+    for (uint32_t podset = 0; podset < count; podset++) {
+        struct task_goal *task = podset_task(search->draft->podsets.items[podset]);
+        search->plans[podset].taken = 0;
+        lack -= placed[podset];
+        if (task)
+            task->lack -= placed[podset];
+    }
+    lack = take_cheapest(search, prices, left, lack, false);
+    SLICE_FOR_EACH (task, search->tasks)
+        if (task->lack > 0)
             return GOAL_UNREACHABLE;
-    if (take_cheapest(search, prices, placed, left, NULL) > 0)
+    if (take_cheapest(search, prices, left, lack, true) > 0)
         return GOAL_UNREACHABLE;
     wide_int cost = 0;
     for (uint32_t podset = 0; podset < count; podset++)

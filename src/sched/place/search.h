@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sched/place/place.h"
-#include "sched/rules/rules.h"
+#include "sched/rules/resources.h"
 
 struct placer {
     struct indexes *indexes;
@@ -11,9 +11,16 @@ struct placer {
 };
 
 struct task_goal {
-    symbol task;
-    struct minimum minimum;
+    struct minimum minimum; /* First, so that a podset's minimum leads here. */
+    int64_t lack;           /* Scratch. */
 };
+
+static inline struct task_goal *podset_task(const struct podset *podset) /* NULL if its task has no minimum. */
+{
+    return (struct task_goal *)podset->minimum;
+}
+
+enum { MANY_PODSETS = 64 }; /* Beyond this, what would cost podsets times nodes is cut short. */
 
 struct search {
     struct placer *placer;
@@ -22,9 +29,15 @@ struct search {
     uint32_t needed; /* At least 1. */
     uint32_t limit;  /* The most that may be placed, subgroups aside. */
     SLICE(struct task_goal) tasks;
-    podset_list by_hardness;   /* The podsets that have the least choice first. */
-    struct podset_plan *plans; /* By podset. */
-    uint64_t step_limit;       /* No search goes on past this count of draft->steps. */
+    podset_list by_hardness;            /* The podsets that have the least choice first. */
+    struct podset_plan *plans;          /* By podset. */
+    const struct layout *near;          /* Some rule has members gather in its domains, or NULL; */
+    bool confined;                      /* and all of them in one. */
+    SLICE(struct slot_view) slot_views; /* Kept by domains.c. */
+    struct tally slot_view_numbers;
+    uint64_t steps_allowed; /* In all. */
+    bool greedy_stopped;
+    uint64_t step_limit; /* No search goes on past this count of draft->steps. */
 };
 
 /* What the placer keeps for each podset. */
@@ -42,6 +55,18 @@ struct search *search_create(struct arena *arena, struct placer *placer, const s
 static inline bool search_has_steps(const struct search *search)
 {
     return search->draft->steps < search->step_limit;
+}
+
+/* The greedy pass goes on when the searches may not, but past this it stops at its first failure. */
+static inline bool search_is_overdue(const struct search *search)
+{
+    enum { GREEDY_STEPS = 100000 };
+    return search->draft->steps > search->steps_allowed + GREEDY_STEPS;
+}
+
+static inline uint64_t search_steps_taken(const struct search *search)
+{
+    return search->draft->steps + search->draft->index_steps;
 }
 
 /* Leaves only one part in `parts` of the remaining steps. Returns the old limit, which the caller puts back. */

@@ -1,10 +1,9 @@
-/* Under affinity and spread the order of the members matters, so podsets that have or affect such a rule may move at
+/* Under an ordered rule the order of the members matters, so podsets that have or affect such a rule may move at
  * any time. The others follow, one podset after another. What the rules allow next depends only on who is where, not on
  * how they got there, so each arrangement is looked at once, however the nodes of a class are exchanged. */
 #include "base/hash.h"
 #include "sched/place/bounds.h"
 #include "sched/place/exhaustive.h"
-#include "sched/rules/domain_counts.h"
 
 enum { DEPTH_MAX = 4096, STEPS_PER_STATE = 16 };
 
@@ -19,25 +18,6 @@ struct sequencer {
     uint32_t loose_count;   /* Members placed that are in no subgroup. */
     struct tally seen;
 };
-
-static bool feeds_any(const struct podset *podset, term_list terms)
-{
-    SLICE_FOR_EACH (term, terms)
-        if (domain_counts_is_fed_by(term->counts, podset))
-            return true;
-    return false;
-}
-
-static bool is_ordered(const struct draft *draft, const struct podset *podset)
-{
-    if (podset->rules & RULES_ORDERED)
-        return true;
-    for (uint32_t i = 0; podset->feeds.count && i < draft->podsets.count; i++)
-        if (feeds_any(podset, draft->podsets.items[i]->attractions) ||
-            feeds_any(podset, draft->podsets.items[i]->spreads))
-            return true;
-    return false;
-}
 
 static uint64_t digest_podset(const struct podset *podset)
 {
@@ -125,7 +105,8 @@ static enum place_verdict extend(struct sequencer *sequencer, uint32_t first_pod
             if (!has_enough_members(sequencer))
                 break;
         }
-        verdict = try_podset(sequencer, position, digest);
+        sequencer->draft->steps += sequencer->podsets.count / 8;
+        verdict = search_has_steps(sequencer->search) ? try_podset(sequencer, position, digest) : PLACE_GAVE_UP;
     }
     set_closed(sequencer, first_podset, sequencer->podsets.count, false);
     return verdict;
@@ -138,11 +119,11 @@ enum place_verdict search_sequences(struct search *search, const struct node_cla
                                   bounds_create(arena, search, division->nodes)};
     SLICE_RESERVE(arena, sequencer.podsets, search->by_hardness.count);
     SLICE_FOR_EACH (podset, search->by_hardness)
-        if (!(*podset)->closed && is_ordered(search->draft, *podset))
+        if (!(*podset)->closed && (*podset)->ordered)
             *SLICE_PUSH(sequencer.podsets) = *podset;
     sequencer.ordered_count = sequencer.podsets.count;
     SLICE_FOR_EACH (podset, search->by_hardness)
-        if (!(*podset)->closed && !is_ordered(search->draft, *podset))
+        if (!(*podset)->closed && !(*podset)->ordered)
             *SLICE_PUSH(sequencer.podsets) = *podset;
     return extend(&sequencer, 0, 0);
 }

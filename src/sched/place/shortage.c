@@ -1,5 +1,6 @@
 #include "sched/place/shortage.h"
 
+#include "base/hash.h"
 #include "sched/place/bounds.h"
 #include "sched/place/losses.h"
 #include "sched/place/words.h"
@@ -9,10 +10,11 @@ enum { NAMED_MAX = 3 };
 /* The podsets that a user would call one: they have the same task and shape. */
 struct role {
     const struct podset *podset;
-    uint32_t members, needed;
+    uint32_t members;
+    uint32_t needed; /* Even if all other members are placed. */
     uint32_t room;
     const struct podset *short_podset; /* One for which a rule leaves too little room, or NULL. */
-    enum rule rule;
+    enum rule_id rule;
 };
 
 struct diagnosis {
@@ -28,44 +30,41 @@ struct diagnosis {
     BITSET_FOR_EACH (node, set)                                                                                        \
         if (scope_has((diagnosis)->search, (diagnosis)->scope, node))
 
-static struct role *obtain_role(struct diagnosis *diagnosis, const struct podset *podset)
+static struct role *obtain_role(struct diagnosis *diagnosis, struct tally *numbers, const struct podset *podset)
 {
-    SLICE_FOR_EACH (role, diagnosis->roles)
-        if (role->podset->shape == podset->shape && role->podset->task == podset->task)
-            return role;
-    struct role *role = SLICE_APPEND(diagnosis->arena, diagnosis->roles);
-    role->podset = podset;
-    return role;
-}
-
-/* How many of its members the goal calls for even if all others are placed. */
-static uint32_t count_needed(const struct diagnosis *diagnosis, const struct role *role)
-{
-    int64_t of_all = diagnosis->search->needed, of_task = minimum_lack(role->podset->minimum);
-    SLICE_FOR_EACH (other, diagnosis->roles)
-        if (other != role) {
-            of_all -= other->members;
-            of_task -= other->podset->minimum == role->podset->minimum ? other->members : 0;
-        }
-    return MAX(0, MAX(of_all, of_task));
+    int32_t *number = tally_at(numbers, diagnosis->arena, hash_fold(podset->shape->digest, podset->task));
+    if (!*number) {
+        SLICE_APPEND(diagnosis->arena, diagnosis->roles)->podset = podset;
+        *number = diagnosis->roles.count;
+    }
+    return &diagnosis->roles.items[*number - 1];
 }
 
 static void list_roles(struct diagnosis *diagnosis)
 {
+    struct tally numbers = {0};
+    int64_t lack = diagnosis->search->needed; /* If every member is placed. */
+    SLICE_FOR_EACH (task, diagnosis->search->tasks)
+        task->lack = minimum_lack(&task->minimum);
     SLICE_FOR_EACH (podset, diagnosis->search->by_hardness) {
         if ((*podset)->closed)
             continue;
-        struct role *role = obtain_role(diagnosis, *podset);
+        struct role *role = obtain_role(diagnosis, &numbers, *podset);
         struct podset_room room = bounds_podset_room(diagnosis->bounds, *podset);
         role->members += podset_left(*podset);
         role->room += room.members;
+        lack -= podset_left(*podset);
+        if (podset_task(*podset))
+            podset_task(*podset)->lack -= podset_left(*podset);
         if (room.rule && room.members < podset_left(*podset) && !role->rule) {
             role->rule = room.rule;
             role->short_podset = *podset;
         }
     }
-    SLICE_FOR_EACH (role, diagnosis->roles)
-        role->needed = count_needed(diagnosis, role);
+    SLICE_FOR_EACH (role, diagnosis->roles) {
+        const struct task_goal *task = podset_task(role->podset);
+        role->needed = MAX(0, role->members + (task ? MAX(lack, task->lack) : lack));
+    }
 }
 
 static const char *describe(const struct diagnosis *diagnosis, const struct podset *podset, uint32_t count,
@@ -99,18 +98,36 @@ static const char *describe_all(const struct diagnosis *diagnosis)
     return arena_string(diagnosis->arena, text->str);
 }
 
+struct excluding {
+    struct scope_walk walk;
+    struct losses losses;
+};
+
+static bool add_if_ineligible(struct scope_walk *walk, uint32_t node, uint32_t slots G_GNUC_UNUSED)
+{
+    struct losses *losses = &((struct excluding *)walk)->losses;
+    if (!bitset_has(&losses->podset->eligible->nodes, node))
+        losses_add_ineligible(losses, node);
+    return false;
+}
+
 /* "3 nodes have the taint a:NoSchedule and 1 node is cordoned": of all ineligible nodes, or of those with room. */
 static const char *describe_excluded(const struct diagnosis *diagnosis, const struct podset *podset, bool with_room)
 {
-    const struct cluster *cluster = diagnosis->draft->indexes->cluster;
-    struct losses losses = {diagnosis->search, diagnosis->arena, podset};
-    struct bitset excluded = {0};
-    bitset_copy(&excluded, &cluster->live_nodes);
-    bitset_subtract(&excluded, &podset->eligible->nodes);
-    FOR_EACH_IN_SCOPE (node, diagnosis, &excluded)
-        if (!with_room || resources_slots(diagnosis->draft, podset, node, 1))
-            losses_add_ineligible(&losses, node);
-    bitset_free(&excluded);
+    const struct indexes *indexes = diagnosis->draft->indexes;
+    struct podset anywhere = *podset;
+    anywhere.eligible =
+        &(struct eligible){.nodes = indexes->cluster->live_nodes, .count = indexes->live_nodes, .tag = ROOM_NO_TAG};
+    struct excluding excluding = {{&anywhere, .visit = add_if_ineligible},
+                                  {diagnosis->search, diagnosis->arena, podset}};
+    if (!with_room) {
+        FOR_EACH_IN_SCOPE (node, diagnosis, &indexes->cluster->live_nodes)
+            add_if_ineligible(&excluding.walk, node, 0);
+        diagnosis->draft->steps += indexes->live_nodes;
+    } else if (podset->eligible->count < indexes->live_nodes) {
+        scope_walk(diagnosis->search, diagnosis->scope, &excluding.walk);
+    }
+    struct losses losses = excluding.losses;
     losses_sort(&losses);
 
     g_autoptr(GString) text = g_string_new(NULL);
@@ -124,34 +141,71 @@ static const char *describe_excluded(const struct diagnosis *diagnosis, const st
     return arena_printf(diagnosis->arena, "%s%s", text->str, losses.all.count > named ? " and more besides" : "");
 }
 
+struct slot_count {
+    struct scope_walk walk;
+    uint64_t slots, enough;
+};
+
+static bool add_slots(struct scope_walk *walk, uint32_t node G_GNUC_UNUSED, uint32_t slots)
+{
+    struct slot_count *count = (struct slot_count *)walk;
+    return (count->slots += slots) >= count->enough;
+}
+
+/* For how many of the role's members the given ones of its demands leave room, up to those needed. */
+static uint64_t count_slots(const struct diagnosis *diagnosis, const struct role *role, room_demands demands)
+{
+    struct podset whole = *role->podset;
+    whole.demands = demands;
+    whole.members.count = role->members;
+    struct slot_count count = {{&whole, .visit = add_slots}, .enough = role->needed};
+    scope_walk(diagnosis->search, diagnosis->scope, &count.walk);
+    return MIN(count.slots, count.enough);
+}
+
+static struct free_sum sum_free(const struct diagnosis *diagnosis, const struct bitset *nodes, uint32_t dimension)
+{
+    struct free_sum sum = {0};
+    FOR_EACH_IN_SCOPE (node, diagnosis, nodes) {
+        int64_t here = resources_free(diagnosis->draft, dimension, node);
+        sum.all = saturating_add(sum.all, here);
+        sum.largest = MAX(sum.largest, here);
+        diagnosis->draft->steps++;
+    }
+    return sum;
+}
+
+static struct free_sum measure_free(const struct diagnosis *diagnosis, const struct podset *podset,
+                                    const struct room_demand *demand)
+{
+    struct draft *draft = diagnosis->draft;
+    if (diagnosis->scope->outer || diagnosis->search->request->avoided || draft->allocated.count)
+        return sum_free(diagnosis, &podset->eligible->nodes, demand->dimension);
+    if (draft->view == ROOM_NOW && podset->eligible->count == draft->indexes->live_nodes) /* `largest` is not told. */
+        return (struct free_sum){.all = saturate(draft->indexes->cluster->columns[demand->column].total_free)};
+    return eligible_free(draft->indexes, podset->eligible, draft->view, demand->column, &draft->index_steps);
+}
+
 struct supply {
     uint64_t slots;
     const struct room_demand *scarcest; /* The one that alone would leave the fewest slots. */
-    int64_t free, largest;              /* Of that: in all, and on one node. */
+    struct free_sum free;               /* Of that. */
 };
 
-static struct supply measure_supply(const struct diagnosis *diagnosis, const struct podset *podset)
+static void find_scarcest(const struct diagnosis *diagnosis, const struct role *role, struct supply *supply)
 {
-    struct supply supply = {0};
     uint64_t fewest = UINT64_MAX;
-    FOR_EACH_IN_SCOPE (node, diagnosis, &podset->eligible->nodes)
-        supply.slots += resources_slots(diagnosis->draft, podset, node, INT32_MAX);
-    SLICE_FOR_EACH (demand, podset->demands) {
-        int64_t free = 0, largest = 0;
-        uint64_t slots = 0;
-        FOR_EACH_IN_SCOPE (node, diagnosis, &podset->eligible->nodes) {
-            int64_t here = resources_free(diagnosis->draft, demand->dimension, node);
-            free = saturating_add(free, here);
-            largest = MAX(largest, here);
-            slots += here < demand->value ? 0 : MIN(here / demand->value, INT32_MAX);
-        }
+    SLICE_FOR_EACH (demand, role->podset->demands) {
+        struct free_sum free = measure_free(diagnosis, role->podset, demand);
+        uint64_t slots = count_slots(diagnosis, role, (room_demands){demand, 1});
+        if (slots == role->needed || diagnosis->scope->outer) /* There a walk passes by the nodes that lack others. */
+            slots = free.all / demand->value;
         if (slots < fewest ||
             (slots == fewest && room_index_is_accelerator(diagnosis->draft->indexes->rooms, demand->column))) {
-            supply = (struct supply){supply.slots, demand, free, largest};
+            *supply = (struct supply){supply->slots, demand, free};
             fewest = slots;
         }
     }
-    return supply;
 }
 
 static const char *room_for(const struct diagnosis *diagnosis, uint64_t members)
@@ -159,20 +213,20 @@ static const char *room_for(const struct diagnosis *diagnosis, uint64_t members)
     return members ? arena_printf(diagnosis->arena, "room for %" G_GUINT64_FORMAT, members) : "no room";
 }
 
-static struct shortage lack_resource(const struct diagnosis *diagnosis, const struct role *role,
-                                     const struct supply *supply)
+static struct shortage lack_resource(const struct diagnosis *diagnosis, const struct role *role, struct supply *supply)
 {
+    find_scarcest(diagnosis, role, supply);
     g_assert(supply->scarcest); /* Every pod asks for something, if only a place among the node's pods. */
     struct arena *arena = diagnosis->arena;
     symbol resource = diagnosis->draft->indexes->cluster->columns[supply->scarcest->column].name;
-    int64_t value = supply->scarcest->value, missing = saturating_multiply(value, role->needed) - supply->free;
-    const char *room = room_for(diagnosis, supply->slots), *free = words_amount(arena, resource, supply->free);
+    int64_t value = supply->scarcest->value, missing = saturating_multiply(value, role->needed) - supply->free.all;
+    const char *room = room_for(diagnosis, supply->slots), *free = words_amount(arena, resource, supply->free.all);
     struct shortage shortage = {CAUSE_NO_ROOM, describe(diagnosis, role->podset, role->needed, resource), room};
     if (diagnosis->scope->outer) {
         /* The domain is named, and what matters is how many it holds. */
-    } else if (diagnosis->draft->view == ROOM_VACANT && supply->largest < value) {
+    } else if (diagnosis->draft->view == ROOM_VACANT && supply->free.largest < value) {
         shortage.has = arena_printf(
-            arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->largest),
+            arena, "%s: the largest has %s%s", room, words_amount(arena, resource, supply->free.largest),
             gang_find_member(diagnosis->draft->gang, pod_is_allocated) ? " beside the gang's own members" : "");
     } else if (missing > 0) {
         shortage.has = arena_printf(arena, "%s: %s free, %s short", room, free, words_amount(arena, resource, missing));
@@ -185,20 +239,14 @@ static struct shortage lack_resource(const struct diagnosis *diagnosis, const st
 
 static const char *name_rule(const struct diagnosis *diagnosis, const struct role *role)
 {
-    const struct member *member = podset_next(role->short_podset);
-    if (role->rule != RULE_VOLUMES)
-        return rule_phrase(role->rule);
-    const struct claim_use *use = member->claims.items;
-    FOR_EACH_IN_SCOPE (node, diagnosis, &role->podset->eligible->nodes) {
-        const struct claim_use *refused = volumes_choose(diagnosis->draft, member, node);
-        volumes_unchoose(diagnosis->draft, 0);
-        if (refused) {
-            use = refused;
-            break;
-        }
-    }
-    return arena_printf(diagnosis->arena, "%s the claim %s", use->volume ? "the volume of" : "a volume to be found for",
-                        symbol_text(use->name));
+    const struct rule *rule = rule_list[role->rule];
+    void *state = role->short_podset->states[role->rule];
+    if (!rule->explain)
+        return rule->phrase;
+    FOR_EACH_IN_SCOPE (node, diagnosis, &role->podset->eligible->nodes)
+        if (!rule->filter(state, node))
+            return rule->explain(state, node);
+    return rule->explain(state, bitset_next(&role->podset->eligible->nodes, 0));
 }
 
 static struct shortage judge_role(const struct diagnosis *diagnosis, const struct role *role)
@@ -216,10 +264,10 @@ static struct shortage judge_role(const struct diagnosis *diagnosis, const struc
         shortage.has = arena_printf(diagnosis->arena, "no node has %s", symbol_text(podset->unoffered));
         return shortage;
     }
-    struct supply supply = measure_supply(diagnosis, podset);
+    struct supply supply = {count_slots(diagnosis, role, podset->demands)};
     if (role->room < role->needed && role->rule && (supply.slots >= role->needed || role->room == 0)) {
-        bool of_storage = RULE_BIT(role->rule) & RULES_OF_STORAGE && diagnosis->draft->view == ROOM_VACANT;
-        shortage.cause = of_storage ? CAUSE_VOLUME : CAUSE_NO_ROOM;
+        shortage.of_rule = rule_list[role->rule]->cause && diagnosis->draft->view == ROOM_VACANT;
+        shortage.cause = shortage.of_rule ? rule_list[role->rule]->cause : CAUSE_NO_ROOM;
         shortage.has =
             arena_printf(diagnosis->arena, "%s, given %s", room_for(diagnosis, role->room), name_rule(diagnosis, role));
         shortage.hopeless = false;
@@ -247,9 +295,8 @@ static struct shortage judge_sums(const struct diagnosis *diagnosis)
     struct shortage shortage = {CAUSE_NONE};
     for (uint32_t dimension = 0; dimension < draft->columns.count && !shortage.cause; dimension++) {
         struct prices prices = prices_of_resource(diagnosis->arena, diagnosis->search, dimension);
-        int64_t wanted = goal_cheapest(diagnosis->search, &prices, none, left), free = 0;
-        FOR_EACH_IN_SCOPE (node, diagnosis, &usable)
-            free = saturating_add(free, resources_free(draft, dimension, node));
+        int64_t wanted = goal_cheapest(diagnosis->search, &prices, none, left),
+                free = sum_free(diagnosis, &usable, dimension).all;
         symbol resource = draft->indexes->cluster->columns[draft->columns.items[dimension]].name;
         if (wanted > free)
             shortage = (struct shortage){CAUSE_NO_ROOM, describe_all(diagnosis),
@@ -283,14 +330,13 @@ static struct shortage judge_subgroups(const struct diagnosis *diagnosis, const 
 static struct shortage judge_arrangements(const struct diagnosis *diagnosis)
 {
     g_autoptr(GString) text = g_string_new("no room for them all at once");
-    unsigned rules = diagnosis->draft->rules & ~(RULE_BIT(RULE_SOLE_CLAIM) | RULE_BIT(RULE_ATTACH_LIMITS));
+    unsigned rules = diagnosis->draft->rules;
     uint32_t named = 0;
-    for (enum rule rule = RULE_NONE + 1; rule < (enum rule)RULE_COUNT; rule++)
-        if (rules & RULE_BIT(rule)) {
-            g_string_append(text, named ? "" : ", given ");
-            words_append_separator(text, named++, __builtin_popcount(rules));
-            g_string_append(text, rule_phrase(rule));
-        }
+    RULES_FOR_EACH (id, rules) {
+        g_string_append(text, named ? "" : ", given ");
+        words_append_separator(text, named++, __builtin_popcount(rules));
+        g_string_append(text, rule_list[id]->phrase);
+    }
     return (struct shortage){CAUSE_NONE, describe_all(diagnosis), arena_string(diagnosis->arena, text->str)};
 }
 
@@ -302,7 +348,7 @@ struct shortage shortage_find(struct search *search, struct scope *scope)
     struct shortage shortage = {CAUSE_NONE};
     list_roles(&diagnosis);
     SLICE_FOR_EACH (role, diagnosis.roles)
-        if (!shortage.cause && role->needed && role->rule != RULE_SUBGROUP)
+        if (!shortage.cause && role->needed && !(role->rule && rule_list[role->rule]->cause == CAUSE_NO_DOMAIN))
             shortage = judge_role(&diagnosis, role);
     if (!shortage.cause)
         shortage = judge_sums(&diagnosis);

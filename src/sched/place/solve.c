@@ -4,7 +4,6 @@
 #include "sched/place/domains.h"
 #include "sched/place/exhaustive.h"
 #include "sched/place/greedy.h"
-#include "sched/rules/domain_counts.h"
 
 static bool try_greedy(struct search *search, struct scope *scope)
 {
@@ -18,7 +17,7 @@ static bool try_greedy(struct search *search, struct scope *scope)
 static bool is_greedy_exact(const struct draft *draft)
 {
     return draft->podsets.count == 1 && !draft->subgroups.count &&
-           !(draft->rules & ~(RULE_BIT(RULE_HOST_PORTS) | RULE_BIT(RULE_DISKS)));
+           draft->rules == rules_with(draft->rules, TRAIT_WITHIN_NODE);
 }
 
 static enum place_verdict try_exhaustively(struct search *search, struct arena *arena, node_list candidates)
@@ -32,7 +31,7 @@ static enum place_verdict try_exhaustively(struct search *search, struct arena *
     return verdict == PLACE_GAVE_UP && search_has_steps(search) ? search_sequences(search, &division) : verdict;
 }
 
-/* The first member fixes the domain for those that have affinity for it, and the greedy pass tries only one. */
+/* The first member fixes the domain for those that gather round it, and the greedy pass tries only one. */
 static enum place_verdict try_each_domain(struct search *search, struct scope *scope, const struct layout *layout,
                                           bool greedy_only)
 {
@@ -40,6 +39,8 @@ static enum place_verdict try_each_domain(struct search *search, struct scope *s
     struct domain_queue queue =
         domains_rank(search, scope, layout, search->draft->podsets, search->needed, TIGHTEST_FIRST);
     for (uint32_t domain; verdict != PLACE_FOUND && (domain = domains_next(&queue)) != NO_DOMAIN;) {
+        if (search_is_overdue(search))
+            return PLACE_GAVE_UP;
         struct scope inner = scope_of_domain(scope, layout, domain);
         verdict = verdict_either(verdict, solve(search, &inner, greedy_only));
     }
@@ -54,14 +55,6 @@ static bool lies_in_one(const struct scope *scope, const struct layout *layout)
     return false;
 }
 
-static const struct layout *first_attraction(const struct draft *draft)
-{
-    SLICE_FOR_EACH (podset, draft->podsets)
-        if ((*podset)->attractions.count)
-            return (*podset)->attractions.items[0].counts->layout;
-    return NULL;
-}
-
 enum place_verdict solve(struct search *search, struct scope *scope, bool greedy_only)
 {
     const struct draft *draft = search->draft;
@@ -69,11 +62,9 @@ enum place_verdict solve(struct search *search, struct scope *scope, bool greedy
         return PLACE_FOUND;
     if (is_greedy_exact(draft))
         return PLACE_IMPOSSIBLE;
-    const struct layout *near = first_attraction(draft);
-    if (near && !lies_in_one(scope, near)) {
-        bool confined = affinity_confinement(draft) == near;
-        enum place_verdict verdict = try_each_domain(search, scope, near, greedy_only || !confined);
-        if (verdict == PLACE_FOUND || confined)
+    if (search->near && !lies_in_one(scope, search->near)) {
+        enum place_verdict verdict = try_each_domain(search, scope, search->near, greedy_only || !search->confined);
+        if (verdict == PLACE_FOUND || search->confined)
             return verdict;
     }
     g_autoptr(owned_arena) arena = arena_create();

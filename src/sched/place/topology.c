@@ -2,6 +2,7 @@
 
 #include "sched/place/greedy.h"
 #include "sched/place/solve.h"
+#include "sched/rules/tiers.h"
 
 /* One domain that is hard to decide must leave steps for the others, and a preference for what is required. */
 enum { DOMAIN_RATION = 3, PREFERENCE_RATION = 8 };
@@ -52,6 +53,13 @@ static layout_list list_preferred(struct search *search, const struct wishes *wi
     return preferred;
 }
 
+/* Preferences are followed even with few searchSteps, but never at the cost of what is required. */
+static bool may_prefer(const struct search *search)
+{
+    enum { PREFERENCE_STEPS_MIN = 250000 };
+    return search_has_steps(search) || search->draft->steps < PREFERENCE_STEPS_MIN;
+}
+
 static bool advance_in(struct search *search, struct scope *scope, const struct layout *layout, uint32_t domain,
                        struct bitset *used)
 {
@@ -89,7 +97,7 @@ static bool gather(struct search *search, struct scope *scope, const struct layo
             met = advance_in(search, scope, layout, layout_domain(layout, pod->node->index), &used);
     const struct podset *main = search_main_podset(search, draft->podsets);
     struct domain_queue queue = domains_rank(search, scope, layout, draft->podsets, 1, ROOMIEST_FIRST);
-    for (uint32_t domain; !met && (domain = domains_next(&queue)) != NO_DOMAIN;) {
+    for (uint32_t domain; !met && may_prefer(search) && (domain = domains_next(&queue)) != NO_DOMAIN;) {
         bool may_be_last = domains_slots(search, layout, main)[domain] >= MIN(podset_left(main), goal_lack(search));
         met = (may_be_last && finish_in_one(search, scope, layout, &used)) ||
               advance_in(search, scope, layout, domain, &used);
@@ -109,15 +117,17 @@ static enum place_verdict narrow(const struct descent *descent, struct scope *sc
                                                                          : solve(search, scope, descent->greedy_only);
     const struct layout *layout = position < 0 ? descent->level : descent->required.items[position];
     uint32_t domain;
-    switch (domains_standing(search, layout, &domain)) {
-    case STANDS_APART: return PLACE_IMPOSSIBLE;
-    case STANDS_IN_ONE: return narrow(descent, &(struct scope){scope, layout, domain}, position + 1);
-    case STANDS_NOWHERE: break;
+    switch (domains_of_members(search, layout, &domain)) {
+    case IN_SEVERAL_DOMAINS: return PLACE_IMPOSSIBLE;
+    case IN_ONE_DOMAIN: return narrow(descent, &(struct scope){scope, layout, domain}, position + 1);
+    case IN_NO_DOMAIN: break;
     }
     enum place_verdict verdict = PLACE_IMPOSSIBLE;
     struct domain_queue queue =
         domains_rank(search, scope, layout, search->draft->podsets, search->needed, TIGHTEST_FIRST);
     while (verdict != PLACE_FOUND && (domain = domains_next(&queue)) != NO_DOMAIN) {
+        if (descent->level ? !may_prefer(search) : search_is_overdue(search))
+            return PLACE_GAVE_UP;
         uint64_t limit = search_ration(search, MIN(DOMAIN_RATION, queue.keys.count - queue.taken + 1));
         verdict = verdict_either(verdict, narrow(descent, &(struct scope){scope, layout, domain}, position + 1));
         search->step_limit = limit;

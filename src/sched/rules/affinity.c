@@ -1,74 +1,106 @@
 /* Required pod affinity: under each term's key, the node's domain must hold a pod that matches all the terms. While
  * there is no such pod anywhere, one that matches its own terms may go to any node that has the keys. */
-#include "sched/rules/domain_counts.h"
-#include "sched/rules/rules.h"
+#include "sched/rules/terms.h"
 
-void affinity_prepare(struct draft *draft, struct podset *podset)
+static bool concerns(const struct pod_spec *pod)
 {
-    SLICE_FOR_EACH (term, podset->shape->affinity)
-        terms_append(draft, &podset->attractions, domain_counts_of_terms(draft, podset->shape->affinity, term, false),
-                     podset);
+    return pod->shape->affinity.count;
 }
 
-static bool has_nobody_to_join(const struct podset *podset)
+static void *prepare(struct draft *draft, struct podset *podset)
 {
-    SLICE_FOR_EACH (term, podset->attractions)
+    struct podset_terms *own = ARENA_NEW(draft->arena, struct podset_terms, 1);
+    own->podset = podset;
+    SLICE_FOR_EACH (term, podset->shape->affinity) {
+        struct pod_query query = {.terms = podset->shape->affinity, .topology_key = term->topology_key};
+        *SLICE_APPEND(draft->arena, own->terms) = term_follow(draft, term_create(podset, query), true);
+        podset->follows = !own->terms.items[0].counts_own;
+    }
+    return own;
+}
+
+static bool has_nobody_to_join(const struct podset_terms *own)
+{
+    SLICE_FOR_EACH (term, own->terms)
         if (term->counts->total)
             return false;
     return true;
 }
 
-bool affinity_passes(struct draft *draft G_GNUC_UNUSED, const struct podset *podset, uint32_t node)
+static bool filter(void *state, uint32_t node)
 {
+    const struct podset_terms *own = state;
     bool joins = true;
-    SLICE_FOR_EACH (term, podset->attractions) {
+    SLICE_FOR_EACH (term, own->terms) {
         if (!domain_counts_covers(term->counts, node))
             return false;
         joins &= domain_counts_at(term->counts, node) > 0;
     }
-    return joins || (podset->attractions.items[0].matches_self && has_nobody_to_join(podset));
+    return joins || (!own->podset->follows && has_nobody_to_join(own));
 }
 
-static bool have_same_terms(const struct podset *a, const struct podset *b)
+static const struct podset_terms *terms_of(const struct podset *podset)
 {
-    return b->attractions.count && a->attractions.items[0].counts == b->attractions.items[0].counts;
+    return podset->rules & RULE_BIT(RULE_AFFINITY) ? podset->states[RULE_AFFINITY] : NULL;
 }
 
-bool affinity_is_settled(const struct draft *draft, const struct podset *podset)
+static bool have_same_terms(const struct podset_terms *a, const struct podset_terms *b)
 {
-    if (!podset->attractions.count)
-        return true;
+    return b && a->terms.items[0].counts == b->terms.items[0].counts;
+}
+
+static bool is_settled(void *state)
+{
+    const struct podset_terms *own = state;
+    struct draft *draft = own->podset->draft;
+    draft->steps += draft->podsets.count / 2;
     SLICE_FOR_EACH (other, draft->podsets)
-        if (podset_left(*other) && domain_counts_is_fed_by(podset->attractions.items[0].counts, *other) &&
-            (!have_same_terms(podset, *other) || has_nobody_to_join(podset)))
+        if (podset_left(*other) && term_counts(own->terms.items, *other) &&
+            (!have_same_terms(own, terms_of(*other)) || has_nobody_to_join(own)))
             return false;
     return true;
 }
 
-static bool follows_whoever_is_first(const struct draft *draft, const struct podset *podset,
-                                     const struct layout *layout)
+static bool follows_whoever_is_first(const struct podset_terms *own, const struct layout *layout)
 {
     bool has_layout = false;
-    SLICE_FOR_EACH (term, podset->attractions)
+    SLICE_FOR_EACH (term, own->terms)
         has_layout |= term->counts->layout == layout;
-    if (!has_layout || !has_nobody_to_join(podset))
+    if (!has_layout || !has_nobody_to_join(own))
         return false;
-    SLICE_FOR_EACH (other, draft->podsets)
-        if (podset_left(*other) && !domain_counts_is_fed_by(podset->attractions.items[0].counts, *other))
+    SLICE_FOR_EACH (other, own->podset->draft->podsets)
+        if (podset_left(*other) && !term_counts(own->terms.items, *other))
             return false;
     return true;
 }
 
-const struct layout *affinity_confinement(const struct draft *draft)
+static const struct layout *gathers_in(struct draft *draft, bool *confined)
 {
     const struct layout *layout = NULL;
+    struct tally seen = {0};
+    *confined = true;
     SLICE_FOR_EACH (podset, draft->podsets) {
-        if (!podset_left(*podset))
-            continue;
-        if (!layout && (*podset)->attractions.count)
-            layout = (*podset)->attractions.items[0].counts->layout;
-        if (!follows_whoever_is_first(draft, *podset, layout))
-            return NULL;
+        const struct podset_terms *own = terms_of(*podset);
+        if (!own) {
+            *confined &= !podset_left(*podset);
+        } else if (!(*tally_at(&seen, draft->arena, (uintptr_t)own->terms.items[0].counts))++) {
+            layout = layout ? layout : own->terms.items[0].counts->layout;
+            *confined = *confined && follows_whoever_is_first(own, layout);
+        }
     }
     return layout;
 }
+
+const struct rule affinity_rule = {
+    .name = "pod-affinity",
+    .phrase = "pod affinity",
+    .detail = "are not near a pod that its affinity asks for",
+    .traits = TRAIT_ORDERED,
+    .wakes_on = CHANGE_ARRIVAL | CHANGE_OBJECTS,
+    .concerns = concerns,
+    .prepare = prepare,
+    .filter = filter,
+    .node_key = podset_terms_node_key,
+    .is_settled = is_settled,
+    .gathers_in = gathers_in,
+};

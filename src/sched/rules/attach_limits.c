@@ -1,5 +1,5 @@
 /* A CSI driver attaches only so many distinct volumes to a node, as its CSINode says. */
-#include "sched/rules/rules.h"
+#include "sched/rules/volumes.h"
 
 static struct attachable attachable_volume(const struct volume_spec *volume)
 {
@@ -37,7 +37,8 @@ static void add_disks(struct attached *attached, const struct shape *shape)
 
 static void add_member(struct attached *attached, const struct member *member)
 {
-    SLICE_FOR_EACH (use, member->claims)
+    claim_list claims = member_claims(member);
+    SLICE_FOR_EACH (use, claims)
         add(attached, use->attachable);
     add_disks(attached, member->pod->spec->shape);
 }
@@ -56,7 +57,7 @@ static void add_pod(struct attached *attached, const struct cluster *cluster, co
 /* Volumes stay attached for a while after their pods have gone. */
 static void add_attachments(struct attached *attached, const struct indexes *indexes, const struct node *node)
 {
-    pointers attachments = storage_index_attachments(indexes->storage, node->name);
+    pointers attachments = storage_index_attachments(storage_of(indexes), node->name);
     SLICE_FOR_EACH (item, attachments) {
         const struct attachment_spec *attachment = *item;
         const struct volume_spec *volume =
@@ -113,14 +114,44 @@ static bool driver_allows(struct draft *draft, const struct member *member, cons
     return !spec || !spec->needed_on_node;
 }
 
-bool attach_limits_pass(struct draft *draft, const struct podset *podset, uint32_t node)
+static bool concerns(const struct pod_spec *pod)
 {
+    return pod->claims.count || pod->shape->disks.count;
+}
+
+static void *prepare(struct draft *draft G_GNUC_UNUSED, struct podset *podset)
+{
+    claim_list claims = member_claims(podset_next(podset));
+    bool attaches = false;
+    SLICE_FOR_EACH (use, claims)
+        attaches |= use->attachable.driver != SYMBOL_NONE;
+    SLICE_FOR_EACH (disk, podset->shape->disks)
+        attaches |= disk->driver != SYMBOL_NONE;
+    return attaches ? podset : NULL;
+}
+
+static bool filter(void *state, uint32_t node)
+{
+    const struct podset *podset = state;
     const struct member *member = podset_next(podset);
-    SLICE_FOR_EACH (use, member->claims)
-        if (!driver_allows(draft, member, draft_node_at(draft, node), use->attachable.driver))
+    claim_list claims = member_claims(member);
+    SLICE_FOR_EACH (use, claims)
+        if (!driver_allows(podset->draft, member, draft_node_at(podset->draft, node), use->attachable.driver))
             return false;
     SLICE_FOR_EACH (disk, podset->shape->disks)
-        if (!driver_allows(draft, member, draft_node_at(draft, node), disk->driver))
+        if (!driver_allows(podset->draft, member, draft_node_at(podset->draft, node), disk->driver))
             return false;
     return true;
 }
+
+const struct rule attach_limits_rule = {
+    .name = "attach-limits",
+    .phrase = "volume attach limits",
+    .detail = "can attach no more volumes",
+    .cause = CAUSE_VOLUME,
+    .wakes_on = CHANGE_OBJECTS,
+    .concerns = concerns,
+    .prepare = prepare,
+    .filter = filter,
+    .node_key = node_is_unique,
+};

@@ -1,8 +1,7 @@
 /* Two pods on one node cannot name the same inline disk, unless both can share it. */
 #include "sched/rules/neighbours.h"
-#include "sched/rules/rules.h"
 
-bool disks_clash(const struct shape *a, const struct shape *b)
+static bool disks_clash(const struct shape *a, const struct shape *b)
 {
     SLICE_FOR_EACH (second, b->disks)
         SLICE_FOR_EACH (first, a->disks)
@@ -11,7 +10,28 @@ bool disks_clash(const struct shape *a, const struct shape *b)
     return false;
 }
 
-bool disks_pass(struct draft *draft, const struct podset *podset, uint32_t node)
+static bool concerns(const struct pod_spec *pod)
 {
-    return !neighbours_clash(draft, podset, node, disks_clash);
+    return pod->shape->disks.count;
 }
+
+static bool filter(void *podset, uint32_t node)
+{
+    return !neighbours_clash(podset, node, disks_clash);
+}
+
+static uint32_t node_bound(void *podset, uint32_t node G_GNUC_UNUSED)
+{
+    const struct shape *shape = ((const struct podset *)podset)->shape;
+    return disks_clash(shape, shape) ? 1 : UINT32_MAX;
+}
+
+const struct rule disks_rule = {
+    .name = "disks",
+    .phrase = "inline disks",
+    .detail = "have one of its disks in use",
+    .traits = TRAIT_WITHIN_NODE,
+    .concerns = concerns,
+    .filter = filter,
+    .node_bound = node_bound,
+};

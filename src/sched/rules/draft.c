@@ -1,49 +1,39 @@
-#include "sched/rules/domain_counts.h"
-#include "sched/rules/rules.h"
+#include "sched/rules/resources.h"
 
-static const struct {
-    const char *name, *phrase, *detail;
-    bool (*passes)(struct draft *draft, const struct podset *podset, uint32_t node);
-} rules_table[RULE_COUNT] = {
-    [RULE_SUBGROUP] = {"subgroup-topology", "subgroup topology", "lie outside its subgroup's HyperNode",
-                       subgroup_passes},
-    [RULE_ANTI_AFFINITY] = {"pod-anti-affinity", "pod anti-affinity", "are barred by pod anti-affinity",
-                            anti_affinity_passes},
-    [RULE_HOST_PORTS] = {"host-ports", "host ports", "have one of its host ports in use", host_ports_pass},
-    [RULE_DISKS] = {"disks", "inline disks", "have one of its disks in use", disks_pass},
-    [RULE_SOLE_CLAIM] = {"read-write-once-pod", "a ReadWriteOncePod claim", "cannot share its ReadWriteOncePod claim",
-                         sole_claims_pass},
-    [RULE_VOLUMES] = {"volumes", "volumes", "have no volume for one of its claims", volumes_pass},
-    [RULE_ATTACH_LIMITS] = {"attach-limits", "volume attach limits", "can attach no more volumes", attach_limits_pass},
-    [RULE_AFFINITY] = {"pod-affinity", "pod affinity", "are not near a pod that its affinity asks for",
-                       affinity_passes},
-    [RULE_SPREAD] = {"topology-spread", "topology spread", "would break its topology spread", spread_passes},
-};
-
-const char *rule_name(enum rule rule)
+enum rule_id draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules)
 {
-    return rules_table[rule].name;
-}
-
-const char *rule_phrase(enum rule rule)
-{
-    return rules_table[rule].phrase;
-}
-
-const char *rule_detail(enum rule rule)
-{
-    return rules_table[rule].detail;
-}
-
-enum rule draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules)
-{
-    for (unsigned left = rules & podset->rules; left; left &= left - 1) {
-        enum rule rule = __builtin_ctz(left);
+    RULES_FOR_EACH (id, rules & podset->rules) {
         draft->steps++;
-        if (!rules_table[rule].passes(draft, podset, node))
-            return rule;
+        if (!rule_list[id]->filter(podset->states[id], node))
+            return id;
     }
     return RULE_NONE;
+}
+
+const struct layout *draft_layout(struct draft *draft, symbol key)
+{
+    struct layouts *layouts = draft->indexes->layouts;
+    uint64_t built = layouts_built(layouts);
+    const struct layout *layout = layouts_by_label(layouts, key);
+    draft->index_steps += (layouts_built(layouts) - built) * draft->indexes->live_nodes;
+    return layout;
+}
+
+uint64_t draft_sum_slots(struct draft *draft, slot_list slots, const struct layout *layout)
+{
+    uint64_t outside = 0;
+    draft->steps += slots.count / 2 + draft->domain_slots.capacity / 64;
+    tally_clear(&draft->domain_slots);
+    SLICE_FOR_EACH (slot, slots) {
+        uint32_t domain = layout_domain(layout, slot->node);
+        if (domain == NO_DOMAIN) {
+            outside += slot->count;
+        } else {
+            int32_t *sum = tally_at(&draft->domain_slots, draft->arena, domain);
+            *sum = MIN((int64_t)*sum + slot->count, INT32_MAX);
+        }
+    }
+    return outside;
 }
 
 struct node_use *draft_obtain_node_use(struct draft *draft, uint32_t node)
@@ -67,12 +57,15 @@ static void count_move(struct draft *draft, const struct move *move, int sign)
         if (draft->budget)
             draft->budget[demand->dimension] -= delta * demand->value;
     }
-    SLICE_FOR_EACH (counts, podset->feeds)
-        domain_counts_add(draft, *counts, move->node, delta);
-    if (podset->rules & RULE_BIT(RULE_SOLE_CLAIM))
-        claims_count(draft, podset->members.items[move->first], sign);
-    if (podset->subgroup)
-        subgroup_count(podset->subgroup, move->node, delta);
+    SLICE_FOR_EACH (counts, podset->counted_in)
+        domain_counts_add(*counts, move->node, delta);
+    draft->steps += podset->counted_in.count / 2;
+    struct subgroup *subgroup = podset->subgroup;
+    if (subgroup) {
+        subgroup->kind->whole.placed -= !minimum_lack(&subgroup->minimum);
+        subgroup->minimum.placed += delta;
+        subgroup->kind->whole.placed += !minimum_lack(&subgroup->minimum);
+    }
     if (podset->minimum)
         podset->minimum->placed += delta;
     podset->placed += delta;
@@ -83,10 +76,11 @@ static void make_move(struct draft *draft, struct podset *podset, uint32_t node,
 {
     struct node_use *node_use = draft_obtain_node_use(draft, node);
     struct move *move = SLICE_PUSH(draft->moves);
-    *move = (struct move){podset, node, podset->placed, count, draft->choices.count, node_use, node_use->latest};
+    *move = (struct move){podset, node, podset->placed, count, ++draft->serial, node_use, node_use->latest};
     node_use->latest = move;
-    if (podset->rules & RULE_BIT(RULE_VOLUMES))
-        volumes_choose(draft, podset_next(podset), node);
+    RULES_FOR_EACH (id, podset->rules)
+        if (rule_list[id]->assign)
+            rule_list[id]->assign(podset->states[id], node);
     count_move(draft, move, +1);
 }
 
@@ -112,7 +106,9 @@ void draft_undo(struct draft *draft, uint32_t move_count)
     while (draft->moves.count > move_count) {
         const struct move *move = &draft->moves.items[--draft->moves.count];
         count_move(draft, move, -1);
-        volumes_unchoose(draft, move->choices_before);
+        RULES_FOR_EACH (id, move->podset->rules)
+            if (rule_list[id]->unassign)
+                rule_list[id]->unassign(move->podset->states[id], move->node);
         move->node_use->latest = move->earlier;
     }
 }

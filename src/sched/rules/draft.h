@@ -6,51 +6,18 @@
 #include "base/tally.h"
 #include "sched/rules/eligible.h"
 
-/* The rules beyond eligibility and room, in the order in which they are checked. */
-enum rule {
-    RULE_NONE,
-    RULE_SUBGROUP,
-    RULE_ANTI_AFFINITY,
-    RULE_HOST_PORTS,
-    RULE_DISKS,
-    RULE_SOLE_CLAIM,
-    RULE_VOLUMES,
-    RULE_ATTACH_LIMITS,
-    RULE_AFFINITY,
-    RULE_SPREAD,
-};
-enum { RULE_COUNT = RULE_SPREAD + 1 };
-#define RULE_BIT(rule) (1U << (rule))
-/* Placing another member can open a node under these rules. Under all others it can only close one. */
-#define RULES_ORDERED (RULE_BIT(RULE_AFFINITY) | RULE_BIT(RULE_SPREAD))
-#define RULES_OF_STORAGE (RULE_BIT(RULE_SOLE_CLAIM) | RULE_BIT(RULE_VOLUMES) | RULE_BIT(RULE_ATTACH_LIMITS))
-#define RULES_ALL (~0U)
-
 /* Why a member can go nowhere at all. */
 struct member_error {
     enum cause cause; /* CAUSE_NONE if there is none. */
+    const char *name; /* Stable, as a rule's is. */
     const char *message;
-};
-
-/* What counts as one volume against a node's attach limit. */
-struct attachable {
-    symbol driver; /* SYMBOL_NONE if it counts against none. */
-    uint64_t id;
-};
-
-struct claim_use {
-    symbol name;
-    const struct claim_spec *claim;
-    const struct volume_spec *volume;       /* If it is bound. */
-    const struct storage_class_spec *class; /* If it is not. */
-    struct attachable attachable;
 };
 
 struct member {
     struct pod *pod;
     struct podset *podset;
-    uint32_t position;              /* In its podset. */
-    SLICE(struct claim_use) claims; /* The smallest first. */
+    uint32_t index, position; /* In the draft, and in its podset. */
+    uint64_t key;             /* Members of one shape and task are in one podset if their keys are equal. */
     struct subgroup *subgroup;
     struct member_error error;
 };
@@ -78,18 +45,23 @@ struct subgroup {
     bool stands, torn;      /* Some members are on nodes already; and they are not in one domain. */
 };
 
-/* Joins a podset to a count of the pods that one of its terms selects. */
+/* One of a podset's terms or constraints, with the counts of the pods that it selects. */
 struct term {
     struct domain_counts *counts;
-    bool matches_self; /* The podset's pods match the term. */
-    bool feeds;        /* And the count counts them. */
-    int32_t weight;
-    const struct spread_constraint *spread;
+    bool counts_own; /* The podset's own members are among them. */
+    int32_t weight;  /* Of a preference. */
 };
 typedef SLICE(struct term) term_list;
 
+/* Podsets of which a domain takes one member in all, and none if the counts have a pod there. */
+struct exclusive_set {
+    const struct domain_counts *counts;
+    podset_list podsets;
+};
+
 /* Members that no rule can tell apart. They are placed in their order, so the first `placed` are on nodes. */
 struct podset {
+    struct draft *draft;
     const struct shape *shape;
     symbol task;
     uint32_t index;
@@ -102,9 +74,12 @@ struct podset {
     int64_t accelerators;
     symbol unoffered; /* A resource that it asks for and no node has. */
 
-    unsigned rules; /* Those that apply. */
-    SLICE(struct domain_counts *) feeds;
-    term_list repulsions, attractions, spreads, preferences;
+    unsigned rules; /* Those that apply, */
+    void **states;  /* and by rule what it has prepared. */
+    bool ordered;   /* It matters when its members are placed: it has an ordered rule, or one counts them. */
+    bool follows;   /* Its members wait for others to be near. */
+    SLICE(struct domain_counts *) counted_in;
+    term_list preferences;
     struct minimum *minimum; /* Its task's, if that has a minimum. */
     struct subgroup *subgroup;
 };
@@ -113,7 +88,7 @@ struct podset {
 struct move {
     struct podset *podset;
     uint32_t node, first, count;
-    uint32_t choices_before;
+    uint64_t serial; /* No other move of the draft has it, or will. */
     struct node_use *node_use;
     const struct move *earlier; /* On the same node. */
 };
@@ -136,35 +111,38 @@ struct draft {
     int64_t *budget;    /* By dimension: what further members may request together. NULL for no limit. */
     SLICE(struct subgroup_kind) subgroup_kinds;
     SLICE(struct subgroup *) subgroups;
-    SLICE(struct domain_counts *) domain_counts;
-    struct tally count_numbers;
-    unsigned rules; /* Those that apply to any podset. */
+    SLICE(struct pod *) allocated; /* In the vacant view: the gang's members on nodes, which stay there. */
+    SLICE(struct exclusive_set) exclusive_sets;
+    SLICE(struct domain_counts *) counts;
+    struct tally count_numbers, followed_counts;
+    unsigned rules, ordered_rules; /* Those that apply to any podset. */
+    void **of_rule;                /* What each rule's `begin` has returned. */
+    bool unfinished;               /* It ran out of steps before every podset was prepared. */
 
     SLICE(struct move) moves;
     uint32_t placed;
     SLICE(struct node_use *) node_uses;
     struct tally node_use_numbers; /* By node, plus one. */
-    SLICE(struct volume_choice) choices;
-    struct tally storage_taken; /* By the address of a claim or volume: the number of its choice, plus one. */
-    struct tally claim_users;   /* By name: the members that use the claim, and */
-    struct tally claim_holders; /* those of them that are placed. */
+    struct tally domain_slots;
+    uint64_t serial;
     uint64_t steps;
+    uint64_t index_steps; /* Work that depends on what the indexes had at hand, and so is kept out of `steps`. */
 };
 
 struct draft *draft_create(struct arena *arena, struct indexes *indexes, const struct gang *gang,
                            struct pod *const *pods, uint32_t pod_count, enum room_view view);
 
 /* The first of the given rules that keeps the podset's next member off an eligible node, or RULE_NONE. */
-enum rule draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules);
+enum rule_id draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules);
 /* Puts up to `count` members on the node, as long as room and budget last and the given rules pass. Returns how many.
  */
 uint32_t draft_put(struct draft *draft, struct podset *podset, uint32_t node, uint32_t count, unsigned rules);
 void draft_undo(struct draft *draft, uint32_t move_count); /* Back to when it had made so many moves. */
 struct node_use *draft_obtain_node_use(struct draft *draft, uint32_t node);
 
-const char *rule_name(enum rule rule);   /* Stable, for programs: "host-ports". */
-const char *rule_phrase(enum rule rule); /* For sentences: "host ports". */
-const char *rule_detail(enum rule rule); /* After a count of nodes: "have one of its host ports in use". */
+const struct layout *draft_layout(struct draft *draft, symbol key);
+/* For a rule's bound: sums the slots into draft->domain_slots, and returns those on nodes that are in no domain. */
+uint64_t draft_sum_slots(struct draft *draft, slot_list slots, const struct layout *layout);
 
 static inline struct node_use *draft_node_use(const struct draft *draft, uint32_t node)
 {

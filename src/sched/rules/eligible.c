@@ -1,6 +1,9 @@
 #include "sched/rules/eligible.h"
 
+#include "base/saturate.h"
 #include "sched/rules/taints.h"
+
+enum { NODES_WORTH_A_SUM = 64 };
 
 struct eligibility {
     struct indexes *indexes;
@@ -58,6 +61,7 @@ void eligibility_trim(struct eligibility *eligibility, uint32_t kept)
         shape_release(entry->shape);
         bitset_free(&entry->nodes);
         bitset_free(&entry->discouraging);
+        g_free(entry->sums);
         g_free(entry);
     }
 }
@@ -84,15 +88,60 @@ void eligibility_note_node(struct eligibility *eligibility, const struct node *n
         judge(eligibility->indexes, entry, node);
 }
 
-struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape)
+/* Adds the fewest nodes that one of the requirements names by their labels, if any does. */
+static bool add_labelled(const struct indexes *indexes, requirements all, struct bitset *nodes)
+{
+    struct bitset fewest = {0}, these = {0};
+    bool found = false;
+    SLICE_FOR_EACH (requirement, all) {
+        if (requirement->op == MATCH_IN && layouts_find_nodes(indexes->layouts, requirement, &these) &&
+            (!found || bitset_count(&these) < bitset_count(&fewest))) {
+            bitset_copy(&fewest, &these);
+            found = true;
+        }
+        bitset_free(&these);
+    }
+    bitset_unite(nodes, &fewest);
+    bitset_free(&fewest);
+    return found;
+}
+
+static bool add_named(const struct indexes *indexes, requirements on_name, struct bitset *nodes)
+{
+    if (!on_name.count || on_name.items[0].op != MATCH_IN)
+        return false;
+    SLICE_FOR_EACH (name, on_name.items[0].values) {
+        const struct node *node = cluster_find_node(indexes->cluster, *name);
+        if (node)
+            bitset_put(nodes, node->index, true);
+    }
+    return true;
+}
+
+/* A shape that names its nodes need not be judged against the others. */
+static void list_candidates(const struct indexes *indexes, const struct shape *shape, struct bitset *nodes)
+{
+    bool named = shape->node_affinity.present;
+    SLICE_FOR_EACH (term, shape->node_affinity.any)
+        named = named && (add_named(indexes, term->on_name, nodes) || add_labelled(indexes, term->on_labels, nodes));
+    if (!named && !add_labelled(indexes, shape->node_labels, nodes))
+        bitset_copy(nodes, &indexes->cluster->live_nodes);
+}
+
+struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape, uint64_t *steps)
 {
     const struct indexes *indexes = eligibility->indexes;
     struct eligible *entry = g_hash_table_lookup(eligibility->by_digest, &shape->filter_digest);
     if (!entry) {
         entry = g_new(struct eligible, 1);
         *entry = (struct eligible){.shape = shape_retain(shape), .tag = ROOM_NO_TAG};
-        BITSET_FOR_EACH (node, &indexes->cluster->live_nodes)
+        struct bitset candidates = {0};
+        list_candidates(indexes, shape, &candidates);
+        BITSET_FOR_EACH (node, &candidates) {
             judge(indexes, entry, cluster_node(indexes->cluster, node));
+            *steps += 1 + shape->node_affinity.any.count;
+        }
+        bitset_free(&candidates);
         g_hash_table_insert(eligibility->by_digest, (gpointer)&shape->filter_digest, entry);
     }
     if (entry->tag == ROOM_NO_TAG && entry->misses > indexes->cluster->nodes->len) {
@@ -102,4 +151,22 @@ struct eligible *eligibility_get(struct eligibility *eligibility, const struct s
     list_remove(&eligibility->entries, &entry->link);
     list_append(&eligibility->entries, &entry->link);
     return entry;
+}
+
+struct free_sum eligible_free(const struct indexes *indexes, struct eligible *entry, enum room_view view, int column,
+                              uint64_t *steps)
+{
+    if (!entry->sums && entry->count > NODES_WORTH_A_SUM)
+        entry->sums = g_malloc0_n(RESOURCE_COLUMNS_MAX, sizeof *entry->sums);
+    struct free_sum *sum = entry->sums ? &entry->sums[column][view] : &(struct free_sum){0};
+    if (sum->version == room_index_version(indexes->rooms, view))
+        return *sum;
+    *sum = (struct free_sum){room_index_version(indexes->rooms, view)};
+    const int64_t *free = room_index_amounts(indexes->rooms, view, column);
+    BITSET_FOR_EACH (node, &entry->nodes) {
+        sum->all = saturating_add(sum->all, MAX(0, free[node]));
+        sum->largest = MAX(sum->largest, free[node]);
+    }
+    *steps += entry->count / 4;
+    return *sum;
 }

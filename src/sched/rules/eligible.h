@@ -16,6 +16,11 @@ enum exclusion {
 };
 enum exclusion eligible_exclusion(const struct indexes *indexes, const struct shape *shape, const struct node *node);
 
+struct free_sum {
+    uint64_t version; /* Of the room index. */
+    int64_t all, largest;
+};
+
 struct eligible {
     const struct shape *shape; /* One of those that share the entry. */
     struct bitset nodes;
@@ -23,6 +28,7 @@ struct eligible {
     uint32_t count, discouraging_count;
     int tag;         /* In the room index, once walks have met enough other nodes to make one worth its cost. */
     uint32_t misses; /* Other nodes met so far. */
+    struct free_sum (*sums)[ROOM_VIEW_COUNT]; /* By column, once they have been asked for. */
     struct link link;
 };
 
@@ -32,4 +38,8 @@ struct eligibility *eligibility_create(struct indexes *indexes);
 void eligibility_destroy(struct eligibility *eligibility);
 void eligibility_note_node(struct eligibility *eligibility, const struct node *node);
 void eligibility_trim(struct eligibility *eligibility, uint32_t kept); /* Drops the least recently used. */
-struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape); /* Until the next trim. */
+/* Valid until the next trim. Adds to `steps` the nodes that it had to read. */
+struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape, uint64_t *steps);
+/* What is free on the nodes, in all and at most. They are read only if room has changed since it was last asked. */
+struct free_sum eligible_free(const struct indexes *indexes, struct eligible *entry, enum room_view view, int column,
+                              uint64_t *steps);

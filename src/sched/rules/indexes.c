@@ -1,17 +1,14 @@
 #include "sched/rules/indexes.h"
 
 #include "sched/rules/eligible.h"
-#include "sched/rules/rules.h"
 
-enum { SPREAD_FIELDS_MAX = 256 };
+enum { COUNTS_KEPT_MAX = 128 };
 
 static void note_pod(void *context, const struct pod *pod, int delta)
 {
     struct indexes *indexes = context;
     pod_index_count(indexes->pods, pod, delta);
-    storage_index_count(indexes->storage, pod, delta);
-    if (pod->spec->shape->anti_affinity.count)
-        indexes->repelling_pods += delta;
+    count_index_note_pod(indexes->counts, pod, delta);
     if (pod->spec->resident)
         room_index_note(indexes->rooms, ROOM_VACANT, pod->node->index);
 }
@@ -28,18 +25,20 @@ static void note_node(void *context, const struct node *node, const struct node_
     struct indexes *indexes = context;
     room_index_note_node(indexes->rooms, node, old);
     layouts_note_node(indexes->layouts, node, old);
+    indexes->live_nodes += !old - !node->spec;
     bool were_declared = indexes->declaring_nodes;
     indexes->declaring_nodes += (node->spec && node->spec->declares_features) - (old && old->declares_features);
     if (were_declared != (indexes->declaring_nodes > 0))
         eligibility_trim(indexes->eligibility, 0);
     eligibility_note_node(indexes->eligibility, node);
-    g_hash_table_remove_all(indexes->spread_fields);
+    count_index_trim(indexes->counts, 0);
 }
 
 static void note_object(void *context, const struct object *old, const struct object *new)
 {
     struct indexes *indexes = context;
-    storage_index_note(indexes->storage, old, new);
+    if ((old ? old : new)->kind == OBJECT_NAMESPACE)
+        count_index_trim(indexes->counts, 0);
     if ((old ? old : new)->kind == OBJECT_HYPERNODE)
         layouts_note_hypernode(indexes->layouts, (const struct hypernode_spec *)old,
                                (const struct hypernode_spec *)new);
@@ -54,10 +53,11 @@ struct indexes *indexes_create(struct cluster *cluster, const struct policy *pol
         .rooms = room_index_create(cluster, policy),
         .layouts = layouts_create(cluster),
         .pods = pod_index_create(cluster),
-        .storage = storage_index_create(),
         .eligibility = eligibility_create(indexes),
-        .spread_fields = spread_fields_create(),
     };
+    indexes->counts = count_index_create(cluster, indexes->pods);
+    RULES_FOR_EACH (id, RULES_ALL)
+        indexes->of_rule[id] = rule_list[id]->create_index ? rule_list[id]->create_index(cluster) : NULL;
     cluster_observe(cluster, &(struct cluster_observer){
                                  .context = indexes,
                                  .pod_counted = note_pod,
@@ -70,9 +70,11 @@ struct indexes *indexes_create(struct cluster *cluster, const struct policy *pol
 
 void indexes_destroy(struct indexes *indexes)
 {
-    g_hash_table_unref(indexes->spread_fields);
+    RULES_FOR_EACH (id, RULES_ALL)
+        if (indexes->of_rule[id])
+            rule_list[id]->destroy_index(indexes->of_rule[id]);
     eligibility_destroy(indexes->eligibility);
-    storage_index_destroy(indexes->storage);
+    count_index_destroy(indexes->counts);
     pod_index_destroy(indexes->pods);
     layouts_destroy(indexes->layouts);
     room_index_destroy(indexes->rooms);
@@ -88,7 +90,5 @@ void indexes_policy_changed(struct indexes *indexes)
 void indexes_trim(struct indexes *indexes)
 {
     eligibility_trim(indexes->eligibility, ELIGIBLE_KEPT_MAX);
-    layouts_trim(indexes->layouts);
-    if (g_hash_table_size(indexes->spread_fields) > SPREAD_FIELDS_MAX)
-        g_hash_table_remove_all(indexes->spread_fields);
+    count_index_trim(indexes->counts, layouts_trim(indexes->layouts) ? 0 : COUNTS_KEPT_MAX);
 }

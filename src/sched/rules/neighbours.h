@@ -4,9 +4,10 @@
 #include "sched/rules/draft.h"
 
 /* Whether `clash` holds between the podset and a pod on the node, tentative members included. */
-static inline bool neighbours_clash(const struct draft *draft, const struct podset *podset, uint32_t node,
+static inline bool neighbours_clash(const struct podset *podset, uint32_t node,
                                     bool (*clash)(const struct shape *, const struct shape *))
 {
+    const struct draft *draft = podset->draft;
     for (const struct move *move = draft_latest_on(draft, node); move; move = move->earlier)
         if (clash(podset->shape, move->podset->shape))
             return true;

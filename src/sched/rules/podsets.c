@@ -1,75 +1,50 @@
 /* Sets up a draft: sorts the members into podsets, and has each rule prepare for them. */
 #include "base/hash.h"
-#include "sched/rules/domain_counts.h"
-#include "sched/rules/rules.h"
+#include "sched/rules/preferences.h"
+#include "sched/rules/resources.h"
+#include "sched/rules/terms.h"
 
-typedef SLICE(const struct shape *) shape_list;
+enum { SETUP_STEPS_MIN = 1000000 };
 
-static void add_member(struct draft *draft, struct member *member, struct pod *pod)
+static struct member_error find_error(struct arena *arena, const struct pod_spec *pod)
 {
-    const struct pod_spec *spec = pod->spec;
-    member->pod = pod;
-    *SLICE_PUSH(draft->members) = member;
-    if (spec->meta.problem) {
-        member->error.cause = CAUSE_INVALID;
-        member->error.message = arena_printf(draft->arena, "pod %s: %s", spec->meta.name, spec->meta.problem);
-    } else if (spec->shape->unsupported) {
-        member->error.cause = CAUSE_UNSUPPORTED;
-        member->error.message = arena_printf(draft->arena, "pod %s uses %s, which Muster does not support",
-                                             spec->meta.name, symbol_text(spec->shape->unsupported));
-    } else if (spec->claims.count) {
-        claims_resolve(draft, member);
+    if (pod->meta.problem)
+        return (struct member_error){CAUSE_INVALID, "invalid-pod",
+                                     arena_printf(arena, "pod %s: %s", pod->meta.name, pod->meta.problem)};
+    return (struct member_error){CAUSE_UNSUPPORTED, "unsupported",
+                                 arena_printf(arena, "pod %s uses %s, which Muster does not support", pod->meta.name,
+                                              symbol_text(pod->shape->unsupported))};
+}
+
+/* Returns whether any rule may apply. */
+static bool add_members(struct draft *draft, struct pod *const *pods, uint32_t count)
+{
+    bool constrained = draft->gang->spec && draft->gang->spec->subgroups.count;
+    struct member *members = ARENA_NEW(draft->arena, struct member, count);
+    SLICE_RESERVE(draft->arena, draft->members, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct pod_spec *pod = pods[i]->spec;
+        struct member *member = *SLICE_PUSH(draft->members) = &members[i];
+        member->pod = pods[i];
+        member->index = i;
+        if (pod->meta.problem || pod->shape->unsupported)
+            member->error = find_error(draft->arena, pod);
+        else
+            constrained = constrained || indexes_constrain(draft->indexes, pod);
     }
+    return constrained;
 }
 
-/* The members' shapes that have a term which selects pods. */
-static shape_list list_selecting_shapes(struct draft *draft)
-{
-    shape_list shapes = {0};
-    struct tally seen = {0};
-    SLICE_FOR_EACH (member, draft->members) {
-        const struct shape *shape = (*member)->pod->spec->shape;
-        if ((shape->affinity.count || shape->anti_affinity.count || shape->preferred_affinity.count ||
-             shape->spread.count) &&
-            !(*tally_at(&seen, draft->arena, (uintptr_t)shape))++)
-            *SLICE_APPEND(draft->arena, shapes) = shape;
-    }
-    return shapes;
-}
-
-static uint64_t fold_matches(uint64_t digest, affinity_terms terms, labels list)
-{
-    SLICE_FOR_EACH (term, terms)
-        digest = hash_fold(digest, selector_matches(&term->selector, list));
-    return digest;
-}
-
-/* Labels tell members apart only as far as some selector does: most differ in an index that nothing looks at. */
-static uint64_t digest_constraints(struct draft *draft, const struct member *member, shape_list selecting)
+static struct podset *obtain_podset(struct draft *draft, struct tally *numbers, const struct member *member)
 {
     const struct pod_spec *pod = member->pod->spec;
-    if (member->error.cause)
-        return member->error.cause;
-    uint64_t digest = anti_affinity_digest(draft->indexes, pod) + (uintptr_t)member->subgroup;
-    SLICE_FOR_EACH (shape, selecting) {
-        digest = fold_matches(digest, (*shape)->affinity, pod->labels);
-        digest = fold_matches(digest, (*shape)->anti_affinity, pod->labels);
-        digest = fold_matches(digest, (*shape)->preferred_affinity, pod->labels);
-        SLICE_FOR_EACH (spread, (*shape)->spread)
-            digest = hash_fold(digest, selector_matches(&spread->selector, pod->labels));
-    }
-    return member->claims.count ? hash_fold(digest, claims_digest(draft, member)) : digest;
-}
-
-static struct podset *obtain_podset(struct draft *draft, struct tally *numbers, const struct member *member,
-                                    uint64_t constraints)
-{
-    const struct pod_spec *pod = member->pod->spec;
-    uint64_t digest = pod->shape->digest + (pod->task || constraints ? hash_fold(constraints, pod->task) : 0);
-    int32_t *number = tally_at(numbers, draft->arena, digest);
+    uint64_t key = member->error.cause ? member->error.cause : member->key;
+    int32_t *number =
+        tally_at(numbers, draft->arena, pod->shape->digest + (pod->task || key ? hash_fold(key, pod->task) : 0));
     if (*number)
         return draft->podsets.items[*number - 1];
     struct podset *podset = ARENA_NEW(draft->arena, struct podset, 1);
+    podset->draft = draft;
     podset->shape = pod->shape;
     podset->task = pod->task;
     podset->index = draft->podsets.count;
@@ -84,11 +59,10 @@ static struct podset *obtain_podset(struct draft *draft, struct tally *numbers, 
 
 static void sort_into_podsets(struct draft *draft)
 {
-    shape_list selecting = list_selecting_shapes(draft);
     struct tally numbers = {0};
     SLICE_FOR_EACH (slot, draft->members) {
         struct member *member = *slot;
-        member->podset = obtain_podset(draft, &numbers, member, digest_constraints(draft, member, selecting));
+        member->podset = obtain_podset(draft, &numbers, member);
         member->position = member->podset->members.count++;
     }
     SLICE_FOR_EACH (podset, draft->podsets)
@@ -99,19 +73,46 @@ static void sort_into_podsets(struct draft *draft)
 
 static void prepare_rules(struct draft *draft, struct podset *podset)
 {
-    anti_affinity_prepare(draft, podset);
-    /* Pods to come may satisfy these, so they never make a gang hopeless. */
-    if (draft->view == ROOM_NOW) {
-        affinity_prepare(draft, podset);
-        spread_prepare(draft, podset);
-        preferences_prepare(draft, podset);
+    podset->states = ARENA_NEW(draft->arena, void *, RULE_COUNT);
+    RULES_FOR_EACH (id, rules_concerning(podset_pod(podset))) {
+        const struct rule *rule = rule_list[id];
+        /* Pods to come may satisfy an ordered rule, so it never makes a gang hopeless. */
+        bool ordered = rule->traits & TRAIT_ORDERED;
+        if (ordered && draft->view == ROOM_VACANT)
+            continue;
+        podset->states[id] = rule->prepare ? rule->prepare(draft, podset) : podset;
+        if (!podset->states[id])
+            continue;
+        podset->rules |= RULE_BIT(id);
+        podset->ordered |= ordered;
+        draft->rules |= RULE_BIT(id);
+        draft->ordered_rules |= ordered ? RULE_BIT(id) : 0;
     }
-    podset->rules = (podset->subgroup && podset->subgroup->kind->layout ? RULE_BIT(RULE_SUBGROUP) : 0) |
-                    (podset->shape->host_ports.count ? RULE_BIT(RULE_HOST_PORTS) : 0) |
-                    (podset->shape->disks.count ? RULE_BIT(RULE_DISKS) | RULE_BIT(RULE_ATTACH_LIMITS) : 0) |
-                    (podset_next(podset)->claims.count ? RULES_OF_STORAGE : 0) |
-                    (podset->attractions.count ? RULE_BIT(RULE_AFFINITY) : 0) |
-                    (podset->spreads.count ? RULE_BIT(RULE_SPREAD) : 0);
+}
+
+static void give_up_on(struct draft *draft, struct podset *podset)
+{
+    podset->eligible = ARENA_NEW(draft->arena, struct eligible, 1);
+    draft->unfinished |= !podset->closed;
+    for (uint32_t i = 0; i < podset->members.count && !podset->closed; i++)
+        podset->members.items[i]->error = (struct member_error){
+            CAUSE_SEARCH_GAVE_UP, "search-steps",
+            "its members have more different selectors and affinity terms than searchSteps lets Muster match"};
+    podset->closed = true;
+}
+
+static void prepare_podset(struct draft *draft, struct podset *podset)
+{
+    resources_prepare(draft, podset);
+    if (draft->index_steps > MAX(draft->indexes->policy->search_steps, SETUP_STEPS_MIN)) {
+        give_up_on(draft, podset);
+        return;
+    }
+    podset->eligible = eligibility_get(draft->indexes->eligibility, podset->shape, &draft->index_steps);
+    if (!podset->closed && draft->of_rule)
+        prepare_rules(draft, podset);
+    if (!podset->closed && draft->view == ROOM_NOW)
+        preferences_prepare(draft, podset);
 }
 
 struct draft *draft_create(struct arena *arena, struct indexes *indexes, const struct gang *gang,
@@ -124,30 +125,22 @@ struct draft *draft_create(struct arena *arena, struct indexes *indexes, const s
     draft->indexes = indexes;
     draft->gang = gang;
     draft->view = view;
-
-    struct member *members = ARENA_NEW(arena, struct member, pod_count);
-    size_t claim_count = 0;
-    SLICE_RESERVE(arena, draft->members, pod_count);
-    for (uint32_t i = 0; i < pod_count; i++) {
-        add_member(draft, &members[i], pods[i]);
-        claim_count += members[i].claims.count;
-    }
     SLICE_RESERVE(arena, draft->moves, pod_count);
-    SLICE_RESERVE(arena, draft->choices, claim_count);
-    subgroups_prepare(draft);
-    sort_into_podsets(draft);
+    if (view == ROOM_VACANT)
+        LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+            if (pod->node && !pod->removed && !pod->spec->resident)
+                *SLICE_APPEND(arena, draft->allocated) = pod;
 
-    SLICE_FOR_EACH (podset, draft->podsets) {
-        (*podset)->eligible = eligibility_get(indexes->eligibility, (*podset)->shape);
-        resources_prepare(draft, *podset);
-        if (!(*podset)->closed)
-            prepare_rules(draft, *podset);
+    if (add_members(draft, pods, pod_count)) {
+        draft->of_rule = ARENA_NEW(arena, void *, RULE_COUNT);
+        RULES_FOR_EACH (id, RULES_ALL)
+            draft->of_rule[id] = rule_list[id]->begin ? rule_list[id]->begin(draft) : NULL;
     }
-    SLICE_FOR_EACH (podset, draft->podsets) {
-        (*podset)->rules |=
-            (*podset)->repulsions.count ? RULE_BIT(RULE_ANTI_AFFINITY) : 0; /* Other podsets add to them. */
-        draft->rules |= (*podset)->rules;
-    }
-    resources_charge_standing(draft);
+    terms_tell_members_apart(draft);
+    sort_into_podsets(draft);
+    SLICE_FOR_EACH (podset, draft->podsets)
+        prepare_podset(draft, *podset);
+    count_index_settle(indexes->counts);
+    resources_charge_allocated(draft);
     return draft;
 }

@@ -1,5 +1,7 @@
 /* A node takes a pod if it has free what the pod asks for. What the pod does not ask for is not looked at. */
-#include "sched/rules/rules.h"
+#include "sched/rules/resources.h"
+
+enum { FEW_NODES = 32 }; /* So few are found sooner without the room index. */
 
 static uint32_t obtain_dimension(struct draft *draft, int column)
 {
@@ -32,12 +34,11 @@ void resources_prepare(struct draft *draft, struct podset *podset)
     }
 }
 
-void resources_charge_standing(struct draft *draft)
+void resources_charge_allocated(struct draft *draft)
 {
-    if (draft->view != ROOM_VACANT)
-        return;
-    LIST_FOR_EACH (struct pod, pod, &draft->gang->members, gang_link) {
-        if (!pod_is_allocated(pod) || pod->removed || pod->spec->resident)
+    SLICE_FOR_EACH (item, draft->allocated) {
+        const struct pod *pod = *item;
+        if (!pod_is_allocated(pod))
             continue;
         struct node_use *node_use = draft_obtain_node_use(draft, pod->node->index);
         for (uint32_t dimension = 0; dimension < draft->columns.count; dimension++) {
@@ -113,13 +114,13 @@ uint32_t resources_affordable(const struct draft *draft, const struct podset *po
     return count;
 }
 
-/* What the index lets through in vain depends on its history, so only nodes that pass count as steps. */
+/* What the index lets through in vain depends on its history, so only nodes that pass, or have members, are steps. */
 bool resources_visit(struct draft *draft, const struct podset *podset, const struct room_walk *walk, uint32_t node)
 {
     uint32_t slots = bitset_has(&podset->eligible->nodes, node) ? resources_slots(draft, podset, node, walk->most) : 0;
     if (slots && walk->sparing)
         slots = sparing_slots(draft, podset, node, slots);
-    draft->steps += slots > 0;
+    draft->steps += slots || draft_node_use(draft, node);
     return slots && walk->visit(walk->context, node, slots);
 }
 
@@ -136,16 +137,41 @@ static bool visit_indexed(void *context, uint32_t node)
     return resources_visit(walking->draft, walking->podset, walking->walk, node);
 }
 
+static void walk_few(struct draft *draft, const struct podset *podset, const struct room_walk *walk)
+{
+    uint32_t nodes[FEW_NODES], count = 0;
+    uint64_t ranks[FEW_NODES];
+    BITSET_FOR_EACH (node, &podset->eligible->nodes) {
+        uint64_t rank = room_index_rank(draft->indexes->rooms, draft->view, node);
+        if (rank < walk->from || !resources_fit_alone(podset, node))
+            continue;
+        uint32_t at = count++;
+        for (; at > 0 && ranks[at - 1] > rank; at--) {
+            ranks[at] = ranks[at - 1];
+            nodes[at] = nodes[at - 1];
+        }
+        ranks[at] = rank;
+        nodes[at] = node;
+    }
+    for (uint32_t i = 0; i < count && !resources_visit(draft, podset, walk, nodes[i]);)
+        i++;
+}
+
 void resources_walk(struct draft *draft, const struct podset *podset, const struct room_walk *walk)
 {
-    if (podset->unoffered || !podset->eligible->count)
+    if (podset->unoffered)
         return;
+    if (podset->eligible->count <= FEW_NODES && podset->eligible->count < draft->indexes->live_nodes / 4) {
+        walk_few(draft, podset, walk);
+        return;
+    }
     room_index_walk(draft->indexes->rooms, &(struct room_query){
                                                .view = draft->view,
                                                .demands = podset->demands,
                                                .accelerators = podset->accelerators,
                                                .sparing = walk->sparing,
                                                .tag = podset->eligible->tag,
+                                               .from = walk->from,
                                                .visit = visit_indexed,
                                                .context = &(struct walking){draft, podset, walk},
                                            });

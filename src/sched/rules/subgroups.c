@@ -1,20 +1,8 @@
 /* Volcano's subGroupPolicy: members that share the values of some labels start together or not at all, and may have to
  * stay under one HyperNode. */
 #include "base/hash.h"
-#include "model/index/hypernodes.h"
-#include "sched/rules/rules.h"
-
-int32_t tiers_highest(struct indexes *indexes, const struct tier_limit *limit)
-{
-    if (limit->highest_tier_name)
-        return hypernodes_tier_named(layouts_hypernodes(indexes->layouts), limit->highest_tier_name);
-    return limit->highest_tier < 0 ? INT32_MAX : limit->highest_tier;
-}
-
-const struct layout *tiers_layout(struct indexes *indexes, const struct tier_limit *limit)
-{
-    return limit->present && limit->hard ? layouts_by_tier(indexes->layouts, tiers_highest(indexes, limit)) : NULL;
-}
+#include "sched/rules/draft.h"
+#include "sched/rules/tiers.h"
 
 static bool digest_membership(const struct subgroup_policy *policy, labels list, uint64_t *digest)
 {
@@ -66,7 +54,7 @@ static void judge_subgroup(struct draft *draft, const struct subgroup *subgroup)
         return;
     const char *name = symbol_text(subgroup->kind->policy->name),
                *pod = subgroup->members.items[0]->pod->spec->meta.name;
-    struct member_error error = {CAUSE_NO_DOMAIN};
+    struct member_error error = {CAUSE_NO_DOMAIN, "subgroup"};
     if (subgroup->torn) {
         error.message = arena_printf(
             draft->arena, "pod %s is in a subgroup %s whose bound members are not in one HyperNode", pod, name);
@@ -80,11 +68,11 @@ static void judge_subgroup(struct draft *draft, const struct subgroup *subgroup)
             (*member)->error = error;
 }
 
-void subgroups_prepare(struct draft *draft)
+static void *begin(struct draft *draft)
 {
     const struct group_spec *spec = draft->gang->spec;
     if (!spec || !spec->subgroups.count)
-        return;
+        return NULL;
     SLICE_RESERVE(draft->arena, draft->subgroup_kinds, spec->subgroups.count);
     SLICE_FOR_EACH (policy, spec->subgroups)
         *SLICE_PUSH(draft->subgroup_kinds) = (struct subgroup_kind){
@@ -92,6 +80,7 @@ void subgroups_prepare(struct draft *draft)
     struct tally numbers = {0};
     SLICE_FOR_EACH (member, draft->members) {
         struct subgroup *subgroup = (*member)->subgroup = find_subgroup(draft, &numbers, (*member)->pod);
+        (*member)->key += hash_fold(0, (uintptr_t)subgroup);
         if (subgroup)
             *SLICE_APPEND(draft->arena, subgroup->members) = *member;
     }
@@ -103,20 +92,56 @@ void subgroups_prepare(struct draft *draft)
     }
     SLICE_FOR_EACH (subgroup, draft->subgroups)
         judge_subgroup(draft, *subgroup);
+    return NULL;
 }
 
-void subgroup_count(struct subgroup *subgroup, uint32_t node, int32_t delta)
+static void *prepare(struct draft *draft G_GNUC_UNUSED, struct podset *podset)
 {
-    subgroup->kind->whole.placed -= !minimum_lack(&subgroup->minimum);
-    subgroup->minimum.placed += delta;
-    subgroup->kind->whole.placed += !minimum_lack(&subgroup->minimum);
-    if (subgroup->kind->layout && !subgroup->stands)
-        subgroup->domain = subgroup->minimum.placed ? layout_domain(subgroup->kind->layout, node) : NO_DOMAIN;
+    return podset->subgroup && podset->subgroup->kind->layout ? podset : NULL;
 }
 
-bool subgroup_passes(struct draft *draft G_GNUC_UNUSED, const struct podset *podset, uint32_t node)
+static struct subgroup *subgroup_of(const struct podset *podset)
 {
-    const struct subgroup *subgroup = podset->subgroup;
+    return podset->subgroup;
+}
+
+static bool filter(void *podset, uint32_t node)
+{
+    const struct subgroup *subgroup = subgroup_of(podset);
     uint32_t domain = layout_domain(subgroup->kind->layout, node);
-    return domain != NO_DOMAIN && (subgroup->domain == NO_DOMAIN || subgroup->domain == domain);
+    return domain != NO_DOMAIN && ((!subgroup->stands && !subgroup->minimum.placed) || subgroup->domain == domain);
 }
+
+static void assign(void *podset, uint32_t node)
+{
+    subgroup_of(podset)->domain = layout_domain(subgroup_of(podset)->kind->layout, node);
+}
+
+static uint64_t node_key(void *podset, uint32_t node)
+{
+    return layout_likeness(subgroup_of(podset)->kind->layout, node);
+}
+
+static uint64_t bound(void *podset, slot_list slots)
+{
+    struct draft *draft = ((struct podset *)podset)->draft;
+    int32_t most = 0;
+    draft_sum_slots(draft, slots, subgroup_of(podset)->kind->layout);
+    TALLY_FOR_EACH (entry, &draft->domain_slots)
+        most = MAX(most, entry->value);
+    return most;
+}
+
+const struct rule subgroups_rule = {
+    .name = "subgroup-topology",
+    .phrase = "subgroup topology",
+    .detail = "lie outside its subgroup's HyperNode",
+    .cause = CAUSE_NO_DOMAIN,
+    .wakes_on = CHANGE_OBJECTS,
+    .begin = begin,
+    .prepare = prepare,
+    .filter = filter,
+    .assign = assign,
+    .node_key = node_key,
+    .bound = bound,
+};

@@ -1,6 +1,8 @@
 /* A node must reach each bound volume of the pod. For each claim that waits for its first consumer it must reach a free
  * volume that suits, or else be a node for which one can be provisioned. */
-#include "sched/rules/rules.h"
+#include "sched/rules/volumes.h"
+
+#include "base/hash.h"
 
 #include <string.h>
 
@@ -75,13 +77,14 @@ static bool is_free_for(const struct draft *draft, const struct volume_spec *vol
 {
     return could_hold(volume, claim) && !(claim->access_modes & ~volume->access_modes) &&
            (!claim->selector.present || selector_matches(&claim->selector, volume->labels)) &&
-           !tally_get(&draft->storage_taken, (uintptr_t)volume) &&
-           !storage_index_is_spoken_for(draft->indexes->storage, volume);
+           !tally_get(&gang_claims(draft)->taken, (uintptr_t)volume) &&
+           !storage_index_is_spoken_for(storage_of(draft->indexes), volume);
 }
 
 static bool consider_volume(void *context, const void *volume)
 {
     struct matching *matching = context;
+    matching->draft->index_steps++;
     if (is_free_for(matching->draft, volume, matching->claim) && has_affinity_for(volume, matching->node))
         keep_smallest(matching, volume);
     return false;
@@ -89,7 +92,7 @@ static bool consider_volume(void *context, const void *volume)
 
 static const struct volume_spec *find_static(struct draft *draft, const struct claim_use *use, labels node)
 {
-    const struct storage_index *storage = draft->indexes->storage;
+    const struct storage_index *storage = storage_of(draft->indexes);
     struct matching matching = {draft, use->claim, node};
     pointers promised = storage_index_promised(storage, use->claim->meta.namespace, use->name);
     SLICE_FOR_EACH (volume, promised)
@@ -123,7 +126,7 @@ static bool can_provision(struct draft *draft, const struct claim_use *use, labe
         cluster_find(draft->indexes->cluster, OBJECT_CSI_DRIVER, SYMBOL_NONE, provisioner);
     if (!driver || !driver->publishes_capacity)
         return !driver || !driver->meta.problem;
-    return storage_index_visit_capacities(draft->indexes->storage, use->claim->storage_class, node, has_capacity,
+    return storage_index_visit_capacities(storage_of(draft->indexes), use->claim->storage_class, node, has_capacity,
                                           &(struct matching){draft, use->claim, node});
 }
 
@@ -140,18 +143,19 @@ static bool serves(struct draft *draft, const struct claim_use *use, const struc
 
 static void mark_choice(struct draft *draft, const struct volume_choice *choice, int32_t number)
 {
-    *tally_at(&draft->storage_taken, draft->arena, (uintptr_t)choice->claim) = number;
+    *tally_at(&gang_claims(draft)->taken, draft->arena, (uintptr_t)choice->claim) = number;
     if (choice->volume)
-        *tally_at(&draft->storage_taken, draft->arena, (uintptr_t)choice->volume) = number;
+        *tally_at(&gang_claims(draft)->taken, draft->arena, (uintptr_t)choice->volume) = number;
 }
 
-static bool choose(struct draft *draft, const struct claim_use *use, const struct node *node)
+static bool choose(struct draft *draft, const struct member *member, const struct claim_use *use,
+                   const struct node *node)
 {
     const struct claim_spec *claim = use->claim;
-    int32_t number = tally_get(&draft->storage_taken, (uintptr_t)claim);
+    int32_t number = tally_get(&gang_claims(draft)->taken, (uintptr_t)claim);
     if (number)
-        return serves(draft, use, &draft->choices.items[number - 1], node);
-    const struct assumed_volume *assumed = storage_index_assumed(draft->indexes->storage, claim);
+        return serves(draft, use, &gang_claims(draft)->choices.items[number - 1].volume, node);
+    const struct assumed_volume *assumed = storage_index_assumed(storage_of(draft->indexes), claim);
     if (assumed) /* Another gang shares the claim, and has chosen for it. */
         return serves(draft, use, &assumed->choice, node);
     if (claim->selected_node && claim->selected_node != node->name && !claim_spans_nodes(claim))
@@ -159,53 +163,112 @@ static bool choose(struct draft *draft, const struct claim_use *use, const struc
     const struct volume_spec *volume = claim->selected_node ? NULL : find_static(draft, use, node->spec->labels);
     if (!volume && !can_provision(draft, use, node->spec->labels))
         return false;
-    struct volume_choice *choice = SLICE_PUSH(draft->choices);
-    *choice = (struct volume_choice){claim, volume, claim->selected_node ? claim->selected_node : node->name};
-    mark_choice(draft, choice, draft->choices.count);
+    struct effect *write = SLICE_PUSH(gang_claims(draft)->choices);
+    *write = (struct effect){EFFECT_BIND_VOLUME, .pod = member->pod->spec,
+                             .volume = {claim, volume, claim->selected_node ? claim->selected_node : node->name}};
+    mark_choice(draft, &write->volume, gang_claims(draft)->choices.count);
     return true;
 }
 
-const struct claim_use *volumes_choose(struct draft *draft, const struct member *member, uint32_t node)
+/* Makes the choices for the next member's unbound claims. Returns the first that cannot be had on the node, if any. */
+static const struct claim_use *choose_all(const struct podset *podset, uint32_t node)
 {
     enum { STEPS_PER_CLAIM = 4 };
-    const struct node *candidate = draft_node_at(draft, node);
-    uint32_t before = draft->choices.count;
-    SLICE_FOR_EACH (use, member->claims) {
-        draft->steps += STEPS_PER_CLAIM;
-        if (use->volume ? !volume_reaches(use->volume, candidate->spec) : !choose(draft, use, candidate)) {
-            volumes_unchoose(draft, before);
+    const struct node *candidate = draft_node_at(podset->draft, node);
+    claim_list claims = member_claims(podset_next(podset));
+    SLICE_FOR_EACH (use, claims) {
+        podset->draft->steps += STEPS_PER_CLAIM;
+        if (use->volume ? !volume_reaches(use->volume, candidate->spec)
+                        : !choose(podset->draft, podset_next(podset), use, candidate))
             return use;
-        }
     }
     return NULL;
 }
 
-void volumes_unchoose(struct draft *draft, uint32_t choice_count)
+static void assign(void *podset, uint32_t node)
 {
-    while (draft->choices.count > choice_count)
-        mark_choice(draft, &draft->choices.items[--draft->choices.count], 0);
+    choose_all(podset, node);
 }
 
-bool volumes_pass(struct draft *draft, const struct podset *podset, uint32_t node)
+static void unassign(void *state, uint32_t node G_GNUC_UNUSED)
 {
-    uint32_t before = draft->choices.count;
-    bool passes = !volumes_choose(draft, podset_next(podset), node);
-    volumes_unchoose(draft, before);
+    const struct podset *podset = state;
+    struct gang_claims *gang = gang_claims(podset->draft);
+    while (gang->choices.count && gang->choices.items[gang->choices.count - 1].pod == podset_next(podset)->pod->spec)
+        mark_choice(podset->draft, &gang->choices.items[--gang->choices.count].volume, 0);
+}
+
+static bool filter(void *podset, uint32_t node)
+{
+    bool passes = !choose_all(podset, node);
+    unassign(podset, node);
     return passes;
 }
 
-uint32_t volumes_supply(const struct draft *draft, const struct podset *podset)
+static const char *explain(void *state, uint32_t node)
 {
-    const struct member *member = podset_next(podset);
+    const struct podset *podset = state;
+    const struct claim_use *use = choose_all(podset, node);
+    unassign(state, node);
+    use = use ? use : member_claims(podset_next(podset)).items;
+    return arena_printf(podset->draft->arena, "%s the claim %s",
+                        use->volume ? "the volume of" : "a volume to be found for", symbol_text(use->name));
+}
+
+/* Without a provisioner, each member needs a free volume of its own. */
+static uint64_t bound(void *state, slot_list slots G_GNUC_UNUSED)
+{
+    const struct podset *podset = state;
+    struct draft *draft = podset->draft;
+    claim_list claims = member_claims(podset_next(podset));
     uint32_t supply = podset_left(podset);
-    SLICE_FOR_EACH (use, member->claims) {
-        if (use->volume || has_provisioner(use->class) || !claim_is_anonymous(draft, use))
+    SLICE_FOR_EACH (use, claims) {
+        if (use->volume || has_provisioner(use->class) || !claim_is_anonymous(draft, gang_claims(draft), use))
             continue;
-        pointers volumes = storage_index_unclaimed(draft->indexes->storage, use->claim->storage_class);
+        pointers volumes = storage_index_unclaimed(storage_of(draft->indexes), use->claim->storage_class);
         uint32_t count = 0;
-        for (uint32_t i = 0; i < volumes.count && count < supply; i++)
+        for (uint32_t i = 0; i < volumes.count && count < supply; i++, draft->index_steps++)
             count += is_free_for(draft, volumes.items[i], use->claim);
         supply = count;
     }
     return supply;
 }
+
+static uint64_t digest(const struct pod_spec *pod)
+{
+    uint64_t names = 0;
+    SLICE_FOR_EACH (claim, pod->claims)
+        names = hash_fold(names, claim->name);
+    return names;
+}
+
+static void *create_index(struct cluster *cluster)
+{
+    return storage_index_create(cluster);
+}
+
+static void destroy_index(void *index)
+{
+    storage_index_destroy(index);
+}
+
+const struct rule volumes_rule = {
+    .name = "volumes",
+    .phrase = "volumes",
+    .detail = "have no volume for one of its claims",
+    .cause = CAUSE_VOLUME,
+    .traits = TRAIT_SCARCE,
+    .wakes_on = CHANGE_OBJECTS,
+    .concerns = pod_has_claims,
+    .digest = digest,
+    .create_index = create_index,
+    .destroy_index = destroy_index,
+    .begin = claims_resolve,
+    .filter = filter,
+    .assign = assign,
+    .unassign = unassign,
+    .explain = explain,
+    .node_key = node_is_unique,
+    .bound = bound,
+    .prebind = &volume_prebind,
+};

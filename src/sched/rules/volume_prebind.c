@@ -1,25 +1,22 @@
 /* Follows the volumes of a pod that has its node and waits to be bound. */
-#include "sched/place/search.h"
+#include "sched/rules/volumes.h"
 
 #include <string.h>
 
-bool placer_needs_prebind(struct placer *placer G_GNUC_UNUSED, const struct placement *placement)
+static void list_writes(struct draft *draft, effect_list *writes)
 {
-    SLICE_FOR_EACH (assignment, placement->assignments)
-        if (assignment->pod->spec->claims.count)
-            return true;
-    return false;
+    SLICE_FOR_EACH (choice, gang_claims(draft)->choices)
+        *SLICE_APPEND(draft->arena, *writes) = *choice;
 }
 
-effect_list placer_begin_prebind(struct placer *placer, const struct placement *placement)
+static void assume(struct indexes *indexes, const struct effect *write)
 {
-    SLICE_FOR_EACH (write, placement->writes)
-        storage_index_assume(placer->indexes->storage, &write->volume);
-    return placement->writes;
+    if (write->kind == EFFECT_BIND_VOLUME)
+        storage_index_assume(storage_of(indexes), &write->volume);
 }
 
-bool placer_explain_failed_write(struct placer *placer G_GNUC_UNUSED, const struct pod_spec *pod,
-                                 const struct object *object, const char *message, struct reason *reason)
+static bool explain_failed_write(const struct pod_spec *pod, const struct object *object, const char *message,
+                                 struct reason *reason)
 {
     SLICE_FOR_EACH (claim, pod->claims)
         if (object->kind == OBJECT_CLAIM && object->namespace == pod->meta.namespace &&
@@ -41,7 +38,7 @@ static bool belongs_to(const struct pod_spec *pod, const struct gang *gang)
 /* Another gang may be waiting for the same claim. */
 static bool is_awaited_by_another(const struct indexes *indexes, const struct pod_spec *pod, symbol claim)
 {
-    pointers users = storage_index_users(indexes->storage, pod->meta.namespace, claim);
+    pointers users = storage_index_users(storage_of(indexes), pod->meta.namespace, claim);
     SLICE_FOR_EACH (item, users) {
         const struct pod *user = *item;
         if (user->binding == BINDING_RESERVED && !belongs_to(pod, user->gang))
@@ -50,11 +47,11 @@ static bool is_awaited_by_another(const struct indexes *indexes, const struct po
     return false;
 }
 
-void placer_release_prebind(struct placer *placer, const struct pod_spec *pod)
+static void release(struct indexes *indexes, const struct pod_spec *pod)
 {
     SLICE_FOR_EACH (claim, pod->claims)
-        if (!is_awaited_by_another(placer->indexes, pod, claim->name))
-            storage_index_forget(placer->indexes->storage, pod->meta.namespace, claim->name);
+        if (!is_awaited_by_another(indexes, pod, claim->name))
+            storage_index_forget(storage_of(indexes), pod->meta.namespace, claim->name);
 }
 
 struct state {
@@ -93,7 +90,7 @@ static struct state judge(const struct indexes *indexes, const struct pod *pod, 
         return (struct state){PREBIND_FAILED, "can no longer be used"};
     if (claim->volume && claim->bind_completed)
         return judge_bound(indexes, claim, pod->node);
-    const struct assumed_volume *assumed = storage_index_assumed(indexes->storage, claim);
+    const struct assumed_volume *assumed = storage_index_assumed(storage_of(indexes), claim);
     if (assumed && strcmp(assumed->choice.claim->meta.uid, claim->meta.uid) != 0)
         return (struct state){PREBIND_FAILED, "has been replaced"};
     if (assumed && assumed->choice.volume)
@@ -104,11 +101,11 @@ static struct state judge(const struct indexes *indexes, const struct pod *pod, 
     return (struct state){PREBIND_PENDING, "is being provisioned"};
 }
 
-enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod, struct reason *reason)
+static enum readiness check(struct indexes *indexes, const struct pod *pod, struct reason *reason)
 {
     enum readiness progress = PREBIND_READY;
     SLICE_FOR_EACH (claim, pod->spec->claims) {
-        struct state state = judge(placer->indexes, pod, claim->name);
+        struct state state = judge(indexes, pod, claim->name);
         if (state.progress <= progress)
             continue;
         progress = state.progress;
@@ -117,3 +114,5 @@ enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod
     }
     return progress;
 }
+
+const struct rule_prebind volume_prebind = {list_writes, assume, check, explain_failed_write, release};

@@ -1,6 +1,6 @@
-/* A pod's claims: whether they let it go anywhere at all, and ReadWriteOncePod. */
+/* A pod's claims: whether they let it go anywhere at all, and whether they tell it from other members. */
 #include "base/hash.h"
-#include "sched/rules/rules.h"
+#include "sched/rules/volumes.h"
 
 #include <string.h>
 
@@ -30,7 +30,7 @@ static const char *resolve_unbound(struct draft *draft, struct claim_use *use)
 
 static bool is_in_use(const struct draft *draft, const struct claim_use *use)
 {
-    pointers users = storage_index_users(draft->indexes->storage, use->claim->meta.namespace, use->name);
+    pointers users = storage_index_users(storage_of(draft->indexes), use->claim->meta.namespace, use->name);
     SLICE_FOR_EACH (user, users)
         if (draft_sees(draft, *user))
             return true;
@@ -58,47 +58,48 @@ static const char *resolve(struct draft *draft, const struct pod_spec *pod, bool
     return claim->volume && claim->bind_completed ? resolve_bound(draft, use) : resolve_unbound(draft, use);
 }
 
-static void insert_by_size(struct member *member, const struct claim_use *use)
+static void insert_by_size(claim_list *claims, const struct claim_use *use)
 {
-    struct claim_use *at = SLICE_PUSH(member->claims);
-    for (; at > member->claims.items && at[-1].claim->bytes > use->claim->bytes; at--)
+    struct claim_use *at = SLICE_PUSH(*claims);
+    for (; at > claims->items && at[-1].claim->bytes > use->claim->bytes; at--)
         *at = at[-1];
     *at = *use;
 }
 
-static bool has_claim(const struct member *member, symbol name)
+static bool has_claim(claim_list claims, symbol name)
 {
-    SLICE_FOR_EACH (use, member->claims)
+    SLICE_FOR_EACH (use, claims)
         if (use->name == name)
             return true;
     return false;
 }
 
-void claims_resolve(struct draft *draft, struct member *member)
+static void resolve_member(struct draft *draft, struct gang_claims *gang, struct member *member)
 {
     const struct pod_spec *pod = member->pod->spec;
-    SLICE_RESERVE(draft->arena, member->claims, pod->claims.count);
+    claim_list *claims = &gang->of_member[member->index];
+    SLICE_RESERVE(draft->arena, *claims, pod->claims.count);
     SLICE_FOR_EACH (wanted, pod->claims) {
         struct claim_use use = {.name = wanted->name};
         const char *wrong = resolve(draft, pod, wanted->ephemeral, &use);
         if (wrong) {
-            member->error.cause = CAUSE_VOLUME;
-            member->error.message = arena_printf(draft->arena, "pod %s needs the claim %s, which %s", pod->meta.name,
-                                                 symbol_text(wanted->name), wrong);
-            member->claims.count = 0;
+            member->error = (struct member_error){CAUSE_VOLUME, volumes_rule.name,
+                                                  arena_printf(draft->arena, "pod %s needs the claim %s, which %s",
+                                                               pod->meta.name, symbol_text(wanted->name), wrong)};
+            claims->count = 0;
             return;
         }
-        if (has_claim(member, use.name))
+        if (has_claim(*claims, use.name))
             continue;
-        insert_by_size(member, &use);
-        ++*tally_at(&draft->claim_users, draft->arena, use.name);
+        insert_by_size(claims, &use);
+        ++*tally_at(&gang->users, draft->arena, use.name);
     }
 }
 
-bool claim_is_anonymous(const struct draft *draft, const struct claim_use *use)
+bool claim_is_anonymous(const struct draft *draft, const struct gang_claims *gang, const struct claim_use *use)
 {
-    const struct storage_index *storage = draft->indexes->storage;
-    if (tally_get(&draft->claim_users, use->name) > 1 || is_in_use(draft, use))
+    const struct storage_index *storage = storage_of(draft->indexes);
+    if (tally_get(&gang->users, use->name) > 1 || is_in_use(draft, use))
         return false;
     if (use->volume)
         return !storage_index_is_attached(storage, use->claim->volume);
@@ -120,11 +121,11 @@ static uint64_t fold_claim(uint64_t digest, const struct claim_spec *claim)
     return requirements_fold(digest, claim->selector.all);
 }
 
-uint64_t claims_digest(const struct draft *draft, const struct member *member)
+static uint64_t digest_claims(const struct draft *draft, const struct gang_claims *gang, claim_list claims)
 {
     uint64_t digest = 0;
-    SLICE_FOR_EACH (use, member->claims) {
-        if (!claim_is_anonymous(draft, use))
+    SLICE_FOR_EACH (use, claims) {
+        if (!claim_is_anonymous(draft, gang, use))
             digest = hash_fold(digest, use->name);
         else
             digest = use->volume ? fold_volume(digest, use->volume) : fold_claim(digest, use->claim);
@@ -132,18 +133,21 @@ uint64_t claims_digest(const struct draft *draft, const struct member *member)
     return digest;
 }
 
-void claims_count(struct draft *draft, const struct member *member, int delta)
+void *claims_resolve(struct draft *draft)
 {
-    SLICE_FOR_EACH (use, member->claims)
-        if (use->claim->access_modes & ACCESS_ONCE_POD)
-            *tally_at(&draft->claim_holders, draft->arena, use->name) += delta;
-}
-
-bool sole_claims_pass(struct draft *draft, const struct podset *podset, uint32_t node G_GNUC_UNUSED)
-{
-    const struct member *member = podset_next(podset);
-    SLICE_FOR_EACH (use, member->claims)
-        if (tally_get(&draft->claim_holders, use->name))
-            return false;
-    return true;
+    size_t count = 0;
+    SLICE_FOR_EACH (member, draft->members)
+        count += (*member)->pod->spec->claims.count;
+    if (!count)
+        return NULL;
+    struct gang_claims *gang = ARENA_NEW(draft->arena, struct gang_claims, 1);
+    gang->of_member = ARENA_NEW(draft->arena, claim_list, draft->members.count);
+    SLICE_RESERVE(draft->arena, gang->choices, count);
+    SLICE_FOR_EACH (member, draft->members)
+        if (!(*member)->error.cause)
+            resolve_member(draft, gang, *member);
+    SLICE_FOR_EACH (member, draft->members)
+        (*member)->key += digest_claims(draft, gang, gang->of_member[(*member)->index]);
+    draft->steps += count;
+    return gang;
 }
