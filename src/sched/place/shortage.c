@@ -252,6 +252,10 @@ static const char *name_rule(const struct diagnosis *diagnosis, const struct rol
 static struct shortage judge_role(const struct diagnosis *diagnosis, const struct role *role)
 {
     const struct podset *podset = role->podset;
+    struct supply supply = {count_slots(diagnosis, role, podset->demands)};
+    bool by_rule = role->room < role->needed && role->rule && (supply.slots >= role->needed || role->room == 0);
+    if (!by_rule && supply.slots >= role->needed)
+        return (struct shortage){CAUSE_NONE};
     struct shortage shortage = {CAUSE_NEVER_FITS, describe(diagnosis, podset, role->needed, SYMBOL_NONE),
                                 .hopeless = true};
     if (!podset->eligible->count) {
@@ -264,17 +268,14 @@ static struct shortage judge_role(const struct diagnosis *diagnosis, const struc
         shortage.has = arena_printf(diagnosis->arena, "no node has %s", symbol_text(podset->unoffered));
         return shortage;
     }
-    struct supply supply = {count_slots(diagnosis, role, podset->demands)};
-    if (role->room < role->needed && role->rule && (supply.slots >= role->needed || role->room == 0)) {
+    if (by_rule) {
         shortage.of_rule = rule_list[role->rule]->cause && diagnosis->draft->view == ROOM_VACANT;
         shortage.cause = shortage.of_rule ? rule_list[role->rule]->cause : CAUSE_NO_ROOM;
         shortage.has =
             arena_printf(diagnosis->arena, "%s, given %s", room_for(diagnosis, role->room), name_rule(diagnosis, role));
         shortage.hopeless = false;
-    } else if (supply.slots < role->needed) {
-        shortage = lack_resource(diagnosis, role, &supply);
     } else {
-        return (struct shortage){CAUSE_NONE};
+        shortage = lack_resource(diagnosis, role, &supply);
     }
     const char *excluded = describe_excluded(diagnosis, podset, true);
     shortage.aside = *excluded ? arena_printf(diagnosis->arena, "; %s", excluded) : NULL;
