@@ -72,8 +72,11 @@ GArray *core_list_holds(const struct core *core)
 {
     GArray *views = g_array_new(false, false, sizeof(struct hold_view));
     LIST_FOR_EACH (struct hold, hold, &core->holds.all, link) {
-        struct hold_view view = {
-            hold->kind, hold->holder->waiter->gang, {(const void *)hold->pods->data, hold->pods->len}, hold->start_ms};
+        struct hold_view view = {hold->kind,
+                                 hold->holder->waiter->gang,
+                                 {(const void *)hold->pods->data, hold->pods->len},
+                                 hold->start_ms,
+                                 hold->serial};
         if (hold_is_strict(hold))
             g_array_append_val(views, view);
     }
