@@ -1,6 +1,7 @@
 #include "api/decode.h"
 
 #include "api/decode/specs.h"
+#include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
 #include "model/catalog.h"
 #include "model/queue.h"

@@ -1,15 +1,8 @@
 #include "api/encode.h"
 
 #include "api/annotations.h"
-#include "api/body.h"
 #include "api/dialects/dialect.h"
-
-void api_request_clear(struct api_request *request)
-{
-    g_free(request->path);
-    g_free(request->body);
-    *request = (struct api_request){0};
-}
+#include "api/encode/body.h"
 
 void encode_read(struct api_request *request, const struct api_served *served, const struct object *key)
 {
@@ -38,7 +31,7 @@ void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, e
 {
     struct condition condition = {"PodScheduled", false, cause_pod_reason(cause), message,
                                   .since_ms = pod->condition_digest ? 0 : now_ms};
-    encode_condition(request, NULL, &pod->meta, true, &condition);
+    encode_condition(request, object_path(&pod->meta, NULL, "status"), &pod->meta, true, &condition);
 }
 
 void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,
@@ -51,7 +44,7 @@ void encode_disruption(struct api_request *request, const struct pod_spec *pod, 
     };
     struct condition condition = {"DisruptionTarget", true, disruption_reason(disruptions[why]), message,
                                   .since_ms = now_ms};
-    encode_condition(request, NULL, &pod->meta, false, &condition);
+    encode_condition(request, object_path(&pod->meta, NULL, "status"), &pod->meta, false, &condition);
 }
 
 void encode_pod_deletion(struct api_request *request, const struct pod_spec *pod)
@@ -113,4 +106,10 @@ bool encode_group_status(struct api_request *request, const struct api_served *s
 {
     const struct dialect *dialect = dialects[group->meta.dialect];
     return dialect->encode_status && dialect->encode_status(request, served, group, status, now_ms);
+}
+
+void group_status_note_reply(struct api_served *served, const struct group_spec *group, struct json reply)
+{
+    if (dialects[group->meta.dialect]->note_reply)
+        dialects[group->meta.dialect]->note_reply(served, group, reply);
 }

@@ -2,19 +2,10 @@
  * Each function fills a request that holds nothing; the caller clears it, or takes over its path and body. */
 #pragma once
 
+#include "api/encode/request.h"
 #include "api/kinds.h"
 #include "model/effect.h"
 #include "json/json.h"
-
-struct api_request {
-    const char *method;       /* Static. */
-    const char *content_type; /* Static; NULL without a body. */
-    char *path, *body;
-};
-
-void api_request_clear(struct api_request *request);
-typedef struct api_request owned_api_request;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_api_request, api_request_clear)
 
 void encode_read(struct api_request *request, const struct api_served *served, const struct object *key);
 void encode_binding(struct api_request *request, const struct pod_spec *pod, symbol node, const char *start_mark);

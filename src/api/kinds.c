@@ -1,13 +1,17 @@
 #include "api/kinds.h"
 
+#include "api/dialects/dialect.h"
+
 #include <string.h>
 
 #define VOLCANO "scheduling.volcano.sh"
 #define SCHEDULING "scheduling.k8s.io"
 #define STORAGE "storage.k8s.io"
 
+/* In the order in which they are read. The dialects' kinds go in at FIRST_DIALECT. */
+enum { FIRST_DIALECT = 5 };
 /* clang-format off */
-const struct api_kind api_kinds[API_KIND_COUNT] = {
+static const struct api_kind kinds[API_KIND_COUNT - DIALECT_COUNT] = {
     {"Node", "nodes", "", {"v1"}, OBJECT_NODE, .required = true},
     {"Pod", "pods", "", {"v1"}, OBJECT_POD, .namespaced = true, .required = true},
     {"Namespace", "namespaces", "", {"v1"}, OBJECT_NAMESPACE, .required = true},
@@ -15,12 +19,6 @@ const struct api_kind api_kinds[API_KIND_COUNT] = {
     {"PodDisruptionBudget", "poddisruptionbudgets", "policy", {"v1"}, OBJECT_BUDGET,
      .namespaced = true, .required = true},
 
-    {"PodGroup", "podgroups", VOLCANO, {"v1beta1"}, OBJECT_GROUP, DIALECT_VOLCANO, .namespaced = true},
-    {"PodGroup", "podgroups", "scheduling.x-k8s.io", {"v1alpha1"}, OBJECT_GROUP, DIALECT_COSCHEDULING,
-     .namespaced = true},
-    {"Workload", "workloads", SCHEDULING, {"v1alpha1"}, OBJECT_GROUP, DIALECT_WORKLOAD, .namespaced = true},
-    {"PodGroup", "podgroups", SCHEDULING, {"v1beta1", "v1alpha3", "v1alpha2"}, OBJECT_GROUP, DIALECT_NATIVE,
-     .namespaced = true},
     {"Queue", "queues", VOLCANO, {"v1beta1"}, OBJECT_QUEUE},
     {"HyperNode", "hypernodes", "topology.volcano.sh", {"v1alpha1"}, OBJECT_HYPERNODE},
 
@@ -43,47 +41,38 @@ static bool has_version(const struct api_kind *kind, const char *api_version)
     return g_strv_contains(kind->versions, api_version + length);
 }
 
+const struct api_kind *api_kind_at(size_t index)
+{
+    if (index >= FIRST_DIALECT + DIALECT_COUNT)
+        return &kinds[index - DIALECT_COUNT];
+    return index < FIRST_DIALECT ? &kinds[index] : &dialects[index - FIRST_DIALECT]->kind;
+}
+
+size_t api_kind_index(const struct api_kind *kind)
+{
+    if (kind->object_kind == OBJECT_GROUP)
+        return FIRST_DIALECT + kind->dialect;
+    return kind - kinds + (kind < kinds + FIRST_DIALECT ? 0 : DIALECT_COUNT);
+}
+
 const struct api_kind *api_kind_find(const char *api_version, const char *kind)
 {
     for (size_t i = 0; api_version && kind && i < API_KIND_COUNT; i++)
-        if (strcmp(api_kinds[i].kind, kind) == 0 && has_version(&api_kinds[i], api_version))
-            return &api_kinds[i];
+        if (strcmp(api_kind_at(i)->kind, kind) == 0 && has_version(api_kind_at(i), api_version))
+            return api_kind_at(i);
     return NULL;
 }
 
 const struct api_kind *api_kind_of(const struct object *object)
 {
-    for (size_t i = 0; i < API_KIND_COUNT; i++)
-        if (api_kinds[i].object_kind == object->kind && api_kinds[i].dialect == object->dialect)
-            return &api_kinds[i];
-    g_assert_not_reached();
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i].object_kind == object->kind)
+            return &kinds[i];
+    g_assert(object->kind == OBJECT_GROUP);
+    return &dialects[object->dialect]->kind;
 }
 
-char *api_version(const struct api_kind *kind, const char *version)
+char *object_path(const struct object *object, const struct api_served *served, const char *subresource)
 {
-    return g_strconcat(kind->group, *kind->group ? "/" : "", version ? version : kind->versions[0], NULL);
-}
-
-static void append_segment(GString *path, const char *segment)
-{
-    g_string_append_c(path, '/');
-    /* A client library would resolve these two, and so ask for another path. */
-    if (strcmp(segment, ".") == 0 || strcmp(segment, "..") == 0)
-        g_string_append(path, "%25");
-    g_string_append_uri_escaped(path, segment, NULL, false);
-}
-
-char *api_path(const struct api_kind *kind, const char *version, const char *namespace, const char *name)
-{
-    GString *path = g_string_new(*kind->group ? "/apis/" : "/api");
-    g_string_append(path, kind->group);
-    append_segment(path, version ? version : kind->versions[0]);
-    if (kind->namespaced && namespace && *namespace) {
-        append_segment(path, "namespaces");
-        append_segment(path, namespace);
-    }
-    append_segment(path, kind->resource);
-    if (name)
-        append_segment(path, name);
-    return g_string_free(path, false);
+    return api_object_path(api_kind_of(object), object, served, subresource);
 }

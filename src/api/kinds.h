@@ -1,38 +1,15 @@
-/* The kinds of Kubernetes object that Muster reads, and where a server keeps them. */
+/* The kinds of Kubernetes object that Muster reads. */
 #pragma once
 
-#include "model/object.h"
+#include "api/syntax/kind.h"
 
-/* The values of object.dialect and membership.dialect. */
-enum dialect_id { DIALECT_VOLCANO, DIALECT_COSCHEDULING, DIALECT_WORKLOAD, DIALECT_NATIVE };
-enum { DIALECT_COUNT = DIALECT_NATIVE + 1 };
+enum { API_KIND_COUNT = OBJECT_KIND_COUNT + DIALECT_COUNT - 1 };
 
-enum { API_KIND_COUNT = OBJECT_KIND_COUNT + DIALECT_COUNT - 1, API_VERSIONS_MAX = 3 };
-
-struct api_kind {
-    const char *kind, *resource;                /* "PodGroup", "podgroups" */
-    const char *group;                          /* Empty for the core group. */
-    const char *versions[API_VERSIONS_MAX + 1]; /* Most preferred first, up to a NULL. Read the first that is served. */
-    enum object_kind object_kind;
-    enum dialect_id dialect; /* 0 unless it is a kind of group. */
-    bool namespaced;
-    bool required; /* Every supported server has it. The others are found by discovery, and may come and go. */
-};
-
-extern const struct api_kind api_kinds[API_KIND_COUNT];
+const struct api_kind *api_kind_at(size_t index); /* Below API_KIND_COUNT. */
+size_t api_kind_index(const struct api_kind *kind);
 
 const struct api_kind *api_kind_find(const char *api_version, const char *kind); /* NULL if Muster does not read it. */
 const struct api_kind *api_kind_of(const struct object *object);                 /* By kind and dialect; never NULL. */
 
-/* How one server serves a kind. A zeroed struct suits every kind with one version, as Muster's CRDs define it. */
-struct api_served {
-    const char *version;     /* NULL for the most preferred. */
-    bool status_subresource; /* Discovery lists "<resource>/status". */
-    bool refuses_completing; /* The CRD's phases lack Completing, so Running is written in its place. */
-    bool drops_occupied_by;  /* The CRD lacks status.occupiedBy. */
-};
-
-char *api_version(const struct api_kind *kind, const char *version); /* "v1", "policy/v1". The caller frees it. */
-/* "/api/v1/namespaces/ml/pods/train-0", escaped. Without a name, the collection; without a namespace, that of the
- * whole cluster. `version` may be NULL, as in api_served. The caller frees it. */
-char *api_path(const struct api_kind *kind, const char *version, const char *namespace, const char *name);
+char *object_path(const struct object *object, const struct api_served *served,
+                  const char *subresource); /* See api_object_path. */

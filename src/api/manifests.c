@@ -3,7 +3,7 @@
 #include "api/job_pods.h"
 #include "api/pod_origin.h"
 #include "api/snapshot.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "base/containers.h"
 #include "base/hash.h"
 #include "base/list.h"
@@ -105,7 +105,8 @@ static void refuse_near_miss(struct manifests *manifests, struct context context
         refuse(manifests, context.place, "\"%s\" is not the name of a kind", context.kind);
     const char *slash = strchr(context.api_version, '/');
     g_autofree char *group = g_strndup(context.api_version, slash ? slash - context.api_version : 0);
-    for (const struct api_kind *kind = api_kinds; kind < api_kinds + API_KIND_COUNT; kind++) {
+    for (size_t i = 0; i < API_KIND_COUNT; i++) {
+        const struct api_kind *kind = api_kind_at(i);
         /* From 1.36 on a Workload holds only templates. */
         if (g_ascii_strcasecmp(kind->kind, context.kind) != 0 || !g_str_equal(kind->group, group) ||
             kind->dialect == DIALECT_WORKLOAD)

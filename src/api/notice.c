@@ -1,7 +1,7 @@
 #include "api/notice.h"
 
 #include "api/dialects/dialect.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,8 +4,6 @@
 #include "api/encode.h"
 #include "api/pod_origin.h"
 
-#define GROUP_READY_MESSAGE "pod group is ready"
-
 enum { NOTICE_NOTE_BYTES_MAX = 1024 }; /* The server's limit; longer notes are cut. */
 
 struct notice {

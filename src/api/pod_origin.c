@@ -2,7 +2,7 @@
 
 #include "api/annotations.h"
 #include "api/dialects/dialect.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 #include <string.h>
 

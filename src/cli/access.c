@@ -16,7 +16,8 @@ static bool kind_is_vital(const struct api_kind *kind)
 char *access_describe(const GPtrArray *kinds)
 {
     GString *names = g_string_new(NULL);
-    for (const struct api_kind *kind = api_kinds; kind < api_kinds + API_KIND_COUNT; kind++) {
+    for (size_t i = 0; i < API_KIND_COUNT; i++) {
+        const struct api_kind *kind = api_kind_at(i);
         bool is_ambiguous = kind->object_kind == OBJECT_GROUP && kind->dialect != DIALECT_VOLCANO;
         if (g_ptr_array_find((GPtrArray *)kinds, kind, NULL))
             g_string_append_printf(names, "%s%s%s%s", names->len ? ", " : "", kind->resource, is_ambiguous ? "." : "",

@@ -1,4 +1,4 @@
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "kube/timer.h"

@@ -195,7 +195,7 @@ struct feed *feed_create(struct kube_client *client, const struct feed_options *
         feed->options.discovery_interval_us = FEED_DISCOVERY_INTERVAL_S * SECOND_US;
     feed->discovery = kube_discovery_create(client, feed->options.discovery_interval_us, on_discovery, feed);
     for (size_t i = 0; i < API_KIND_COUNT; i++)
-        feed->sources[i] = (struct kind_source){.feed = feed, .kind = &api_kinds[i]};
+        feed->sources[i] = (struct kind_source){.feed = feed, .kind = api_kind_at(i)};
     feed->review_timer = timer_new(review, feed);
     timer_set(feed->review_timer, 0);
     return feed;
@@ -240,7 +240,7 @@ char *feed_describe_lag(const struct feed *feed)
 {
     GString *names = g_string_new(NULL);
     for (size_t i = 0; i < API_KIND_COUNT; i++) {
-        g_autofree char *name = describe(&api_kinds[i]);
+        g_autofree char *name = describe(api_kind_at(i));
         if (is_lagging(&feed->sources[i]))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     }
@@ -249,7 +249,7 @@ char *feed_describe_lag(const struct feed *feed)
 
 void feed_relist(struct feed *feed, const struct api_kind *kind)
 {
-    struct kube_watch *watch = feed->sources[kind - api_kinds].watch;
+    struct kube_watch *watch = feed->sources[api_kind_index(kind)].watch;
     if (watch)
         kube_watch_relist(watch, NULL);
     update_current(feed);
@@ -257,7 +257,7 @@ void feed_relist(struct feed *feed, const struct api_kind *kind)
 
 struct api_served *feed_served(struct feed *feed, const struct api_kind *kind)
 {
-    return &feed->sources[kind - api_kinds].served;
+    return &feed->sources[api_kind_index(kind)].served;
 }
 
 void feed_rediscover(struct feed *feed, const struct api_kind *kind)
@@ -271,7 +271,7 @@ void feed_rediscover(struct feed *feed, const struct api_kind *kind)
 bool feed_find(struct feed *feed, const struct api_kind *kind, const char *namespace, const char *name,
                struct kube_identity *identity)
 {
-    struct kube_watch *watch = feed->sources[kind - api_kinds].watch;
+    struct kube_watch *watch = feed->sources[api_kind_index(kind)].watch;
     return watch && kube_mirror_find(kube_watch_mirror(watch), namespace, name, identity);
 }
 

@@ -1,5 +1,5 @@
 /* Durations and instants read back as they were written. */
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

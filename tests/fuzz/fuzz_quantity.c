@@ -1,5 +1,5 @@
 /* An amount that was read is written so that it reads back the same. */
-#include "api/quantity.h"
+#include "api/syntax/quantity.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

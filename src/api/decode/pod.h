@@ -8,7 +8,6 @@ struct pod_fields {
     struct json containers, init_containers, resources, overhead, resource_claims, volumes, host_network, host_users;
     struct json node, node_selector, affinity, tolerations, spread;
     struct json scheduler, gates, priority, priority_class, preemption_policy, grace, deadline;
-    struct json workload_ref, scheduling_group;
 
     struct json phase, reason, message, conditions, start_time;
     struct json container_statuses, init_container_statuses, status_resources, status_allocated;

@@ -1,6 +1,6 @@
 #include "api/decode/reader.h"
 
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,9 +2,10 @@
  * A value of the wrong type or range gives that too, and the first such fault becomes the reader's problem. */
 #pragma once
 
-#include "api/decode.h"
-#include "api/quantity.h"
+#include "api/decode/decoder.h"
+#include "api/syntax/quantity.h"
 #include "model/selector.h"
+#include "json/json.h"
 
 struct reader {
     const struct decoder *decoder;

@@ -1,7 +1,7 @@
 /* The PodGroup of scheduling.x-k8s.io, which the Coscheduling plugin defines. */
 #include "api/dialects/dialect.h"
 
-static struct membership read_membership(struct reader *reader, const struct pod_fields *pod G_GNUC_UNUSED)
+static struct membership read_membership(struct reader *reader, struct json field G_GNUC_UNUSED)
 {
     return (struct membership){read_symbol(reader, json_get(reader->labels, "scheduling.x-k8s.io/pod-group"))};
 }
@@ -59,4 +59,18 @@ static bool encode_status(struct api_request *request, const struct api_served *
     return true;
 }
 
-const struct dialect coscheduling_dialect = {read_membership, read_coscheduling_group, encode_status};
+const struct dialect coscheduling_dialect = {
+    .kind = {"PodGroup",
+             "podgroups",
+             "scheduling.x-k8s.io",
+             {"v1alpha1"},
+             OBJECT_GROUP,
+             DIALECT_COSCHEDULING,
+             .namespaced = true},
+    .precedence = 3,
+    .permissions = WANTS_PATCH | NEEDS_STATUS_PATCH,
+    .group_fields = NAMES("minMember", "minResources"),
+    .read_membership = read_membership,
+    .read_group = read_coscheduling_group,
+    .encode_status = encode_status,
+};

@@ -27,6 +27,25 @@ void read_group(struct reader *reader, void *spec)
     dialects[group->meta.dialect]->read_group(reader, group, stored);
 }
 
+struct membership dialect_read_membership(struct reader *reader, int precedence)
+{
+    enum dialect_id id = 0;
+    while (dialects[id]->precedence != precedence) {
+        id++;
+        g_assert((int)id < DIALECT_COUNT);
+    }
+    const char *field = dialects[id]->pod_field;
+    struct membership membership = dialects[id]->read_membership(
+        reader, field ? json_get(json_get(reader->root, "spec"), field) : (struct json){0});
+    membership.dialect = id;
+    return membership;
+}
+
+char *group_path(const struct group_spec *group, const struct api_served *served, const char *subresource)
+{
+    return api_object_path(&dialects[group->meta.dialect]->kind, &group->meta, served, subresource);
+}
+
 /* Clients fill minResources with a ResourceQuota's view of their pods, which has more names than nodes do. */
 static bool is_wanted_of_nodes(const char *name, int64_t value)
 {
@@ -88,5 +107,5 @@ void status_end_patch(struct api_request *request, struct json_writer *writer, c
 {
     json_end_object(writer);
     body_end(request, writer, "PATCH", CONTENT_MERGE_PATCH,
-             object_path(&group->meta, served, served->status_subresource ? "status" : NULL));
+             group_path(group, served, served->status_subresource ? "status" : NULL));
 }

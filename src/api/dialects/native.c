@@ -4,11 +4,11 @@
 #define CONDITION_OF_1_36 "PodGroupScheduled"
 #define CONDITION_OF_1_37 "PodGroupInitiallyScheduled"
 
-static struct membership read_membership(struct reader *reader, const struct pod_fields *pod)
+static struct membership read_membership(struct reader *reader, struct json field)
 {
-    if (!json_present(pod->scheduling_group))
+    if (!json_present(field))
         return (struct membership){0};
-    return (struct membership){read_symbol(reader, read_required(reader, pod->scheduling_group, "podGroupName"))};
+    return (struct membership){read_symbol(reader, read_required(reader, field, "podGroupName"))};
 }
 
 /* A word in 1.36, and an object with one member in 1.37. */
@@ -74,7 +74,7 @@ static bool encode_disruption_target(struct api_request *request, const struct a
         .since_ms = now_ms,
         .observed_generation = group->generation,
     };
-    encode_condition(request, served, &group->meta, false, &condition);
+    encode_condition(request, group_path(group, served, "status"), &group->meta, false, &condition);
     return true;
 }
 
@@ -96,7 +96,7 @@ static bool encode_scheduled(struct api_request *request, const struct api_serve
     if (condition_says_the_same(&condition, old))
         return false;
     /* A False that comes late must not replace a True. */
-    encode_condition(request, served, &group->meta, !started, &condition);
+    encode_condition(request, group_path(group, served, "status"), &group->meta, !started, &condition);
     return true;
 }
 
@@ -108,4 +108,18 @@ static bool encode_status(struct api_request *request, const struct api_served *
            encode_scheduled(request, served, group, status, now_ms);
 }
 
-const struct dialect native_dialect = {read_membership, read_native_group, encode_status};
+const struct dialect native_dialect = {
+    .kind = {"PodGroup",
+             "podgroups",
+             "scheduling.k8s.io",
+             {"v1beta1", "v1alpha3", "v1alpha2"},
+             OBJECT_GROUP,
+             DIALECT_NATIVE,
+             .namespaced = true},
+    .precedence = 0,
+    .permissions = WANTS_PATCH | NEEDS_STATUS_PATCH,
+    .pod_field = "schedulingGroup",
+    .read_membership = read_membership,
+    .read_group = read_native_group,
+    .encode_status = encode_status,
+};

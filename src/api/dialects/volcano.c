@@ -1,14 +1,13 @@
 /* The PodGroup of scheduling.volcano.sh, under Muster's CRD or Volcano's own. */
 #include "api/annotations.h"
 #include "api/dialects/dialect.h"
-#include "api/made_group.h"
-#include "api/notice.h"
+#include "api/dialects/volcano_made.h"
 #include "base/hash.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static struct membership read_membership(struct reader *reader, const struct pod_fields *pod G_GNUC_UNUSED)
+static struct membership read_membership(struct reader *reader, struct json field G_GNUC_UNUSED)
 {
     symbol group = read_symbol(reader, reader_annotation(reader, GROUP_NAME_ANNOTATION));
     return (struct membership){group ? group
@@ -174,7 +173,7 @@ static bool encode_status(struct api_request *request, const struct api_served *
     return true;
 }
 
-void group_status_note_reply(struct api_served *served, const struct group_spec *group, struct json reply)
+static void note_reply(struct api_served *served, const struct group_spec *group, struct json reply)
 {
     const struct stored_status *stored = group->dialect_data;
     struct json status = json_get(reply, "status");
@@ -182,4 +181,21 @@ void group_status_note_reply(struct api_served *served, const struct group_spec 
         stored->owning_job && json_present(status) && !json_present(json_get(status, "occupiedBy"));
 }
 
-const struct dialect volcano_dialect = {read_membership, read_volcano_group, encode_status};
+const struct dialect volcano_dialect = {
+    .kind = {"PodGroup",
+             "podgroups",
+             "scheduling.volcano.sh",
+             {"v1beta1"},
+             OBJECT_GROUP,
+             DIALECT_VOLCANO,
+             .namespaced = true},
+    .precedence = 2,
+    .permissions = NEEDS_PATCH | NEEDS_STATUS_PATCH,
+    .pod_annotations = NAMES(GROUP_NAME_ANNOTATION, GROUP_ALIAS_ANNOTATION),
+    .group_fields = NAMES("minMember", "minTaskMember", "minResources", "queue", "priorityClassName", "networkTopology",
+                          "subGroupPolicy"),
+    .read_membership = read_membership,
+    .read_group = read_volcano_group,
+    .encode_status = encode_status,
+    .note_reply = note_reply,
+};

@@ -1,13 +1,13 @@
 /* The Workload of Kubernetes 1.35. Each of its entries is a kind of gang, of which each replica key is one. */
 #include "api/dialects/dialect.h"
 
-static struct membership read_membership(struct reader *reader, const struct pod_fields *pod)
+static struct membership read_membership(struct reader *reader, struct json field)
 {
     struct membership membership = {0};
-    if (json_present(pod->workload_ref)) {
-        membership.group = read_symbol(reader, read_required(reader, pod->workload_ref, "name"));
-        membership.part = read_symbol(reader, read_required(reader, pod->workload_ref, "podGroup"));
-        membership.replica = read_symbol(reader, json_get(pod->workload_ref, "podGroupReplicaKey"));
+    if (json_present(field)) {
+        membership.group = read_symbol(reader, read_required(reader, field, "name"));
+        membership.part = read_symbol(reader, read_required(reader, field, "podGroup"));
+        membership.replica = read_symbol(reader, json_get(field, "podGroupReplicaKey"));
     }
     return membership;
 }
@@ -24,4 +24,17 @@ static void read_workload(struct reader *reader, struct group_spec *group, struc
     }
 }
 
-const struct dialect workload_dialect = {read_membership, read_workload, .encode_status = NULL};
+const struct dialect workload_dialect = {
+    .kind = {"Workload",
+             "workloads",
+             "scheduling.k8s.io",
+             {"v1alpha1"},
+             OBJECT_GROUP,
+             DIALECT_WORKLOAD,
+             .namespaced = true},
+    .precedence = 1,
+    .permissions = WANTS_PATCH,
+    .pod_field = "workloadRef",
+    .read_membership = read_membership,
+    .read_group = read_workload,
+};

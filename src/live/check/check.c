@@ -81,7 +81,7 @@ static void on_put(const struct api_kind *kind, struct json value, void *data)
     struct object *object = decode_object(&(struct decoder){inventory->check->config->scheduler_names}, kind, value);
     if (!object)
         return;
-    inventory->counts[kind - api_kinds]++;
+    inventory->counts[api_kind_index(kind)]++;
     if (kind->object_kind == OBJECT_POD)
         rivals_note_pod(inventory->rivals, value);
     ignored_find(object, value, note_ignored, inventory);
@@ -176,7 +176,7 @@ static void on_forbidden(const struct api_kind *kind, const char *message, void 
 static void report_apis(const struct inventory *inventory, struct feed *feed)
 {
     for (size_t i = 0; i < API_KIND_COUNT; i++) {
-        const struct api_kind *kind = &api_kinds[i];
+        const struct api_kind *kind = api_kind_at(i);
         const struct api_served *served = feed_served(feed, kind);
         bool is_main = kind->object_kind == OBJECT_GROUP && kind->dialect == DIALECT_VOLCANO;
         if (!kind->required && served->version)

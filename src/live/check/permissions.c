@@ -1,3 +1,4 @@
+#include "api/dialects/dialect.h"
 #include "api/kinds.h"
 #include "live/check/check.h"
 #include "json/writer.h"
@@ -6,11 +7,12 @@
 #define VOLCANO "scheduling.volcano.sh"
 #define LEASES "coordination.k8s.io"
 
-enum need { TO_READ, TO_SCHEDULE, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_EVICT };
+enum need { TO_READ, TO_SCHEDULE, TO_STORE_CREDIT, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_EVICT };
 
 static const char *const purposes[] = {
     [TO_READ] = "to read the cluster",
     [TO_SCHEDULE] = "to schedule",
+    [TO_STORE_CREDIT] = "to remember which pods have succeeded",
     [TO_MAKE_GROUPS] = "by the group controller",
     [TO_MAKE_QUEUE] = "to make the Queue default for Volcano's webhooks",
     [TO_LEAD] = "for leader election",
@@ -22,13 +24,9 @@ struct rule {
     const char *group, *resource, *verbs;
 };
 
-/* Beside list and watch of every kind in api_kinds. */
+/* Beside list and watch of every kind, and what each dialect asks. */
 static const struct rule rules[] = {
     {TO_READ, "", "pods", "get"},
-    {TO_READ, VOLCANO, "podgroups", "get"},
-    {TO_READ, "scheduling.x-k8s.io", "podgroups", "get"},
-    {TO_READ, "scheduling.k8s.io", "podgroups", "get"},
-    {TO_READ, "scheduling.k8s.io", "workloads", "get"},
     {TO_READ, "batch", "jobs", "get"},
     {TO_READ, "apps", "statefulsets", "get"},
     {TO_READ, "apps", "replicasets", "get"},
@@ -36,11 +34,7 @@ static const struct rule rules[] = {
     {TO_SCHEDULE, "", "pods/status", "patch"},
     {TO_SCHEDULE, "", "persistentvolumes", "patch"},
     {TO_SCHEDULE, "", "persistentvolumeclaims", "patch"},
-    {TO_SCHEDULE, VOLCANO, "podgroups", "patch"},
-    {TO_SCHEDULE, VOLCANO, "podgroups/status", "patch"},
     {TO_SCHEDULE, VOLCANO, "queues/status", "patch"},
-    {TO_SCHEDULE, "scheduling.x-k8s.io", "podgroups/status", "patch"},
-    {TO_SCHEDULE, "scheduling.k8s.io", "podgroups/status", "patch"},
     {TO_SCHEDULE, "events.k8s.io", "events", "create patch"},
     {TO_MAKE_GROUPS, VOLCANO, "podgroups", "create"},
     {TO_MAKE_GROUPS, "", "pods", "patch"},
@@ -102,7 +96,8 @@ static void review_rule(struct review *review, const struct rule *rule)
     const char *namespace = NULL;
     if (rule->need == TO_LEAD)
     namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
-    bool is_optional = rule->need == TO_MAKE_QUEUE || (rule->need == TO_EVICT && !check->config->policy.preemption);
+    bool is_optional = rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE ||
+                       (rule->need == TO_EVICT && !check->config->policy.preemption);
     g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
     for (char **verb = verbs; *verb && !review->error; verb++) {
         review->asked++;
@@ -115,11 +110,25 @@ static void review_rule(struct review *review, const struct rule *rule)
     }
 }
 
+static void review_dialect(struct review *review, const struct dialect *dialect)
+{
+    const struct api_kind *kind = &dialect->kind;
+    g_autofree char *status = g_strconcat(kind->resource, "/status", NULL);
+    review_rule(review, &(struct rule){TO_READ, kind->group, kind->resource, "get"});
+    if (dialect->permissions & (NEEDS_PATCH | WANTS_PATCH))
+        review_rule(review, &(struct rule){dialect->permissions & NEEDS_PATCH ? TO_SCHEDULE : TO_STORE_CREDIT,
+                                           kind->group, kind->resource, "patch"});
+    if (dialect->permissions & NEEDS_STATUS_PATCH)
+        review_rule(review, &(struct rule){TO_SCHEDULE, kind->group, status, "patch"});
+}
+
 void check_permissions(const struct check *check)
 {
     struct review review = {check};
     for (size_t i = 0; i < API_KIND_COUNT; i++)
-        review_rule(&review, &(struct rule){TO_READ, api_kinds[i].group, api_kinds[i].resource, "list watch"});
+        review_rule(&review, &(struct rule){TO_READ, api_kind_at(i)->group, api_kind_at(i)->resource, "list watch"});
+    for (int id = 0; id < DIALECT_COUNT; id++)
+        review_dialect(&review, dialects[id]);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         review_rule(&review, &rules[i]);
     g_autofree char *who = check->account_name ? g_strconcat(check->account_namespace, "/", check->account_name, NULL)

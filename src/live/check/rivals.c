@@ -1,5 +1,5 @@
 /* Kubernetes keeps no list of schedulers. One shows by its running pod, or by a lease that has its name. */
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "api/volcano_config.h"
 #include "base/containers.h"
 #include "kube/timer.h"

@@ -1,6 +1,6 @@
-#include "api/condition.h"
+#include "api/encode/condition.h"
 
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 static const char *copy_member(struct reader *reader, struct json object, const char *key)
 {
@@ -44,8 +44,8 @@ bool condition_says_the_same(const struct condition *a, const struct condition *
            g_str_equal(a->message, b->message);
 }
 
-void encode_condition(struct api_request *request, const struct api_served *served, const struct object *object,
-                      bool this_version, const struct condition *condition)
+void encode_condition(struct api_request *request, char *path, const struct object *object, bool this_version,
+                      const struct condition *condition)
 {
     struct json_writer writer = body_begin_patch(object, this_version);
     json_begin_object(&writer, "status");
@@ -53,5 +53,5 @@ void encode_condition(struct api_request *request, const struct api_served *serv
     condition_write(&writer, condition);
     json_end_array(&writer);
     json_end_object(&writer);
-    body_end(request, &writer, "PATCH", CONTENT_STRATEGIC_PATCH, object_path(object, served, "status"));
+    body_end(request, &writer, "PATCH", CONTENT_STRATEGIC_PATCH, path);
 }

@@ -1,6 +1,6 @@
-#include "api/body.h"
+#include "api/encode/body.h"
 
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 struct json_writer body_begin(void)
 {
@@ -58,11 +58,4 @@ void body_end(struct api_request *request, struct json_writer *writer, const cha
 {
     json_end_object(writer);
     *request = (struct api_request){method, content_type, path, g_string_free(writer->out, false)};
-}
-
-char *object_path(const struct object *object, const struct api_served *served, const char *subresource)
-{
-    g_autofree char *path =
-        api_path(api_kind_of(object), served ? served->version : NULL, symbol_text(object->namespace), object->name);
-    return subresource ? g_strconcat(path, "/", subresource, NULL) : g_steal_pointer(&path);
 }

@@ -1,8 +1,8 @@
 /* One entry of a status.conditions list. It borrows its texts. Private to src/api. */
 #pragma once
 
-#include "api/body.h"
 #include "api/decode/reader.h"
+#include "api/encode/body.h"
 
 struct condition {
     const char *type; /* NULL for a condition that is not there. */
@@ -17,6 +17,6 @@ struct condition condition_read(struct reader *reader, struct json value);
 void condition_write(struct json_writer *writer, const struct condition *condition);
 bool condition_says_the_same(const struct condition *a, const struct condition *b);
 
-/* Sets one condition of a built-in kind, whose lists merge by type. */
-void encode_condition(struct api_request *request, const struct api_served *served, const struct object *object,
-                      bool this_version, const struct condition *condition);
+/* Sets one condition of a built-in kind, whose lists merge by type. Takes over the path, that of its status. */
+void encode_condition(struct api_request *request, char *path, const struct object *object, bool this_version,
+                      const struct condition *condition);

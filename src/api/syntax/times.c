@@ -1,4 +1,4 @@
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 #include "base/error.h"
 #include "base/saturate.h"

@@ -1,4 +1,4 @@
-#include "api/quantity.h"
+#include "api/syntax/quantity.h"
 
 #include <string.h>
 

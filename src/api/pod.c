@@ -3,7 +3,7 @@
 #include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 #include <string.h>
 
@@ -20,8 +20,7 @@ static void find_fields(struct reader *reader, struct pod_fields *fields)
                 {"schedulerName", &fields->scheduler}, {"schedulingGates", &fields->gates},
                 {"priority", &fields->priority}, {"priorityClassName", &fields->priority_class},
                 {"preemptionPolicy", &fields->preemption_policy}, {"terminationGracePeriodSeconds", &fields->grace},
-                {"activeDeadlineSeconds", &fields->deadline}, {"workloadRef", &fields->workload_ref},
-                {"schedulingGroup", &fields->scheduling_group}, {"hostUsers", &fields->host_users});
+                {"activeDeadlineSeconds", &fields->deadline}, {"hostUsers", &fields->host_users});
     READ_FIELDS(reader, json_get(reader->root, "status"), {"phase", &fields->phase}, {"reason", &fields->reason},
                 {"message", &fields->message}, {"conditions", &fields->conditions}, {"startTime", &fields->start_time},
                 {"containerStatuses", &fields->container_statuses},
@@ -164,16 +163,13 @@ static bool names_implied_group(const struct decoded_pod *pod, const char *group
 }
 
 /* A group that the user named wins over the one named after the owner, which Volcano's controller puts on any pod. */
-static void read_membership(struct reader *reader, const struct pod_fields *fields, struct decoded_pod *decoded)
+static void read_membership(struct reader *reader, struct decoded_pod *decoded)
 {
-    static const enum dialect_id precedence[] = {DIALECT_NATIVE, DIALECT_WORKLOAD, DIALECT_VOLCANO,
-                                                 DIALECT_COSCHEDULING};
     decoded->origin.ask = decode_group_ask(reader->arena, reader->root);
     bool implied = decoded->origin.ask;
-    for (size_t i = 0; i < G_N_ELEMENTS(precedence); i++) {
-        struct membership membership = dialects[precedence[i]]->read_membership(reader, fields);
-        membership.dialect = precedence[i];
-        if (precedence[i] == DIALECT_VOLCANO && names_implied_group(decoded, symbol_text(membership.group))) {
+    for (int precedence = 0; precedence < DIALECT_COUNT; precedence++) {
+        struct membership membership = dialect_read_membership(reader, precedence);
+        if (membership.dialect == DIALECT_VOLCANO && names_implied_group(decoded, symbol_text(membership.group))) {
             implied = decoded->origin.group_annotated = true;
         } else if (membership.group) {
             decoded->spec.membership = membership;
@@ -184,10 +180,10 @@ static void read_membership(struct reader *reader, const struct pod_fields *fiel
         pod_join_implied_group(&decoded->spec);
 }
 
-static void read_as_member(struct reader *reader, const struct pod_fields *fields, struct decoded_pod *decoded)
+static void read_as_member(struct reader *reader, struct decoded_pod *decoded)
 {
     struct pod_spec *pod = &decoded->spec;
-    read_membership(reader, fields, decoded);
+    read_membership(reader, decoded);
     pod->task = read_symbol(reader, reader_annotation_or_label(reader, TASK_ANNOTATION));
     pod->controller = decoded->origin.controller.uid;
     pod->completion_index = read_symbol(reader, reader_annotation_or_label(reader, COMPLETION_INDEX_ANNOTATION));
@@ -225,7 +221,7 @@ void read_pod(struct reader *reader, void *spec)
                     json_present(reader_annotation(reader, MIRROR_POD_ANNOTATION));
     if (pod->ours) {
         decoded->origin.controller = read_owner(reader, controller);
-        read_as_member(reader, &fields, decoded);
+        read_as_member(reader, decoded);
     }
     pod->shape = shape_hold(reader->arena, read_pod_shape(reader, &fields, pod));
     shape_release(pod->shape);
