@@ -12,8 +12,14 @@
 #define PREEMPTABLE_ANNOTATION "volcano.sh/preemptable"
 #define TIER_MODE_ANNOTATION "volcano.sh/network-topology-mode"
 #define HIGHEST_TIER_ANNOTATION "volcano.sh/network-topology-highest-tier"
+#define POOL_LIMITS_ANNOTATION "volcano.sh/nodegroup-resource-limits"
+#define HIERARCHY_ANNOTATION "volcano.sh/hierarchy" /* These two only to warn of them. */
+#define HIERARCHY_WEIGHTS_ANNOTATION "volcano.sh/hierarchy-weights"
 
 /* Our own. */
+#define NAMESPACES_ANNOTATION "muster.scheduler/namespaces"
+#define MAX_RUNNING_ANNOTATION "muster.scheduler/max-running"
+#define DEFAULT_RUNTIME_ANNOTATION "muster.scheduler/default-runtime"
 #define MAX_RUNTIME_ANNOTATION "muster.scheduler/max-runtime"
 #define REQUIRED_TOPOLOGY_ANNOTATION "muster.scheduler/required-topology"
 #define PREFERRED_TOPOLOGY_ANNOTATION "muster.scheduler/preferred-topology"

@@ -13,7 +13,7 @@
 
 #define CONFIG_API_VERSION "muster.scheduler/v1"
 
-enum type { BOOLEAN, COUNT, DURATION, DURATION_OR_NEVER, PACKING, SCHEDULER_NAMES, LABEL_KEYS, SELECTOR };
+enum type { BOOLEAN, COUNT, DURATION, DURATION_OR_NEVER, PACKING, PREEMPTION, SCHEDULER_NAMES, LABEL_KEYS, SELECTOR };
 
 struct key {
     const char *name;
@@ -38,11 +38,12 @@ static const struct key keys[] = {
     {"holdIdlePercent", COUNT, AT(policy.hold_idle_percent), 1},
     {"shortestFirst", DURATION, AT(policy.shortest_first_ms)},
     {"evictOverruns", BOOLEAN, AT(policy.evict_overruns)},
-    {"preemption", BOOLEAN, AT(policy.preemption)},
+    {"preemption", PREEMPTION, AT(policy.preemption)},
     {"minRuntime", DURATION, AT(policy.min_runtime_ms)},
     {"maxRespite", DURATION, AT(policy.max_respite_ms)},
     {"evictionsPerMinute", COUNT, AT(policy.evictions_per_minute)},
     {"victimTimeout", DURATION, AT(policy.victim_timeout_ms)},
+    {"usageHalfLife", DURATION, AT(policy.usage_half_life_ms)},
     {"admissionTimeout", DURATION, AT(policy.admission_timeout_ms), SECOND_MS},
     {"volumeTimeout", DURATION, AT(policy.prebind_timeout_ms), SECOND_MS},
     {"brokenGangGrace", DURATION, AT(policy.broken_gang_grace_ms)},
@@ -74,6 +75,26 @@ static bool parse_either(const char *text, const char *first, const char *second
     *is_second = g_ascii_strcasecmp(text, second) == 0;
     return *is_second || g_ascii_strcasecmp(text, first) == 0 ||
            error_set(error, "\"%s\" is neither %s nor %s", text, first, second);
+}
+
+const char *config_preemption_word(bool in_queue, bool reclaim)
+{
+    if (in_queue)
+        return reclaim ? "true" : "withinQueue";
+    return reclaim ? "reclaim" : "false";
+}
+
+static bool parse_preemption(const char *text, struct policy *policy, GError **error)
+{
+    for (int in_queue = 0; in_queue < 2; in_queue++) {
+        for (int reclaim = 0; reclaim < 2; reclaim++) {
+            if (g_ascii_strcasecmp(text, config_preemption_word(in_queue, reclaim)) == 0) {
+                policy_set_preemption(policy, in_queue, reclaim);
+                return true;
+            }
+        }
+    }
+    return error_set(error, "\"%s\" is neither false nor true, reclaim or withinQueue", text);
 }
 
 static bool parse_count(const char *text, int64_t least, uint32_t *count, GError **error)
@@ -141,6 +162,7 @@ static bool set_value(struct builder *builder, const struct key *key, const char
         config->policy.packing = spreads ? PACKING_SPREAD : PACKING_BINPACK;
         return known;
     }
+    case PREEMPTION: return parse_preemption(text, &config->policy, error);
     case SCHEDULER_NAMES:
         config->scheduler_names = parse_names(arena, text, error);
         return config->scheduler_names && (*config->scheduler_names || error_set(error, "needs at least one name"));
@@ -287,6 +309,13 @@ static void write_value(struct json_writer *writer, const struct config *config,
         break;
     }
     case PACKING: json_write_string(writer, key->name, packings[config->policy.packing]); break;
+    case PREEMPTION:
+        if (config->policy.reclaim == config->policy.preemption_in_queue)
+            json_write_boolean(writer, key->name, config->policy.preemption);
+        else
+            json_write_string(writer, key->name,
+                              config_preemption_word(config->policy.preemption_in_queue, config->policy.reclaim));
+        break;
     case SCHEDULER_NAMES:
         json_begin_array(writer, key->name);
         for (const char *const *name = config->scheduler_names; *name; name++)

@@ -25,6 +25,7 @@ void config_clear(struct config *config);
 typedef struct config owned_config;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_config, config_clear)
 
+const char *config_preemption_word(bool in_queue, bool reclaim); /* The value of `preemption` that means so. */
 bool config_check_override(const char *key, const char *value, GError **error); /* A list has commas between. */
 /* Every key as one JSON object, which config_parse reads back. */
 void config_append_json(GString *out, const struct config *config);

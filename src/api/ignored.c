@@ -17,6 +17,9 @@ static const char *const *const read_on_pods =
     NAMES(MIN_MEMBER_ANNOTATION, MIN_RESOURCES_ANNOTATION, QUEUE_ANNOTATION, GROUP_ALIAS_ANNOTATION, TASK_ANNOTATION,
           TASK_PRIORITY_ANNOTATION, PREEMPTABLE_ANNOTATION, TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION);
 static const char *const *const read_on_groups = NAMES(QUEUE_ANNOTATION, PREEMPTABLE_ANNOTATION);
+static const char *const *const read_on_queues =
+    NAMES(POOL_LIMITS_ANNOTATION, NAMESPACES_ANNOTATION, MAX_RUNNING_ANNOTATION, DEFAULT_RUNTIME_ANNOTATION,
+          MAX_RUNTIME_ANNOTATION, RELEASE_SURVIVORS_ANNOTATION, HIERARCHY_ANNOTATION, HIERARCHY_WEIGHTS_ANNOTATION);
 static const char *const *const our_own =
     NAMES(MAX_RUNTIME_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
           RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION, CREDIT_ANNOTATION);
@@ -28,7 +31,7 @@ static const char *const *const group_fields[DIALECT_COUNT] = {
     [DIALECT_COSCHEDULING] = NAMES("minMember", "minResources"),
 };
 static const char *const *const queue_fields =
-    NAMES("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable");
+    NAMES("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable", "affinity");
 
 struct search {
     const struct object *object;
@@ -55,7 +58,9 @@ static void search_keys(const struct search *search, const char *const *read)
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         JSON_FOR_EACH_MEMBER (member, json_path(search->value, places[i][0])) {
             const char *key = json_key(member);
-            bool is_read = read && (g_strv_contains(read, key) || (i == 0 && g_strv_contains(our_own, key)));
+            bool is_read = read == read_on_queues
+                               ? i == 0 && g_strv_contains(read, key)
+                               : read && (g_strv_contains(read, key) || (i == 0 && g_strv_contains(our_own, key)));
             if (speaks_to_scheduler(key) && !is_read && !g_strv_contains(bookkeeping, key))
                 report(search, places[i][1], key);
         }
@@ -83,7 +88,7 @@ void ignored_find(const struct object *object, struct json value, ignored_visito
         search_keys(&search, read_on_groups);
         search_fields(&search, group_fields[object->dialect]);
     } else if (object->kind == OBJECT_QUEUE) {
-        search_keys(&search, NULL);
+        search_keys(&search, read_on_queues);
         search_fields(&search, queue_fields);
     } else if (object->kind == OBJECT_NAMESPACE || object->kind == OBJECT_NODE) {
         search_keys(&search, NULL);

@@ -1,5 +1,6 @@
 /* Volcano's Queue: reading it, writing its status, and making the default one. */
 #include "api/body.h"
+#include "api/decode/queue_rules.h"
 #include "api/decode/specs.h"
 
 static const char *const count_keys[] = {"pending", "inqueue", "running", "unknown", "completed"};
@@ -10,11 +11,6 @@ struct stored_queue {
     int64_t counts[COUNT_KEYS];
     bool has_state;
 };
-
-static bool is_a_limit(const char *name, int64_t value)
-{
-    return value || (!g_str_equal(name, "cpu") && !g_str_equal(name, "memory"));
-}
 
 static const struct stored_queue *read_stored(const struct reader *reader, struct json status)
 {
@@ -38,16 +34,12 @@ void read_queue(struct reader *reader, void *spec)
     queue->weight = read_integer(reader, weight, 0, WEIGHT_MAX, 1);
     queue->weight = MAX(queue->weight, 1);
     queue->priority = read_integer(reader, priority, INT32_MIN, INT32_MAX, 0);
-    queue->capability = read_amounts(reader, capability, is_a_limit);
+    queue->capability = read_capability(reader, capability);
     queue->guarantee = read_amounts(reader, read_member(reader, guarantee, "resource"), NULL);
     queue->deserved = read_amounts(reader, deserved, NULL);
     queue->parent = read_symbol(reader, parent);
     queue->reclaimable = read_boolean(reader, reclaimable, true);
-    JSON_FOR_EACH_MEMBER (rule, affinity) {
-        struct json required = json_get(rule, "requiredDuringSchedulingIgnoredDuringExecution");
-        if (json_count(required))
-            reader_refuse(reader, required, "node groups are not supported; give the pods a node selector");
-    }
+    read_queue_rules(reader, affinity, queue);
 
     struct json status = json_get(reader->root, "status");
     const struct stored_queue *stored = queue->stored = read_stored(reader, status);

@@ -31,7 +31,8 @@ static const struct fields *const metadata = ONLY(
     PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
     PART("annotations", WHOLE("muster.scheduler/", GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/",
                               PREEMPTABLE_ANNOTATION, TASK_ANNOTATION, TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION,
-                              HIGHEST_TIER_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
+                              HIGHEST_TIER_ANNOTATION, POOL_LIMITS_ANNOTATION, HIERARCHY_ANNOTATION,
+                              HIERARCHY_WEIGHTS_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
                               BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
 
 static const struct fields pod[] = {

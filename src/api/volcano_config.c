@@ -29,7 +29,7 @@ static const struct {
     {"drf", "queues go by dominant share, but the gangs within one by priority and age"},
     {"overcommit", "a group is admitted only if its minResources are really there"},
     {"cdp", "minRuntime protects all young gangs alike"},
-    {"nodegroup", "give the pods a node selector"},
+    {"nodegroup", "only the required lists of an affinity restrict, and a queue without any may use every node"},
     {"task-topology", "use pod affinity, or muster.scheduler/preferred-topology"},
     {"deviceshare", "pods that ask for volcano.sh/vgpu-* or volcano.sh/gpu-* stay pending"},
     {"numa-aware", "the kubelet's topology manager may reject a pod, which is then placed anew"},
@@ -52,9 +52,8 @@ static void read_actions(struct volcano_config *config, const char *text)
             lose(config, "action %s: Muster has nothing like it", *action);
     }
     config->preemption = preempts || reclaims;
-    if (preempts != reclaims)
-        lose(config, "%s: preemption turns on both, within queues and between them",
-             preempts ? "preempt without reclaim" : "reclaim without preempt");
+    config->preempts = preempts;
+    config->reclaims = reclaims;
     if (!enqueues)
         lose(config, "no enqueue action: Muster always admits a group by its minResources");
 }
@@ -154,7 +153,8 @@ void volcano_config_destroy(struct volcano_config *config)
 void volcano_config_append(GString *out, const struct volcano_config *config)
 {
     char buffer[TIME_TEXT_BYTES];
-    g_string_append_printf(out, "preemption: %s\npacking: %s\n", config->preemption ? "true" : "false",
+    g_string_append_printf(out, "preemption: %s\npacking: %s\n",
+                           config_preemption_word(config->preempts, config->reclaims),
                            config->spreads ? "spread" : "binpack");
     if (config->reserve_after_ms != NEVER)
         g_string_append_printf(out, "reserveAfter: %s\n", duration_format(config->reserve_after_ms, buffer));

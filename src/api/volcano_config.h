@@ -5,7 +5,8 @@
 #include "json/json.h"
 
 struct volcano_config {
-    bool preemption, spreads;
+    bool preempts, reclaims, preemption; /* The last is either. */
+    bool spreads;
     int64_t reserve_after_ms; /* NEVER if it has no such setting. */
     GPtrArray *losses;        /* Of text: what has no equivalent, and what Muster does in its place. */
 };

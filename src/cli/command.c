@@ -133,7 +133,7 @@ static bool respell(const struct command *command, const GOptionEntry *entries, 
         bool is_switch = !entry->arg_description || entry->arg == G_OPTION_ARG_NONE;
         if (!value)
             value = is_switch && !is_boolean(word[1]) ? "true" : *++word;
-        if (!value || (is_switch && !is_boolean(value)))
+        if (!value || (entry->arg == G_OPTION_ARG_NONE && !is_boolean(value)))
             return misused(command, "--%s needs %s", entry->long_name, is_switch ? "true or false" : "a value");
         g_autofree char *flag = g_strconcat("--", entry->long_name, "=", value, NULL);
         if (entry->arg == G_OPTION_ARG_NONE)

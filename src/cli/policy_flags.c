@@ -7,7 +7,8 @@ static const struct {
 } key_flags[] = {
     {"scheduler-name", "schedulerNames", "NAME",
      "A schedulerName to answer to; repeatable (default muster and volcano)"},
-    {"preemption", "preemption", NULL, "Evict gangs of lower priority, or over their queue's share (default false)"},
+    {"preemption", "preemption", NULL,
+     "Evict for priority and for shares; =withinQueue or =reclaim for one (default false)"},
     {"reserve-after", "reserveAfter", "DURATION",
      "Hold nodes for a gang that has waited this long, or never (default 10m)"},
     {"broken-gang-grace", "brokenGangGrace", "DURATION",

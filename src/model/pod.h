@@ -20,7 +20,7 @@ struct membership {
 struct wishes {
     int64_t max_runtime_ms; /* 0 if undeclared. On a pod: the lesser of the annotation and activeDeadlineSeconds. */
     symbol required_topology, preferred_topology; /* Node label keys. */
-    bool release_survivors;
+    bool release_survivors, keep_survivors;       /* With neither, the queue decides. */
 };
 
 struct pod_claim {

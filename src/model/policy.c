@@ -18,9 +18,17 @@ struct policy policy_defaults(void)
         .evictions_per_minute = 600,
         .max_respite_ms = 24 * HOUR_MS,
         .victim_timeout_ms = MINUTE_MS,
+        .usage_half_life_ms = HOUR_MS * 24 * 7,
         .admission_timeout_ms = 5 * MINUTE_MS,
         .prebind_timeout_ms = 10 * MINUTE_MS,
         .broken_gang_grace_ms = MINUTE_MS,
         .manages_queues = true,
     };
+}
+
+void policy_set_preemption(struct policy *policy, bool in_queue, bool reclaim)
+{
+    policy->preemption_in_queue = in_queue;
+    policy->reclaim = reclaim;
+    policy->preemption = in_queue || reclaim;
 }

@@ -24,11 +24,15 @@ struct policy {
     int64_t shortest_first_ms;  /* Gangs that have waited less go by declared run time. 0: all go by age. */
     bool evict_overruns;        /* Evict gangs that outlive their declared run time. */
 
-    bool preemption;
+    bool reclaim;                  /* Evict for another queue's share. */
+    bool preemption_in_queue;      /* Evict for a higher priority. */
+    bool preemption;               /* Either of them. Set all three with policy_set_preemption. */
     int64_t min_runtime_ms;        /* Younger gangs are no victims. */
     int64_t max_respite_ms;        /* The longest that a gang is safe from being reclaimed again. */
     uint32_t evictions_per_minute; /* 0 for no limit. */
     int64_t victim_timeout_ms;     /* How long past its grace period a victim is waited for. */
+
+    int64_t usage_half_life_ms; /* How fast past use is forgotten. 0: it does not count. */
 
     int64_t admission_timeout_ms; /* How long minResources stay set aside for a group whose pods have not come. */
     int64_t prebind_timeout_ms;
@@ -39,3 +43,4 @@ struct policy {
 };
 
 struct policy policy_defaults(void);
+void policy_set_preemption(struct policy *policy, bool in_queue, bool reclaim);

@@ -5,13 +5,32 @@
 #include "base/saturate.h"
 #include "model/group.h"
 
+/* The most that a queue and those below it may use in all pools that have the value, for any pool label, together. */
+struct pool_limit {
+    symbol value;
+    amounts limit; /* As a capability. */
+};
+
+/* Volcano's `affinity`. Each list has values of pool labels. */
+struct pool_affinity {
+    symbols required, forbidden; /* With none required, any node that is not forbidden will do. */
+    symbols preferred, avoided;
+};
+
 struct queue_spec {
     struct object meta; /* With a problem, nothing new starts in it. */
     int32_t weight;     /* At least 1. */
     int32_t priority;
     amounts capability; /* An absent name is unlimited; the decoder drops a 0 for cpu and memory. */
     amounts guarantee, deserved;
-    symbol parent; /* SYMBOL_NONE or "root" for the top. */
+    SLICE(const struct pool_limit) pool_limits;
+    const struct pool_affinity *affinity;       /* NULL: that of its parent. */
+    symbols namespaces;                         /* That may use it and the queues below it. None: all may. */
+    int32_t max_running;                        /* Gangs in it and below it; 0 for no limit. */
+    int64_t default_runtime_ms, max_runtime_ms; /* 0 if not given. */
+    bool release_survivors, keep_survivors;     /* The default for its gangs; with neither, that of its parent. */
+    uint64_t rules_digest;                      /* Of pool_limits and all from there to here. */
+    symbol parent;                              /* SYMBOL_NONE or "root" for the top. */
     bool reclaimable;
     bool closed;        /* status.state is neither empty nor Open. */
     const void *stored; /* In the arena: its status as last written. Opaque to the core. */

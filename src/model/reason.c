@@ -14,7 +14,9 @@ static const struct {
     [CAUSE_INVALID] = {"InvalidObject"},
     [CAUSE_UNSUPPORTED] = {"UnsupportedRule"},
     [CAUSE_QUEUE_UNAVAILABLE] = {"QueueUnavailable"},
+    [CAUSE_QUEUE_RULE] = {"QueueRule"},
     [CAUSE_QUEUE_LIMIT] = {"QueueLimit"},
+    [CAUSE_MAX_RUNNING] = {"QueueMaxRunning"},
     [CAUSE_BEHIND_HOLD] = {"BehindHold", .lacks_nodes = true},
     [CAUSE_NO_ROOM] = {"NotEnoughResources", .lacks_nodes = true},
     [CAUSE_NEVER_FITS] = {"NeverFits", .lacks_nodes = true},
@@ -52,6 +54,20 @@ void reason_clear(struct reason *reason)
     *reason = (struct reason){0};
 }
 
+bool reason_set_max_running(struct reason *reason, const char *queue, int32_t max_running)
+{
+    return reason_set(reason, CAUSE_MAX_RUNNING, "queue %s may run only %d gang%s at once (its max-running)", queue,
+                      max_running, max_running == 1 ? "" : "s");
+}
+
+void reason_append_limit(GString *text, const char *queue, const char *pool)
+{
+    if (pool)
+        g_string_append_printf(text, "in pool %s, queue %s has a limit of ", pool, queue);
+    else
+        g_string_append_printf(text, "queue %s has a capability of ", queue);
+}
+
 const char *cause_name(enum cause cause)
 {
     return causes[cause].name;
@@ -70,8 +86,8 @@ const char *cause_pod_reason(enum cause cause)
 /* A word that begins with a digit is a figure, unless it is the name of a gang or follows one of these. */
 static bool is_figure(const char *word, const char *previous)
 {
-    static const char *const kinds[] = {"pod",   "group", "workload", "task",  "subgroup",
-                                        "queue", "claim", "volume",   "class", NULL};
+    static const char *const kinds[] = {"pod",   "group",  "workload", "task", "subgroup",  "queue",
+                                        "claim", "volume", "class",    "pool", "namespace", NULL};
     return g_ascii_isdigit(word[*word == '(']) && !strchr(word, '/') && !g_strv_contains(kinds, previous);
 }
 

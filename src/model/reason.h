@@ -12,7 +12,9 @@ enum cause {
     CAUSE_INVALID,
     CAUSE_UNSUPPORTED,
     CAUSE_QUEUE_UNAVAILABLE,
+    CAUSE_QUEUE_RULE, /* The queue does not take such a gang, however idle it is. */
     CAUSE_QUEUE_LIMIT,
+    CAUSE_MAX_RUNNING,
     CAUSE_BEHIND_HOLD,
     CAUSE_NO_ROOM,
     CAUSE_NEVER_FITS,
@@ -37,6 +39,10 @@ struct reason {
 bool reason_set(struct reason *reason, enum cause cause, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void reason_copy(struct reason *reason, const struct reason *from);
 void reason_clear(struct reason *reason);
+
+/* The words for two of a queue's limits. `pool` is the value that a pool_limit names, or NULL for the capability. */
+bool reason_set_max_running(struct reason *reason, const char *queue, int32_t max_running);
+void reason_append_limit(GString *text, const char *queue, const char *pool); /* The amount is to follow. */
 
 const char *cause_name(enum cause cause);       /* Public: in conditions, JSON and metrics. Empty for CAUSE_NONE. */
 bool cause_lacks_nodes(enum cause cause);       /* More nodes would help, so autoscalers should hear of it. */

@@ -193,7 +193,7 @@ def test_every_example_starts_whole_on_the_demo_nodes():
         ("plan x.yaml", 'unexpected argument "x.yaml"'),
         ("plan -f - -o yaml", "is not one of table, json"),
         ("plan -f - --premption", "did you mean --preemption?"),
-        ("plan -f - --preemption=2", "needs true or false"),
+        ("plan -f - --preemption=2", "is neither false nor true"),
         ("plan -f - --reserve-after 5", "--reserve-after: "),
         ("plan -f - --set maxHold=2", "did you mean maxHolds?"),
         ("plan -f - --config a --config b", "only once"),

@@ -146,11 +146,10 @@ TEST(volcanos_choices_carry_over_from_a_config_map)
                   "\"x\\npreemption: 7\"},\n"
                   "      {name: gang, enableJobReady: false}, {name: sla, arguments: {sla-waiting-time: 1h2m}}]}]\n",
                   &config);
-    assert_true(config.policy.preemption);
+    assert_true(config.policy.preemption && config.policy.preemption_in_queue && !config.policy.reclaim);
     assert_int_equal(config.policy.packing, PACKING_SPREAD);
     assert_int_equal(config.policy.reserve_after_ms, 62 * MINUTE_MS);
-    static const char *const named[] = {"action shuffle", "without reclaim", "imagelocality.weight", "plugin x",
-                                        "enableJobReady"};
+    static const char *const named[] = {"action shuffle", "imagelocality.weight", "plugin x", "enableJobReady"};
     for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
         assert_contains(losses, named[i]);
 }

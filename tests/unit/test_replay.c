@@ -90,7 +90,7 @@ TEST(an_evicted_job_starts_again_from_nothing)
 {
     g_autoptr(owned_trace) trace = parse(HEADER "0,1000,,16,0\n100,50,,8,10\n");
     struct policy policy = easy_policy();
-    policy.preemption = true;
+    policy_set_preemption(&policy, true, true);
     g_autoptr(owned_outcome) outcome = replay_on(trace, 2, 8, policy, ESTIMATES_ENFORCED);
     assert_waits(outcome, "150 0");
     assert_int_equal(outcome->evictions, 1);

@@ -11,8 +11,9 @@ spec_reader read_node, read_hypernode, read_namespace, read_priority_class, read
 spec_reader read_claim, read_volume, read_storage_class, read_csi_node, read_csi_driver, read_storage_capacity,
     read_attachment;
 
-struct wishes read_wishes(struct reader *reader); /* From the annotations. */
-bool read_never_victim(struct reader *reader);    /* volcano.sh/preemptable */
+int64_t read_duration(struct reader *reader, struct json value); /* 0 if absent. */
+struct wishes read_wishes(struct reader *reader);                /* From the annotations. */
+bool read_never_victim(struct reader *reader);                   /* volcano.sh/preemptable */
 bool read_never_preempts(struct reader *reader, struct json policy);
 
 /* A disk that is named in a pod's volume or a PersistentVolume's spec. False for any other source. */

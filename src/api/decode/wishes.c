@@ -3,6 +3,15 @@
 #include "api/decode/specs.h"
 #include "api/times.h"
 
+int64_t read_duration(struct reader *reader, struct json value)
+{
+    int64_t runtime_ms = 0;
+    const char *duration = read_text(reader, value);
+    if (duration && !duration_parse(duration, &runtime_ms, NULL))
+        reader_expected(reader, value, "a duration such as 90s, 5m or 1h30m");
+    return runtime_ms;
+}
+
 struct wishes read_wishes(struct reader *reader)
 {
     struct json runtime, required, preferred, release;
@@ -10,12 +19,11 @@ struct wishes read_wishes(struct reader *reader)
                 {REQUIRED_TOPOLOGY_ANNOTATION, &required}, {PREFERRED_TOPOLOGY_ANNOTATION, &preferred},
                 {RELEASE_SURVIVORS_ANNOTATION, &release});
     struct wishes wishes = {0};
-    const char *duration = read_text(reader, runtime);
-    if (duration && !duration_parse(duration, &wishes.max_runtime_ms, NULL))
-        reader_expected(reader, runtime, "a duration such as 90s, 5m or 1h30m");
+    wishes.max_runtime_ms = read_duration(reader, runtime);
     wishes.required_topology = read_symbol(reader, required);
     wishes.preferred_topology = read_symbol(reader, preferred);
     wishes.release_survivors = READ_WORD(reader, release, "false", "true");
+    wishes.keep_survivors = json_present(release) && !wishes.release_survivors;
     return wishes;
 }
 

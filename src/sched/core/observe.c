@@ -38,9 +38,9 @@ static void note_node(void *context, const struct node *node, const struct node_
 static bool queues_alike(const struct queue_spec *a, const struct queue_spec *b)
 {
     return a && b && a->weight == b->weight && a->priority == b->priority && a->parent == b->parent &&
-           a->reclaimable == b->reclaimable && a->closed == b->closed && !g_strcmp0(a->meta.problem, b->meta.problem) &&
-           amounts_are_equal(a->capability, b->capability) && amounts_are_equal(a->guarantee, b->guarantee) &&
-           amounts_are_equal(a->deserved, b->deserved);
+           a->rules_digest == b->rules_digest && a->reclaimable == b->reclaimable && a->closed == b->closed &&
+           !g_strcmp0(a->meta.problem, b->meta.problem) && amounts_are_equal(a->capability, b->capability) &&
+           amounts_are_equal(a->guarantee, b->guarantee) && amounts_are_equal(a->deserved, b->deserved);
 }
 
 static void note_queue(struct core *core, const struct object *old, const struct object *new)

@@ -18,7 +18,7 @@ struct request {
 struct policy policy_with_preemption(void)
 {
     struct policy policy = policy_defaults();
-    policy.preemption = true;
+    policy_set_preemption(&policy, true, true);
     return policy;
 }
 
