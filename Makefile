@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/tools
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build demo sandbox bench manual install package manifest clean
-.PHONY: test test-unit test-e2e test-clients lint lint-c lint-python lint-shell test-tools build-asan
+.PHONY: test test-unit test-e2e test-clients lint lint-c lint-includes lint-python lint-shell test-tools build-asan
 
 build:
 	@tools/setup.sh build
@@ -69,7 +69,10 @@ test-e2e: build test-tools
 test-clients: build test-tools
 	$(PYTHON) -m pytest -q -m real_client $(ARGS)
 
-lint: lint-c lint-python lint-shell
+lint: lint-includes lint-c lint-python lint-shell
+
+lint-includes:
+	$(PYTHON) tools/lint_includes.py
 
 lint-c: build-asan
 	nice -n 19 tools/lint-c.sh build-asan

@@ -14,6 +14,9 @@ spec:
   podFailurePolicy:
     rules:
       - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
+  # Without these, the Job's controller waits minutes before it replaces the pods of a larger gang.
+  backoffLimitPerIndex: 2
+  maxFailedIndexes: 0
   template:
     spec:
       schedulerName: muster

@@ -45,7 +45,8 @@ static void load(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_assert_true(resource_cpu() && resource_memory() && resource_pods()); /* These three stay. */
+    g_assert_true(resource_cpu() && resource_memory() && resource_pods() &&
+                  policy_defaults().pool_labels.count); /* These stay. */
     size_t symbols_before = symbol_count();
     load(data, size);
     g_assert_cmpuint(symbol_count(), ==, symbols_before);
