@@ -4,8 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import lint_includes
 import pytest
+
+import lint_includes
 
 SOUND = {
     "src/sched/core/internal.h": '#include "sched/holds/hold.h"',
