@@ -3,7 +3,7 @@
 
 #include "api/input.h"
 #include "api/selector_text.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "base/error.h"
 #include "base/spelling.h"
 #include "json/documents.h"

@@ -40,7 +40,7 @@ char *pod_owner_path(const struct pod_spec *pod)
 
 struct pod_spec *pod_copy(const struct pod_spec *pod)
 {
-    return object_copy(&pod->meta, sizeof(struct decoded_pod));
+    return object_copy(&(pod->original ? pod->original : pod)->meta, sizeof(struct decoded_pod));
 }
 
 void pod_join_implied_group(struct pod_spec *pod)
@@ -67,6 +67,7 @@ static void override_wishes(struct wishes *wishes, const struct wishes *owners)
     if (owners->preferred_topology)
         wishes->preferred_topology = owners->preferred_topology;
     wishes->release_survivors |= owners->release_survivors;
+    wishes->keep_survivors |= owners->keep_survivors;
 }
 
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena)
@@ -168,7 +169,7 @@ const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner)
 
     const struct group_ask *for_group = decode_group_ask(arena, owner);
     bool groups_pods = for_group || wishes.required_topology || wishes.preferred_topology || wishes.release_survivors;
-    if (!groups_pods && !wishes.max_runtime_ms && !problem)
+    if (!groups_pods && !wishes.max_runtime_ms && !wishes.keep_survivors && !problem)
         return NULL;
     struct group_ask *ask = ARENA_NEW(arena, struct group_ask, 1);
     if (for_group)

@@ -43,7 +43,7 @@ struct decoded_pod {
 /* Only for a pod that came from decode_object. */
 static inline const struct pod_origin *pod_origin(const struct pod_spec *pod)
 {
-    return &((const struct decoded_pod *)pod)->origin;
+    return &((const struct decoded_pod *)(pod->original ? pod->original : pod))->origin;
 }
 
 /* "jobs", "statefulsets" or "replicasets"; NULL for a kind whose annotations are not read. */

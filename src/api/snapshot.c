@@ -1,7 +1,7 @@
 #include "api/snapshot.h"
 
 #include "api/annotations.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "base/containers.h"
 #include "json/writer.h"
 

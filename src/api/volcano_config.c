@@ -1,6 +1,6 @@
 #include "api/volcano_config.h"
 
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"

@@ -124,8 +124,7 @@ static void set_spec(struct cluster *cluster, struct gang *gang, const struct gr
     struct queue *queue = spec ? queues_obtain(cluster, spec->queue) : gang->queue;
     if (queue != gang->queue)
         move_to_queue(cluster, gang, queue);
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        room_update_ending(cluster, pod);
+    pods_follow_queue(cluster, gang);
     CLUSTER_NOTIFY(cluster, gang_changed, gang);
 }
 

@@ -38,7 +38,10 @@ static bool counts_alike(const struct pod_spec *a, const struct pod_spec *b)
     for (uint32_t i = 0; i < MIN(a->claims.count, b->claims.count); i++)
         if (a->claims.items[i].name != b->claims.items[i].name)
             return false;
-    return a->shape == b->shape && a->meta.terminating == b->meta.terminating && a->claims.count == b->claims.count &&
+    /* Pools say only where a pod may go. The index of pods knows a term by its address. */
+    return a->shape->own_digest == b->shape->own_digest &&
+           a->shape->anti_affinity.items == b->shape->anti_affinity.items &&
+           a->meta.terminating == b->meta.terminating && a->claims.count == b->claims.count &&
            labels_fold(0, a->labels) == labels_fold(0, b->labels);
 }
 
@@ -127,6 +130,33 @@ static void update(struct cluster *cluster, struct pod *pod, const struct pod_sp
     object_release((const struct object *)old);
 }
 
+static const struct queue *queue_for(const struct cluster *cluster, const struct pod *pod, const struct pod_spec *spec)
+{
+    const struct membership *membership = &spec->membership;
+    const struct gang *gang = pod->gang && is_in_same_gang(pod->spec, spec) ? pod->gang : NULL;
+    if (!gang && membership->group)
+        gang = cluster_find_group(cluster, &(struct object){.namespace = spec->meta.namespace,
+                                                            .name = symbol_text(membership->group),
+                                                            .dialect = membership->dialect});
+    return gang ? gang->queue : cluster->default_queue;
+}
+
+static void update_under_queue(struct cluster *cluster, struct pod *pod, const struct pod_spec *spec)
+{
+    const struct pod_spec *bound = queue_rules_apply(queue_for(cluster, pod, spec), spec);
+    update(cluster, pod, bound);
+    object_release(&bound->meta);
+}
+
+void pods_follow_queue(struct cluster *cluster, struct gang *gang)
+{
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        if (pod->spec->shape->pools_digest != gang->queue->rules.affinity_digest)
+            update_under_queue(cluster, pod, pod->spec);
+        room_update_ending(cluster, pod);
+    }
+}
+
 void pods_put(struct cluster *cluster, const struct pod_spec *spec)
 {
     struct pod *pod = g_hash_table_lookup(cluster->pods_by_name, spec);
@@ -140,7 +170,7 @@ void pods_put(struct cluster *cluster, const struct pod_spec *spec)
     } else if (is_outdated(pod, spec)) {
         return;
     }
-    update(cluster, pod, spec);
+    (spec->ours ? update_under_queue : update)(cluster, pod, spec);
 }
 
 void pods_delete(struct cluster *cluster, struct pod *pod)

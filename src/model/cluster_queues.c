@@ -61,6 +61,8 @@ struct queue *queues_obtain(struct cluster *cluster, symbol name)
     queue->children = g_ptr_array_new();
     queue->used_by_pool = g_new0(wide_int, cells_by_pool(cluster) + 1);
     set_parent(cluster, queue, cluster->root_queue);
+    if (queue->parent)
+        queue->rules = queue->parent->rules;
     g_ptr_array_insert(cluster->queues, (gint)position_of(cluster->queues, name), queue);
     return queue;
 }
@@ -145,7 +147,7 @@ static struct queue *named_parent(const struct cluster *cluster, const struct qu
 }
 
 /* Hangs the queue where it belongs, and then those that name it, as far down as their place depends on it. */
-static void relink(struct cluster *cluster, struct queue *changed)
+static void relink(struct cluster *cluster, struct queue *changed, GHashTable *with_new_rules)
 {
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_ptr_array_add(stack, changed);
@@ -154,6 +156,7 @@ static void relink(struct cluster *cluster, struct queue *changed)
         bool was_orphaned = queue->orphaned;
         queue->orphaned = !parent || parent->orphaned || queue_is_within(parent, queue);
         set_parent(cluster, queue, queue->orphaned ? cluster->root_queue : parent);
+        queue_rules_inherit(queue, with_new_rules);
         pointers children = multimap_get(cluster->queues_by_parent, queue->name);
         SLICE_FOR_EACH (child, children)
             if (*child != changed && (queue == changed || queue->orphaned != was_orphaned))
@@ -166,12 +169,18 @@ void queues_set_spec(struct cluster *cluster, const char *name, const struct que
     struct queue *queue = obtain_by_text(cluster, name);
     const struct queue_spec *old = queue->spec;
     queue->spec = spec;
+    g_autoptr(GHashTable) with_new_rules = g_hash_table_new(NULL, NULL);
+    queue_rules_inherit(queue, with_new_rules);
     if (queue != cluster->root_queue && !(old && spec && old->parent == spec->parent)) {
         if (old && old->parent)
             multimap_put(cluster->queues_by_parent, old->parent, queue, false);
         if (spec && spec->parent)
             multimap_put(cluster->queues_by_parent, spec->parent, queue, true);
-        relink(cluster, queue);
+        relink(cluster, queue, with_new_rules);
     }
+    if (g_hash_table_size(with_new_rules))
+        LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
+            if (g_hash_table_contains(with_new_rules, gang->queue))
+                pods_follow_queue(cluster, gang);
     queues_collect(cluster, queue);
 }

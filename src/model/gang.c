@@ -1,5 +1,7 @@
 #include "model/gang.h"
 
+#include "model/queue.h"
+
 uint32_t gang_quorum(const struct gang *gang)
 {
     if (!gang->spec)
@@ -19,15 +21,33 @@ struct wishes gang_wishes(const struct gang *gang)
         if (!wishes.preferred_topology)
             wishes.preferred_topology = pod->spec->wishes.preferred_topology;
         wishes.release_survivors |= pod->spec->wishes.release_survivors;
+        wishes.keep_survivors |= pod->spec->wishes.keep_survivors;
     }
+    wishes.release_survivors |= gang->queue->rules.release_survivors && !wishes.keep_survivors;
     return wishes;
+}
+
+int64_t pod_declared_ms(const struct pod *pod)
+{
+    int64_t own = pod->spec->wishes.max_runtime_ms;
+    int64_t groups = pod->gang && pod->gang->spec ? pod->gang->spec->wishes.max_runtime_ms : 0;
+    return own && groups ? MIN(own, groups) : MAX(own, groups);
+}
+
+static int64_t runtime_under(const struct queue_rules *rules, int64_t declared_ms)
+{
+    int64_t runtime_ms = declared_ms ? declared_ms : rules->default_runtime_ms;
+    return MIN(runtime_ms ? runtime_ms : NEVER, rules->max_runtime_ms ? rules->max_runtime_ms : NEVER);
 }
 
 int64_t pod_runtime_ms(const struct pod *pod)
 {
-    int64_t own = pod->spec->wishes.max_runtime_ms;
-    int64_t groups = pod->gang && pod->gang->spec ? pod->gang->spec->wishes.max_runtime_ms : 0;
-    return MIN(own ? own : NEVER, groups ? groups : NEVER);
+    return runtime_under(pod->gang ? &pod->gang->queue->rules : &(struct queue_rules){0}, pod_declared_ms(pod));
+}
+
+int64_t gang_runtime_ms(const struct gang *gang)
+{
+    return runtime_under(&gang->queue->rules, gang->spec ? gang->spec->wishes.max_runtime_ms : 0);
 }
 
 const struct pod *gang_find_member(const struct gang *gang, pod_test *test)

@@ -21,6 +21,7 @@ void pools_assign(struct cluster *cluster, struct node *node); /* After its spec
 
 void pods_put(struct cluster *cluster, const struct pod_spec *spec);
 void pods_delete(struct cluster *cluster, struct pod *pod);
+void pods_follow_queue(struct cluster *cluster, struct gang *gang); /* After its queue's rules may have changed. */
 void pods_create(struct cluster *cluster);
 void pods_destroy(struct cluster *cluster);
 
@@ -43,6 +44,11 @@ void queues_charge(struct cluster *cluster, const struct pod *pod, int delta); /
 void queues_recount(struct cluster *cluster);
 void queues_create(struct cluster *cluster);
 void queues_destroy(struct cluster *cluster);
+
+/* After the queue's spec or parent has changed. Adds to the set those queues with gangs whose rules now differ. */
+void queue_rules_inherit(struct queue *top, GHashTable *changed);
+/* The spec with the queue's pools in its shape, so that all that judges a shape knows them. The caller releases it. */
+const struct pod_spec *queue_rules_apply(const struct queue *queue, const struct pod_spec *spec);
 
 void room_enter(struct cluster *cluster, struct pod *pod, struct node *node);
 void room_exit(struct cluster *cluster, struct pod *pod); /* Leaves the node uncollected. */

@@ -29,8 +29,9 @@ struct pod_claim {
 };
 
 struct pod_spec {
-    struct object meta;        /* With a problem, an unbound pod stays pending; a bound one still counts. */
-    const struct shape *shape; /* Never NULL; held by the arena. */
+    struct object meta;              /* With a problem, an unbound pod stays pending; a bound one still counts. */
+    const struct shape *shape;       /* Never NULL; held by the arena. */
+    const struct pod_spec *original; /* As it was handed over, if this is the cluster's copy with its queue's pools. */
     labels labels;
     SLICE(struct pod_claim) claims;
     struct wishes wishes;

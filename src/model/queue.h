@@ -11,12 +11,6 @@ struct pool_limit {
     amounts limit; /* As a capability. */
 };
 
-/* Volcano's `affinity`. Each list has values of pool labels. */
-struct pool_affinity {
-    symbols required, forbidden; /* With none required, any node that is not forbidden will do. */
-    symbols preferred, avoided;
-};
-
 struct queue_spec {
     struct object meta; /* With a problem, nothing new starts in it. */
     int32_t weight;     /* At least 1. */
@@ -36,6 +30,14 @@ struct queue_spec {
     const void *stored; /* In the arena: its status as last written. Opaque to the core. */
 };
 
+/* What holds in a queue by its own word or an ancestor's: the nearest that speaks, and the shortest max-runtime. */
+struct queue_rules {
+    const struct queue *affinity_of; /* NULL if none has one. */
+    uint64_t affinity_digest;
+    int64_t default_runtime_ms, max_runtime_ms;
+    bool release_survivors;
+};
+
 /* An amount of each resource, by the cluster's column. Wide, so that sums of tenants' requests cannot overflow. */
 struct totals {
     wide_int of[RESOURCE_COLUMNS_MAX];
@@ -45,9 +47,10 @@ struct totals {
 struct queue {
     symbol name;
     const struct queue_spec *spec; /* NULL if there is no object. */
-    struct queue *parent;          /* NULL for the root. A queue whose parents lead nowhere hangs under the root. */
-    GPtrArray *children;           /* By name. */
-    bool orphaned;                 /* A parent is missing, or the parents form a cycle. */
+    struct queue_rules rules;
+    struct queue *parent; /* NULL for the root. A queue whose parents lead nowhere hangs under the root. */
+    GPtrArray *children;  /* By name. */
+    bool orphaned;        /* A parent is missing, or the parents form a cycle. */
     uint32_t gang_count;
     struct totals used;            /* Requests of the members that take room, in this queue and those below it. */
     wide_int *used_by_pool;        /* See queue_used_in. */

@@ -42,6 +42,14 @@ uint64_t affinity_terms_fold(uint64_t digest, affinity_terms terms)
     return digest;
 }
 
+uint64_t pool_affinity_digest(const struct pool_affinity *affinity)
+{
+    if (!(affinity->required.count | affinity->forbidden.count | affinity->preferred.count | affinity->avoided.count))
+        return 0;
+    uint64_t digest = symbols_fold(symbols_fold(0, affinity->required), affinity->forbidden);
+    return symbols_fold(symbols_fold(digest, affinity->preferred), affinity->avoided) | 1;
+}
+
 static uint64_t fold_filter(const struct shape *shape)
 {
     uint64_t digest = FOLD(0, shape->node_affinity.present, shape->node_affinity.any.count, shape->tolerations.count,
@@ -95,13 +103,26 @@ struct shape *shape_draft(void)
     return shape;
 }
 
+struct shape *shape_draft_from(const struct shape *shape)
+{
+    struct shape *draft = shape_draft();
+    struct arena *arena = draft->arena;
+    *draft = *shape_hold(arena, shape);
+    draft->arena = arena;
+    return draft;
+}
+
 const struct shape *shape_seal(struct shape *draft)
 {
     normalise_requests(draft);
-    draft->filter_digest = draft->room_digest = fold_filter(draft);
+    uint64_t filter = fold_filter(draft), requests = 0;
     SLICE_FOR_EACH (amount, draft->requests)
-        draft->room_digest = FOLD(draft->room_digest, amount->name, amount->value);
-    draft->digest = fold_rest(draft->room_digest, draft);
+        requests = FOLD(requests, amount->name, amount->value);
+    draft->filter_digest = symbols_fold(symbols_fold(filter, draft->pools.required), draft->pools.forbidden);
+    draft->room_digest = hash_fold(draft->filter_digest, requests);
+    draft->own_digest = fold_rest(hash_fold(filter, requests), draft);
+    draft->pools_digest = pool_affinity_digest(&draft->pools);
+    draft->digest = hash_fold(draft->own_digest, draft->pools_digest);
 
     if (!sealed)
         sealed = g_hash_table_new(g_int64_hash, g_int64_equal);

@@ -57,6 +57,13 @@ enum node_feature { FEATURE_RESTART_ALL_CONTAINERS, FEATURE_USER_NAMESPACE_ON_HO
 enum { FEATURE_COUNT = FEATURE_USER_NAMESPACE_ON_HOST_NETWORK + 1 };
 const char *node_feature_name(enum node_feature feature);
 
+/* A Queue's `affinity`. Each list has values of pool labels. */
+struct pool_affinity {
+    symbols required, forbidden; /* With none required, any node that is not forbidden will do. */
+    symbols preferred, avoided;
+};
+uint64_t pool_affinity_digest(const struct pool_affinity *affinity); /* 0 if it is empty. */
+
 struct shape {
     struct arena *arena;
     amounts requests; /* The effective request. Sealing drops zeros, adds one of "pods", and sorts. */
@@ -64,7 +71,8 @@ struct shape {
     requirements node_labels; /* spec.nodeSelector */
     struct node_selector node_affinity;
     SLICE(struct toleration) tolerations;
-    unsigned features; /* A bit for each node_feature. */
+    struct pool_affinity pools; /* Its queue's, which the cluster adds. */
+    unsigned features;          /* A bit for each node_feature. */
 
     SLICE(struct preferred_node_term) preferred_nodes;
     SLICE(struct host_port) host_ports;
@@ -74,12 +82,14 @@ struct shape {
     symbol unsupported; /* Names a hard rule that Muster lacks, such as "spec.resourceClaims". */
 
     /* Set by sealing. Valid as keys only while a shape that has them lives, since symbols are numbered anew. */
-    uint64_t filter_digest; /* From node_labels to features: which nodes it may ever use. */
-    uint64_t room_digest;   /* Of those and the requests: how many such pods a node takes. */
-    uint64_t digest;        /* Of everything. */
+    uint64_t filter_digest;            /* From node_labels to features: which nodes it may ever use. */
+    uint64_t room_digest;              /* Of those and the requests: how many such pods a node takes. */
+    uint64_t own_digest, pools_digest; /* Of all but `pools`, and of that alone. */
+    uint64_t digest;                   /* Of everything. */
 };
 
-struct shape *shape_draft(void); /* Empty, in a new arena, to be filled and then sealed. */
+struct shape *shape_draft(void);                           /* Empty, in a new arena, to be filled and then sealed. */
+struct shape *shape_draft_from(const struct shape *shape); /* The same, but sharing all its parts with that one. */
 /* Consumes the draft, and returns the one shape with these needs. The caller owns a reference. */
 const struct shape *shape_seal(struct shape *draft);
 const struct shape *shape_retain(const struct shape *shape);

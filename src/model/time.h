@@ -11,6 +11,10 @@
 #define HOUR_MS (60 * MINUTE_MS)
 #define NEVER INT64_MAX /* Also "unknown", for an instant to come. */
 
+enum { TIME_TEXT_BYTES = 32 };
+/* "1h30m", "250ms", "0s": exact, and read back by duration_parse. */
+const char *duration_format(int64_t duration_ms, char buffer[TIME_TEXT_BYTES]);
+
 /* The present, and the soonest of the instants that were asked about and have not come. */
 struct deadline {
     int64_t now_ms, next_ms;

@@ -29,7 +29,8 @@ bool gang_view_waits(struct gang_view view)
 bool waiting_can_help(enum cause cause)
 {
     return cause != CAUSE_NO_GROUP && cause != CAUSE_TOO_FEW_PODS && cause != CAUSE_INVALID &&
-           cause != CAUSE_UNSUPPORTED && cause != CAUSE_QUEUE_UNAVAILABLE && cause != CAUSE_NEVER_FITS;
+           cause != CAUSE_UNSUPPORTED && cause != CAUSE_QUEUE_UNAVAILABLE && cause != CAUSE_QUEUE_RULE &&
+           cause != CAUSE_NEVER_FITS;
 }
 
 /* `queue` is NULL if the gang names one that does not exist. */

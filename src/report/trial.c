@@ -27,10 +27,7 @@ void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, co
     LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link) {
         if (!pod_is_waiting(pod))
             continue;
-        struct shape *draft = shape_draft();
-        struct arena *arena = draft->arena;
-        *draft = *shape_hold(arena, pod->spec->shape);
-        draft->arena = arena;
+        struct shape *draft = shape_draft_from(pod->spec->shape);
         edit(draft, context);
 
         const struct shape *shape = shape_seal(draft);

@@ -104,9 +104,7 @@ static uint64_t digest_rules(const struct queue_spec *queue)
     SLICE_FOR_EACH (pool, queue->pool_limits)
         SLICE_FOR_EACH (amount, pool->limit)
             digest = hash_fold(hash_fold(digest, (uint64_t)pool->value << 32 | amount->name), amount->value);
-    const struct pool_affinity *affinity = queue->affinity ? queue->affinity : &(struct pool_affinity){0};
-    digest = symbols_fold(symbols_fold(digest, affinity->required), affinity->forbidden);
-    return symbols_fold(symbols_fold(digest, affinity->preferred), affinity->avoided);
+    return hash_fold(digest, queue->affinity ? pool_affinity_digest(queue->affinity) : 0);
 }
 
 void read_queue_rules(struct reader *reader, struct json affinity, struct queue_spec *queue)

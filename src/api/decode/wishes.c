@@ -1,7 +1,7 @@
 /* The annotations and policies that pods and groups have in common. */
 #include "api/annotations.h"
 #include "api/decode/specs.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 
 int64_t read_duration(struct reader *reader, struct json value)
 {

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/saturate.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
@@ -60,21 +59,6 @@ bool duration_parse(const char *text, int64_t *duration_ms, GError **error)
     }
     *duration_ms = (int64_t)((total_ns + MILLISECOND_NS - 1) / MILLISECOND_NS);
     return true;
-}
-
-const char *duration_format(int64_t duration_ms, char buffer[TIME_TEXT_BYTES])
-{
-    static const struct {
-        const char *name;
-        int64_t ms;
-    } steps[] = {{"h", HOUR_MS}, {"m", MINUTE_MS}, {"s", SECOND_MS}, {"ms", 1}};
-    g_strlcpy(buffer, "0s", TIME_TEXT_BYTES);
-    int length = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); duration_ms %= steps[i++].ms)
-        if (duration_ms >= steps[i].ms)
-            length += g_snprintf(buffer + length, TIME_TEXT_BYTES - length, "%" PRId64 "%s", duration_ms / steps[i].ms,
-                                 steps[i].name);
-    return buffer;
 }
 
 /* Whether the text begins as the pattern does, in which 0 stands for any digit. */

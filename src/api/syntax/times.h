@@ -6,13 +6,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { TIME_TEXT_BYTES = 32 };
 #define DURATION_MAX_MS (HOUR_MS * 24 * 365 * 290) /* About Go's limit; far from overflowing when added to a time. */
 
 /* "90s", "1h30m", "1.5h", "250ms", "2d" or "0". Not negative; rounded up to a millisecond. */
 bool duration_parse(const char *text, int64_t *duration_ms, GError **error);
-/* "1h30m", "250ms", "0s": exact, and read back by duration_parse. */
-const char *duration_format(int64_t duration_ms, char buffer[TIME_TEXT_BYTES]);
 
 bool time_parse(const char *text, int64_t *time_ms);                          /* RFC 3339. False for NULL. */
 const char *time_format(int64_t time_ms, char buffer[TIME_TEXT_BYTES]);       /* In whole seconds, UTC. */

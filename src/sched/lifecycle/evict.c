@@ -1,6 +1,7 @@
 #include "sched/lifecycle/evict.h"
 
-#define OVERRUN_MESSAGE "it has run for longer than it declared"
+#include "model/queue_rules.h"
+
 #define REFUSED_EVICTION_PAUSE_MS MINUTE_MS
 #define FIRST_UNDO_BACKOFF_MS (10 * SECOND_MS)
 #define LONGEST_UNDO_BACKOFF_MS (10 * MINUTE_MS)
@@ -92,16 +93,17 @@ static bool may_evict(const struct gang_state *state)
 static void evict_overrun(struct lifecycle *lifecycle, struct gang_state *state, struct deadline *deadline)
 {
     const struct gang *gang = state->gang;
-    uint32_t late = 0;
+    const char *late = NULL; /* Says which run time is over. */
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        late += pod_is_allocated(pod) && deadline_has_come(deadline, pod->ends_ms);
+        if (pod_is_allocated(pod) && deadline_has_come(deadline, pod->ends_ms))
+            late = pod_overrun_message(pod);
     if (!late || !deadline_has_come(deadline, state->spared_until_ms))
         return;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (pod_is_allocated(pod) && pod->ends_ms <= deadline->now_ms)
-            evict_pod(lifecycle, pod, EVICTION_OVERRUN, NULL, OVERRUN_MESSAGE);
+            evict_pod(lifecycle, pod, EVICTION_OVERRUN, NULL, pod_overrun_message(pod));
     if (members_count(gang).needed || (gang->spec && gang->spec->evicted_whole))
-        evict_members(lifecycle, gang, EVICTION_OVERRUN, OVERRUN_MESSAGE);
+        evict_members(lifecycle, gang, EVICTION_OVERRUN, late);
     evict_note_whole(lifecycle, state, EVICTION_OVERRUN);
 }
 

@@ -1,5 +1,6 @@
 #include "sched/lifecycle/gate.h"
 
+#include "model/queue_rules.h"
 #include "sched/lifecycle/evict.h"
 #include "sched/lifecycle/start.h"
 
@@ -22,8 +23,9 @@ static bool check_group(const struct gang *gang, struct reason *reason)
     return true;
 }
 
-static bool check_queue(const struct cluster *cluster, const struct queue *own, struct reason *reason)
+static bool check_queue(const struct cluster *cluster, const struct gang *gang, struct reason *reason)
 {
+    const struct queue *own = gang->queue;
     const char *name = symbol_text(own->name);
     if (!own->spec && own != cluster->default_queue && own != cluster->root_queue)
         return reason_set(reason, CAUSE_QUEUE_UNAVAILABLE, "queue %s does not exist", name);
@@ -37,7 +39,7 @@ static bool check_queue(const struct cluster *cluster, const struct queue *own, 
         if (queue->spec && queue->spec->closed)
             return reason_set(reason, CAUSE_QUEUE_UNAVAILABLE, "queue %s is closed", queue->spec->meta.name);
     }
-    return true;
+    return queue_takes(gang, reason);
 }
 
 bool gate_find_fault(const struct pod *pod, struct reason *reason)
@@ -86,7 +88,7 @@ struct ask gate_ask_afresh(const struct cluster *cluster, const struct gang *gan
 {
     struct reason reason = {0};
     struct ask ask = {.may_preempt = true};
-    if (check_group(gang, &reason) && check_queue(cluster, gang->queue, &reason)) {
+    if (check_group(gang, &reason) && check_queue(cluster, gang, &reason)) {
         ask.is_candidate = counts->placeable && check_quorum(gang, counts, &reason) ? pod_is_placeable : NULL;
         ask.asks = ask.is_candidate || (gang->spec && gang->spec->admitted_without_pods && !gang->members.first);
     }
@@ -166,7 +168,7 @@ struct ask gate_ask(struct lifecycle *lifecycle, struct gang_state *state, struc
     /* A start that has begun is finished, whatever has become of its queue. */
     bool ignores_queue = state->start && counts->needed && state_is_short(state->state);
     if ((is_at_rest && !counts->waiting) || state->prebind || !check_group(gang, reason) ||
-        !(ignores_queue || check_queue(lifecycle->cluster, gang->queue, reason)))
+        !(ignores_queue || check_queue(lifecycle->cluster, gang, reason)))
         return (struct ask){0};
     state->is_admitted |= !gang->spec || !gang->spec->min_resources.count;
     if (state->setbacks && !deadline_has_come(deadline, state->setbacks->placing.until_ms)) {

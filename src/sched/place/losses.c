@@ -26,6 +26,7 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
     static const struct funnel_step words[] = {
         [EXCLUDED_UNREADABLE] = {"invalid-node", "cannot be read"},
         [EXCLUDED_BY_POLICY] = {"scheduler-node-selector", "are outside the nodes that Muster is set to use"},
+        [EXCLUDED_BY_QUEUE] = {"queue-affinity"},
         [EXCLUDED_BY_NODE_SELECTOR] = {"node-selector", "do not match its node selector"},
         [EXCLUDED_BY_NODE_AFFINITY] = {"node-affinity", "do not match its node affinity"},
         [EXCLUDED_BY_FEATURE] = {"declared-features", "do not declare a feature that it needs"},
@@ -43,6 +44,10 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
         return;
     g_autofree char *text = taint ? taint_describe(taint) : NULL;
     step->detail = text ? arena_printf(losses->arena, "have the taint %s", text) : words[exclusion].detail;
+    const struct queue *queue = draft->gang->queue;
+    if (exclusion == EXCLUDED_BY_QUEUE)
+        step->detail = arena_printf(losses->arena, "are ruled out by the affinity of queue %s",
+                                    symbol_text((queue->rules.affinity_of ? queue->rules.affinity_of : queue)->name));
 }
 
 static bool add_outside_domains(struct losses *losses, uint32_t node, layout_list required)

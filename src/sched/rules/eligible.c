@@ -1,6 +1,7 @@
 #include "sched/rules/eligible.h"
 
 #include "base/saturate.h"
+#include "model/queue_rules.h"
 #include "sched/rules/taints.h"
 
 enum { NODES_WORTH_A_SUM = 64 };
@@ -25,6 +26,8 @@ enum exclusion eligible_exclusion(const struct indexes *indexes, const struct sh
         return EXCLUDED_UNREADABLE;
     if (!requirements_match(indexes->policy->node_selector, spec->labels))
         return EXCLUDED_BY_POLICY;
+    if (!pool_affinity_allows(indexes->cluster, &shape->pools, spec->labels))
+        return EXCLUDED_BY_QUEUE;
     if (!requirements_match(shape->node_labels, spec->labels))
         return EXCLUDED_BY_NODE_SELECTOR;
     if (!node_selector_matches(&shape->node_affinity, node->name, spec->labels))

@@ -1,5 +1,5 @@
-/* The rules that look at the node alone: selectors, node affinity, declared features, taints and cordons. The nodes
- * that they leave to a shape are worked out once, and patched when a node changes. */
+/* The rules that look at the node alone: selectors, node affinity, the queue's pools, declared features, taints and
+ * cordons. The nodes that they leave to a shape are worked out once, and patched when a node changes. */
 #pragma once
 
 #include "sched/rules/indexes.h"
@@ -8,6 +8,7 @@ enum exclusion {
     EXCLUDED_NOT,
     EXCLUDED_UNREADABLE,
     EXCLUDED_BY_POLICY,
+    EXCLUDED_BY_QUEUE,
     EXCLUDED_BY_NODE_SELECTOR,
     EXCLUDED_BY_NODE_AFFINITY,
     EXCLUDED_BY_FEATURE,

@@ -1,6 +1,7 @@
 /* They weigh against each other roughly as they do in kube-scheduler, and all of them outweigh packing. */
 #include "sched/rules/preferences.h"
 
+#include "model/queue_rules.h"
 #include "sched/rules/taints.h"
 #include "sched/rules/terms.h"
 
@@ -30,13 +31,14 @@ void preferences_prepare(struct draft *draft, struct podset *podset)
 
 bool preferences_apply(const struct podset *podset)
 {
-    return podset->preferences.count || podset->shape->preferred_nodes.count || podset->eligible->discouraging_count;
+    return podset->preferences.count || podset->shape->preferred_nodes.count || podset->eligible->discouraging_count ||
+           podset->shape->pools.preferred.count || podset->shape->pools.avoided.count;
 }
 
 int64_t preferences_score(struct draft *draft, const struct podset *podset, uint32_t node)
 {
     const struct node *candidate = draft_node_at(draft, node);
-    int64_t score = 0;
+    int64_t score = pool_affinity_score(draft->indexes->cluster, &podset->shape->pools, candidate->spec->labels);
     draft->steps += (podset->shape->preferred_nodes.count + podset->preferences.count) / 2;
     if (bitset_has(&podset->eligible->discouraging, node))
         score -= (int64_t)TAINT_PENALTY * taints_count_discouraging(podset->shape, candidate->spec);
@@ -55,7 +57,7 @@ int64_t preferences_score(struct draft *draft, const struct podset *podset, uint
 
 int64_t preferences_ceiling(const struct podset *podset)
 {
-    int64_t ceiling = 0;
+    int64_t ceiling = podset->shape->pools.preferred.count ? POOL_PREFERENCE_WEIGHT : 0;
     SLICE_FOR_EACH (preferred, podset->shape->preferred_nodes)
         ceiling += MAX(0, preferred->weight);
     SLICE_FOR_EACH (term, podset->preferences)
