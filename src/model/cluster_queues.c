@@ -31,6 +31,7 @@ static size_t cells_by_pool(const struct cluster *cluster)
 static void count_in_ancestors(const struct cluster *cluster, const struct queue *queue, int sign)
 {
     for (struct queue *above = queue->parent; above; above = above->parent) {
+        above->running_gangs += sign * queue->running_gangs;
         for (int column = 0; column < cluster->column_count; column++)
             above->used.of[column] += sign * queue->used.of[column];
         for (size_t i = 0; i < cells_by_pool(cluster); i++)
@@ -114,6 +115,9 @@ void queues_collect(struct cluster *cluster, struct queue *queue)
 
 void queues_charge(struct cluster *cluster, const struct pod *pod, int delta)
 {
+    if (pod->gang && (pod->gang->charged += delta) == (delta > 0))
+        for (struct queue *queue = pod->gang->queue; queue; queue = queue->parent)
+            queue->running_gangs += delta;
     SLICE_FOR_EACH (request, pod->spec->shape->requests) {
         int column = cluster_column(cluster, request->name);
         wide_int value = (wide_int)delta * request->value;
@@ -129,9 +133,12 @@ void queues_recount(struct cluster *cluster)
 {
     ARRAY_FOR_EACH (struct queue, queue, cluster->queues) {
         totals_clear(&queue->used, cluster);
+        queue->running_gangs = 0;
         g_free(queue->used_by_pool);
         queue->used_by_pool = g_new0(wide_int, cells_by_pool(cluster) + 1);
     }
+    LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
+        gang->charged = 0;
     ARRAY_FOR_EACH (struct node, node, cluster->nodes)
         if (node)
             LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)

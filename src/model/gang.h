@@ -12,6 +12,7 @@ struct gang {
     const struct group_spec *spec; /* NULL for a gang of one, and while the group is missing. */
     struct list members;           /* pod.gang_link, in order of arrival. */
     struct queue *queue;           /* Never NULL; its members' room is counted there. */
+    uint32_t charged;              /* How many members are. */
     struct link link;              /* In cluster.gangs. */
     struct gang *whole;            /* For a part: the gang that is named by the object alone. */
     struct list parts;             /* gang.part_link */

@@ -15,3 +15,20 @@ struct pool {
     struct bitset nodes;             /* The usable ones, */
     struct totals allocatable, free; /* and their sums. */
 };
+
+/* A bit for each pool. Those from the 64th on share the last, so a set has all of them or none. */
+typedef uint64_t pool_set;
+#define ALL_POOLS UINT64_MAX
+
+static inline pool_set pool_bit(uint32_t index)
+{
+    return (pool_set)1 << MIN(index, 63);
+}
+
+/* What some pods may request together on the nodes of some pools. */
+struct pool_budget {
+    pool_set pools;
+    symbol resource;
+    int64_t left;
+};
+typedef SLICE(const struct pool_budget) pool_budgets;

@@ -52,6 +52,7 @@ struct queue {
     GPtrArray *children;  /* By name. */
     bool orphaned;        /* A parent is missing, or the parents form a cycle. */
     uint32_t gang_count;
+    uint32_t running_gangs;        /* Those with a member that takes room, in this queue and those below it. */
     struct totals used;            /* Requests of the members that take room, in this queue and those below it. */
     wide_int *used_by_pool;        /* See queue_used_in. */
     struct queue_account *account; /* Kept by the scheduler. */

@@ -33,11 +33,18 @@ static char *audit_queues(const struct cluster *cluster)
     ARRAY_FOR_EACH (struct queue, queue, cluster->queues) {
         struct totals used;
         totals_clear(&used, cluster);
-        LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
-            LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-                totals_add(&used, cluster, pod->spec->shape->requests,
-                           pod->node && queue_is_within(gang->queue, queue));
-        if (memcmp(&used, &queue->used, cluster->column_count * sizeof *used.of) != 0)
+        uint32_t running = 0;
+        LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link) {
+            bool runs = false;
+            LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+                bool counts = pod->node && queue_is_within(gang->queue, queue);
+                totals_add(&used, cluster, pod->spec->shape->requests, counts);
+                runs |= counts;
+            }
+            running += runs;
+        }
+        if (running != queue->running_gangs ||
+            memcmp(&used, &queue->used, cluster->column_count * sizeof *used.of) != 0)
             return g_strdup_printf("the use of queue %s", symbol_text(queue->name));
     }
     return NULL;

@@ -50,6 +50,7 @@ struct place_request {
     const struct bitset *preferred; /* Nodes to fill before any other, or NULL. */
     /* By column of the cluster: the most that the assigned members may request together. NULL for no limit. */
     const int64_t *budget;
+    pool_budgets pool_budgets;
     bool greedy_only;
 };
 

@@ -85,7 +85,8 @@ struct search *search_create(struct arena *arena, struct placer *placer, const s
     struct search *search = ARENA_NEW(arena, struct search, 1);
     *search = (struct search){
         .placer = placer,
-        .draft = draft_create(arena, placer->indexes, request->gang, request->pods, request->pod_count, view),
+        .draft = draft_create(arena, placer->indexes, request->gang, request->pods, request->pod_count,
+                              request->pool_budgets, view),
         .request = request,
         .needed = MAX(1, request->needed),
         .limit = MAX(1, MAX(request->needed, request->wanted)),

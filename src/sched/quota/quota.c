@@ -45,6 +45,13 @@ void quota_note_use(struct quota *quota, const struct queue *queue)
     }
 }
 
+void quota_set_past_use(struct quota *quota, struct queue *queue, int64_t excess)
+{
+    if (queue->account->past_excess != excess)
+        quota_note_use(quota, queue);
+    queue->account->past_excess = excess;
+}
+
 struct queue *quota_take_changed(struct quota *quota)
 {
     struct queue_account *account = LIST_ITEM(quota->changed.first, struct queue_account, link);

@@ -12,6 +12,7 @@ struct queue_account {
     struct totals freed;   /* By the victims that a transaction has removed. */
     GPtrArray *guaranteed; /* Its children that have a guarantee in or below them. */
     int64_t children_weight;
+    int64_t past_excess;
     int64_t share; /* Negative until it is next asked for. */
     struct link link;
 };
@@ -36,6 +37,11 @@ void quota_close(struct quota *quota, struct queue *queue);
 void quota_recount(struct quota *quota);                             /* After the queues or the nodes have changed. */
 void quota_note_use(struct quota *quota, const struct queue *queue); /* NULL for another scheduler's pod. */
 struct queue *quota_take_changed(struct quota *quota);               /* NULL if there is none left. */
+
+enum { SHARE_WHOLE = 1 << 20 };
+
+/* How far the queue's use has lately been above its share, which is SHARE_WHOLE. It bears only on the order. */
+void quota_set_past_use(struct quota *quota, struct queue *queue, int64_t excess);
 
 enum quota_change { QUOTA_SAME, QUOTA_MORE, QUOTA_LESS }; /* Less of any resource. */
 

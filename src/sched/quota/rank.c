@@ -52,6 +52,8 @@ static int compare_rights(const struct waiter *a, const struct waiter *b)
         return COMPARE(second->is.urgent, first->is.urgent);
     if (first->priority != second->priority)
         return COMPARE(second->priority, first->priority);
+    if (first->is.namespace_is_heavy != second->is.namespace_is_heavy)
+        return COMPARE(first->is.namespace_is_heavy, second->is.namespace_is_heavy);
     if (first_yields != second_yields)
         return COMPARE(first_yields, second_yields);
     if (first->is.by_runtime != second->is.by_runtime)

@@ -1,7 +1,5 @@
 #include "sched/quota/shares.h"
 
-enum { SHARE_UNIT = 1 << 20 };
-
 static int64_t weight_of(const struct queue *queue)
 {
     return queue->spec ? queue->spec->weight : 1;
@@ -41,9 +39,10 @@ int64_t shares_dominant(const struct quota *quota, const struct queue *queue)
         wide_int entitlement =
             stated ? stated->value : by_weight / MAX(queue->parent ? queue->parent->account->children_weight : 1, 1);
         entitlement = MAX(MAX(entitlement, guarantee_of(queue, resource)), 1);
-        share = MAX(share, saturate(use * SHARE_UNIT / entitlement));
+        share = MAX(share, saturate(use * SHARE_WHOLE / entitlement));
     }
-    return queue->account->share = share;
+    wide_int excess = queue->account->past_excess, sum = share + excess;
+    return queue->account->share = saturate(share < SHARE_WHOLE ? sum * SHARE_WHOLE / (SHARE_WHOLE + excess) : sum);
 }
 
 /* The most that weight can give the queue. */

@@ -21,6 +21,7 @@ struct request_traits {
     bool has_pod_constraints; /* See placer_has_pod_constraints. */
     bool by_runtime;          /* It is young enough for shortestFirst. */
     bool aged;                /* It has waited long enough for a hold. */
+    bool namespace_is_heavy;  /* Its namespace has lately had more than an equal part of the queue. */
     bool has_hold, may_hold, may_preempt, preemptible, was_reclaimed;
 };
 

@@ -109,6 +109,7 @@ struct draft {
     podset_list podsets;
     SLICE(int) columns; /* By dimension: the resources that some podset asks for. */
     int64_t *budget;    /* By dimension: what further members may request together. NULL for no limit. */
+    pool_budgets pool_budgets;
     SLICE(struct subgroup_kind) subgroup_kinds;
     SLICE(struct subgroup *) subgroups;
     SLICE(struct pod *) allocated; /* In the vacant view: the gang's members on nodes, which stay there. */
@@ -130,7 +131,7 @@ struct draft {
 };
 
 struct draft *draft_create(struct arena *arena, struct indexes *indexes, const struct gang *gang,
-                           struct pod *const *pods, uint32_t pod_count, enum room_view view);
+                           struct pod *const *pods, uint32_t pod_count, pool_budgets budgets, enum room_view view);
 
 /* The first of the given rules that keeps the podset's next member off an eligible node, or RULE_NONE. */
 enum rule_id draft_refusal(struct draft *draft, const struct podset *podset, uint32_t node, unsigned rules);

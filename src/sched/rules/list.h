@@ -3,6 +3,7 @@
 
 #define FOR_EACH_RULE(X)                                                                                               \
     X(RULE_SUBGROUPS, subgroups_rule)                                                                                  \
+    X(RULE_POOL_BUDGETS, pool_budgets_rule)                                                                            \
     X(RULE_ANTI_AFFINITY, anti_affinity_rule)                                                                          \
     X(RULE_HOST_PORTS, host_ports_rule)                                                                                \
     X(RULE_DISKS, disks_rule)                                                                                          \

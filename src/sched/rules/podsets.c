@@ -19,7 +19,7 @@ static struct member_error find_error(struct arena *arena, const struct pod_spec
 /* Returns whether any rule may apply. */
 static bool add_members(struct draft *draft, struct pod *const *pods, uint32_t count)
 {
-    bool constrained = draft->gang->spec && draft->gang->spec->subgroups.count;
+    bool constrained = draft->pool_budgets.count || (draft->gang->spec && draft->gang->spec->subgroups.count);
     struct member *members = ARENA_NEW(draft->arena, struct member, count);
     SLICE_RESERVE(draft->arena, draft->members, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -116,7 +116,7 @@ static void prepare_podset(struct draft *draft, struct podset *podset)
 }
 
 struct draft *draft_create(struct arena *arena, struct indexes *indexes, const struct gang *gang,
-                           struct pod *const *pods, uint32_t pod_count, enum room_view view)
+                           struct pod *const *pods, uint32_t pod_count, pool_budgets budgets, enum room_view view)
 {
     indexes_trim(indexes);
     room_index_refresh(indexes->rooms, view);
@@ -125,6 +125,7 @@ struct draft *draft_create(struct arena *arena, struct indexes *indexes, const s
     draft->indexes = indexes;
     draft->gang = gang;
     draft->view = view;
+    draft->pool_budgets = budgets;
     SLICE_RESERVE(arena, draft->moves, pod_count);
     if (view == ROOM_VACANT)
         LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
