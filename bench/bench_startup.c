@@ -103,12 +103,13 @@ static void reply(FILE *out, const struct recording *recording, const char *line
         fputs("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", out);
         return;
     }
-    bool wants_pods = strstr(line, "/api/v1/pods?");
+    bool is_discovery = !strchr(line, '?'), wants_pods = strstr(line, "/api/v1/pods?");
     long first = number_after(line, "continue=");
     long end = wants_pods ? MIN(first + number_after(line, "limit="), pod_count) : first;
     size_t bytes = end > first ? recording->starts[end] - recording->starts[first] - strlen(",") : 0;
-    g_autofree char *head = g_strdup_printf(
-        "{\"metadata\":{\"resourceVersion\":\"1\",\"continue\":\"%.0ld\"},\"items\":[", end < pod_count ? end : 0);
+    g_autofree char *head =
+        g_strdup_printf("{\"kind\":\"%s\",\"metadata\":{\"resourceVersion\":\"1\",\"continue\":\"%.0ld\"},\"items\":[",
+                        is_discovery ? "APIResourceList" : "List", end < pod_count ? end : 0);
     fprintf(out, "HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n%s", strlen(head) + bytes + strlen("]}"), head);
     fwrite(recording->text->str + recording->starts[first], 1, bytes, out);
     fputs("]}", out);

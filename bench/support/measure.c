@@ -1,11 +1,17 @@
 #include "support/measure.h"
 
+#include <glib.h>
 #include <stdlib.h>
 #include <time.h>
 
 bool measure_is_quick(void)
 {
     return getenv("MUSTER_BENCH_QUICK");
+}
+
+uint32_t measure_scaled(uint32_t size)
+{
+    return measure_is_quick() ? MAX(6, size / 100) : size;
 }
 
 double measure_cpu_us(void)
