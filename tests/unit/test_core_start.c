@@ -253,6 +253,39 @@ TEST(survivors_are_released_if_their_group_asks)
     assert_evicted(rig, "g-0 ");
 }
 
+TEST(a_survivor_whose_eviction_is_refused_is_released_again)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    struct job job = {"g", 3};
+    struct group_spec *group = job_group(&job);
+    group->wishes.release_survivors = true;
+    rig_put(rig, group);
+    rig_add_pods(rig, job);
+    rig_wait(rig, HOUR_MS);
+    rig->undeletable_pod = "g-0";
+    rig_delete(rig, OBJECT_POD, "g-2");
+    rig_wait(rig, GRACE_MS);
+    assert_bound(rig, "g", 1);
+    rig->undeletable_pod = NULL;
+    rig_wait(rig, 2 * GRACE_MS);
+    assert_bound(rig, "g", 0);
+}
+
+TEST(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "g", 2);
+    rig->paused = true;
+    g_autofree char *node = g_strdup(rig_node_of(rig, "g-1"));
+    rig_delete(rig, OBJECT_NODE, node);
+    rig_delete(rig, OBJECT_POD, "g-1");
+    rig_run(rig);
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +304,8 @@ int main(void)
         cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),
         cmocka_unit_test(no_room_is_kept_for_a_member_that_succeeded_or_was_spare),
         cmocka_unit_test(survivors_are_released_if_their_group_asks),
+        cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
+        cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,8 +16,8 @@ static void note_pod(void *context, const struct pod *pod, int delta)
         return;
     }
     holds_note_departure(&core->holds, pod);
-    if (record && pod_is_allocated(pod))
-        lifecycle_note_loss(&core->lifecycle, &record->state, pod);
+    if (record)
+        lifecycle_note_departure(&core->lifecycle, &record->state, pod);
 }
 
 static void note_room(void *context, const struct node *node)

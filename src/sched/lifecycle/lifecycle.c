@@ -118,7 +118,8 @@ static void note_wholeness(struct gang_state *state)
 {
     const struct member_counts *counts = &state->counts;
     if (!state->quorum || !counts->allocated) {
-        state->history = MIN(state->history, HISTORY_HAS_RUN);
+        if (!state->quorum || !evict_is_unanswered(state)) /* A refusal would leave survivors. */
+            state->history = MIN(state->history, HISTORY_HAS_RUN);
     } else if (!counts->unbound || state->state == STATE_FINISHING) {
         state->history = state->history ? HISTORY_WAS_WHOLE : HISTORY_UNREAD;
         if (state->setbacks)
@@ -215,6 +216,14 @@ void lifecycle_note_loss(const struct lifecycle *lifecycle, struct gang_state *s
     }
     object_retain(&pod->spec->meta);
     g_array_append_val(state->losses, ((struct lost_member){pod->spec, symbol_retain(pod->node->name)}));
+}
+
+void lifecycle_note_departure(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod)
+{
+    if (pod_is_allocated(pod))
+        lifecycle_note_loss(lifecycle, state, pod);
+    else if (!pod->node->spec)
+        start_note_stranded(state, pod);
 }
 
 /* A gang that preempts after a setback may well fail to start again. */

@@ -106,11 +106,17 @@ void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state
     note_wholeness(state, now_ms);
 }
 
+void start_note_stranded(struct gang_state *state, const struct pod *pod)
+{
+    if (state->start && never_ran(pod))
+        state->start->lost_before_run = true;
+}
+
 void start_note_change(struct gang_state *state)
 {
     const struct pod *pod = state->start ? g_steal_pointer(&state->start->going) : NULL;
     if (pod && pod->in_start && pod->spec->rejected)
-        state->start->saw_rejection = true;
+        state->start->lost_before_run = true;
 }
 
 void start_recover(struct gang_state *state)
@@ -149,13 +155,13 @@ void start_advance(const struct lifecycle *lifecycle, struct gang_state *state)
     if (start->whole_since_ms && !is_over) {
         bool is_proven = members_shortfall(gang, has_run, NULL) == 0 ||
                          now_ms - start->whole_since_ms > lifecycle->policy->broken_gang_grace_ms;
-        if (!is_proven && (start->saw_rejection || gang_find_member(gang, never_ran)) && !may_have_been_whole(state))
+        if (!is_proven && (start->lost_before_run || gang_find_member(gang, never_ran)) && !may_have_been_whole(state))
             start->whole_since_ms = 0;
         else
             is_over = is_proven || state->counts.unbound;
         state->history = start->whole_since_ms ? HISTORY_WAS_WHOLE : MIN(state->history, HISTORY_HAS_RUN);
     }
-    start->saw_rejection = false;
+    start->lost_before_run = false;
     if (is_over || !gang_find_member(gang, is_still_there))
         start_forget(state);
 }
