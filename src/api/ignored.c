@@ -1,6 +1,7 @@
 #include "api/ignored.h"
 
 #include "api/annotations.h"
+#include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
 #include "base/containers.h"
 
@@ -24,12 +25,6 @@ static const char *const *const our_own =
     NAMES(MAX_RUNTIME_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
           RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION, CREDIT_ANNOTATION);
 
-/* NULL for a dialect whose fields are all read or refused. */
-static const char *const *const group_fields[DIALECT_COUNT] = {
-    [DIALECT_VOLCANO] = NAMES("minMember", "minTaskMember", "minResources", "queue", "priorityClassName",
-                              "networkTopology", "subGroupPolicy"),
-    [DIALECT_COSCHEDULING] = NAMES("minMember", "minResources"),
-};
 static const char *const *const queue_fields =
     NAMES("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable", "affinity");
 
@@ -86,7 +81,7 @@ void ignored_find(const struct object *object, struct json value, ignored_visito
                 report(&search, "scheduling gate ", QUEUE_GATE);
     } else if (object->kind == OBJECT_GROUP) {
         search_keys(&search, read_on_groups);
-        search_fields(&search, group_fields[object->dialect]);
+        search_fields(&search, dialects[object->dialect]->group_fields);
     } else if (object->kind == OBJECT_QUEUE) {
         search_keys(&search, read_on_queues);
         search_fields(&search, queue_fields);

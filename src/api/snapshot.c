@@ -1,6 +1,7 @@
 #include "api/snapshot.h"
 
 #include "api/annotations.h"
+#include "api/dialects/dialect.h"
 #include "api/syntax/times.h"
 #include "base/containers.h"
 #include "json/writer.h"
@@ -10,11 +11,22 @@
 /* What is kept is listed, and not what is dropped, so that no field of a later Kubernetes can leak a secret.
  * A field that the decoders come to read must be added here. */
 struct fields {
-    const char *const *names;    /* Up to a NULL. One that ends in a slash is a prefix. */
-    const struct fields *within; /* What is kept of them, or of their items; NULL for everything. */
+    const char *const *names;            /* Up to a NULL. One that ends in a slash is a prefix. */
+    const struct fields *within;         /* What is kept of them, or of their items; NULL for everything. */
+    bool (*also_keeps)(const char *key); /* Or NULL. */
 };
 
+static bool names_a_group(const char *key)
+{
+    for (int id = 0; id < DIALECT_COUNT; id++)
+        if (g_strcmp0(dialects[id]->pod_field, key) == 0 ||
+            (dialects[id]->pod_annotations && g_strv_contains(dialects[id]->pod_annotations, key)))
+            return true;
+    return false;
+}
+
 /* clang-format off */
+#define MEMBERSHIP {NAMES(NULL), NULL, names_a_group}
 #define WHOLE(...) {NAMES(__VA_ARGS__), NULL}
 #define ONLY(...) ((const struct fields[]){__VA_ARGS__, {NULL, NULL}})
 #define PART(name, ...) {NAMES(name), ONLY(__VA_ARGS__)}
@@ -29,18 +41,17 @@ static const struct fields *const metadata = ONLY(
     WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
           "deletionGracePeriodSeconds", "labels"),
     PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
-    PART("annotations", WHOLE("muster.scheduler/", GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/",
-                              PREEMPTABLE_ANNOTATION, TASK_ANNOTATION, TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION,
-                              HIGHEST_TIER_ANNOTATION, POOL_LIMITS_ANNOTATION, HIERARCHY_ANNOTATION,
-                              HIERARCHY_WEIGHTS_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
-                              BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
+    PART("annotations", MEMBERSHIP,
+         WHOLE("muster.scheduler/", "scheduling.volcano.sh/", PREEMPTABLE_ANNOTATION, TASK_ANNOTATION,
+               TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION, POOL_LIMITS_ANNOTATION,
+               HIERARCHY_ANNOTATION, HIERARCHY_WEIGHTS_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
+               BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
 
 static const struct fields pod[] = {
-    PART("spec",
+    PART("spec", MEMBERSHIP,
          WHOLE("schedulerName", "nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints",
                "schedulingGates", "priority", "priorityClassName", "preemptionPolicy", "resources", "overhead",
-               "resourceClaims", "hostNetwork", "hostUsers", "terminationGracePeriodSeconds", "activeDeadlineSeconds",
-               "workloadRef", "schedulingGroup"),
+               "resourceClaims", "hostNetwork", "hostUsers", "terminationGracePeriodSeconds", "activeDeadlineSeconds"),
          {NAMES("containers", "initContainers"),
           ONLY(WHOLE("name", "resources", "restartPolicy", "restartPolicyRules", "ports"))},
          PART("volumes", WHOLE("name", "persistentVolumeClaim"), PART("ephemeral", WHOLE(NULL)), DISKS)),
@@ -80,11 +91,14 @@ static const struct fields *const kept[OBJECT_KIND_COUNT] = {
 
 static const struct fields *find_field(const struct fields *fields, const char *key)
 {
-    for (; fields->names; fields++)
+    for (; fields->names; fields++) {
+        if (fields->also_keeps && fields->also_keeps(key))
+            return fields;
         for (const char *const *name = fields->names; *name; name++)
             if (**name == *key &&
                 (g_str_has_suffix(*name, "/") ? g_str_has_prefix(key, *name) : strcmp(key, *name) == 0))
                 return fields;
+    }
     return NULL;
 }
 
