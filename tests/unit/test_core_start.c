@@ -286,6 +286,20 @@ TEST(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started)
     assert_evicted(rig, "g-0 ");
 }
 
+TEST(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "g", 2);
+    rig_wait(rig, GRACE_MS - 2 * SECOND_MS);
+    rig->paused = true;
+    reject(rig, "g-1");
+    rig->now_ms += 5 * SECOND_MS;
+    rig_run(rig);
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -304,6 +318,7 @@ int main(void)
         cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),
         cmocka_unit_test(no_room_is_kept_for_a_member_that_succeeded_or_was_spare),
         cmocka_unit_test(survivors_are_released_if_their_group_asks),
+        cmocka_unit_test(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it),
         cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
         cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),
     };

@@ -74,6 +74,11 @@ void core_silence(struct core *core)
     core->is_silent = true;
 }
 
+void core_single_step(struct core *core)
+{
+    core->single_steps = true;
+}
+
 static void set_policy(struct core *core, const struct policy *policy)
 {
     arena_retain(policy->arena);
@@ -118,8 +123,9 @@ static bool reconcile_all(struct core *core, uint64_t work_limit)
 static void run_pass(struct core *core)
 {
     uint64_t work_limit = core->attempts.work + PASS_WORK;
+    uint64_t attempt_limit = core->single_steps ? core->attempt_count + 1 : UINT64_MAX;
     catch_up(core);
-    while (reconcile_all(core, work_limit) && core->attempts.work < work_limit) {
+    while (reconcile_all(core, work_limit) && core->attempts.work < work_limit && core->attempt_count < attempt_limit) {
         if (!holding_restore(core))
             continue;
         holding_wake_due(core);

@@ -51,7 +51,7 @@ struct core {
     struct outbox outbox;
     struct effects effects;
     uint64_t attempt_count, preemption_searches;
-    bool is_silent, is_settling, reports_at_once;
+    bool is_silent, single_steps, is_settling, reports_at_once;
 
     struct list work_queue, unreported; /* struct gang_record */
     GTree *timers;                      /* The same, by due_ms. */

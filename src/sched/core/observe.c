@@ -97,7 +97,7 @@ static void note_gang(void *context, struct gang *gang)
     struct core *core = context;
     quota_open(gang->queue);
     struct gang_record *record = gang->record = gang->record ? gang->record : record_create(core, gang);
-    bool has_lost_group = lifecycle_note_change(&record->state);
+    bool has_lost_group = lifecycle_note_change(&core->lifecycle, &record->state);
     if (has_lost_group)
         victim_set_reclaimed(&record->victim, 0);
     if (has_lost_group || record->queue != gang->queue) {

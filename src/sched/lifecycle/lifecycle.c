@@ -184,9 +184,9 @@ void lifecycle_note_group(struct gang_state *state, const struct group_spec *old
 }
 
 /* A group that is made again under its old name begins afresh. */
-bool lifecycle_note_change(struct gang_state *state)
+bool lifecycle_note_change(const struct lifecycle *lifecycle, struct gang_state *state)
 {
-    start_note_change(state);
+    start_note_change(lifecycle, state);
     if (state->history == HISTORY_UNREAD || state->gang->spec)
         return false;
     start_forget(state);

@@ -17,7 +17,8 @@ GArray *lifecycle_take_losses(struct gang_state *state); /* Or NULL. The caller 
 void lifecycle_clear(struct lifecycle *lifecycle, struct gang_state *state);
 
 void lifecycle_note_group(struct gang_state *state, const struct group_spec *old, const struct group_spec *new);
-bool lifecycle_note_change(struct gang_state *state); /* Of any member or the group. True if the group has gone. */
+/* Of any member or the group. True if the group has gone. */
+bool lifecycle_note_change(const struct lifecycle *lifecycle, struct gang_state *state);
 /* Just before the pod stops counting as a member, and just before it stops taking room. */
 void lifecycle_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
 void lifecycle_note_departure(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);

@@ -112,11 +112,14 @@ void start_note_stranded(struct gang_state *state, const struct pod *pod)
         state->start->lost_before_run = true;
 }
 
-void start_note_change(struct gang_state *state)
+void start_note_change(const struct lifecycle *lifecycle, struct gang_state *state)
 {
-    const struct pod *pod = state->start ? g_steal_pointer(&state->start->going) : NULL;
-    if (pod && pod->in_start && pod->spec->rejected)
-        state->start->lost_before_run = true;
+    struct start *start = state->start;
+    if (!start)
+        return;
+    const struct pod *pod = g_steal_pointer(&start->going);
+    start->lost_before_run |= pod && pod->in_start && pod->spec->rejected;
+    start->heard_ms = start->heard_ms ? start->heard_ms : lifecycle->cluster->now_ms;
 }
 
 void start_recover(struct gang_state *state)
@@ -154,7 +157,8 @@ void start_advance(const struct lifecycle *lifecycle, struct gang_state *state)
     bool is_over = start->quorum != state->quorum;
     if (start->whole_since_ms && !is_over) {
         bool is_proven = members_shortfall(gang, has_run, NULL) == 0 ||
-                         now_ms - start->whole_since_ms > lifecycle->policy->broken_gang_grace_ms;
+                         (start->heard_ms ? start->heard_ms : now_ms) - start->whole_since_ms >
+                             lifecycle->policy->broken_gang_grace_ms;
         if (!is_proven && (start->lost_before_run || gang_find_member(gang, never_ran)) && !may_have_been_whole(state))
             start->whole_since_ms = 0;
         else
@@ -162,6 +166,7 @@ void start_advance(const struct lifecycle *lifecycle, struct gang_state *state)
         state->history = start->whole_since_ms ? HISTORY_WAS_WHOLE : MIN(state->history, HISTORY_HAS_RUN);
     }
     start->lost_before_run = false;
+    start->heard_ms = 0;
     if (is_over || !gang_find_member(gang, is_still_there))
         start_forget(state);
 }

@@ -10,6 +10,7 @@ struct start {
     uint32_t quorum;
     uint32_t presumed;       /* Members that went while their binding was in doubt, and may have run. */
     int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
+    int64_t heard_ms;        /* Of the first change since it was last advanced, or 0. */
     const struct pod *going; /* Between start_note_loss and start_note_change. */
     bool lost_before_run;    /* A member that never ran, since it was last advanced. By then the pod may be gone. */
 };
@@ -22,7 +23,8 @@ bool start_is_confined(const struct gang_state *state);
 
 void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
 void start_note_stranded(struct gang_state *state, const struct pod *pod); /* Before it leaves a node that has gone. */
-void start_note_change(struct gang_state *state); /* After any member has changed, and before one is freed. */
+/* After any member has changed, and before one is freed. */
+void start_note_change(const struct lifecycle *lifecycle, struct gang_state *state);
 
 /* Takes over a predecessor's start: when a gang is first seen, and when its first members are, since a binding may
  * outlive its sender. */
