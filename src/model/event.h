@@ -3,6 +3,7 @@
 
 #include "model/object.h"
 #include "model/policy.h"
+#include "model/usage.h"
 
 enum event_kind {
     EVENT_PUT,    /* `object` is a whole spec: new, changed, or the same again. */
@@ -13,6 +14,11 @@ enum event_kind {
     EVENT_EVICT_FAILED,   /* The pod was not removed, and the caller has stopped trying. */
     EVENT_PREBIND_FAILED, /* Names the claim; with `message`. */
     EVENT_GROUP_REREAD, /* After the EVENT_PUT or EVENT_DELETE of what was read. The caller tries until it can read. */
+
+    /* `usage` is what the last leader saved, and replaces all that was counted. Send it once the view is complete. */
+    EVENT_USAGE_RESTORED,
+    EVENT_USAGE_ARCHIVED, /* The periods up to `usage`'s through_ms are stored elsewhere, and need not be saved again.
+                           */
 
     EVENT_POLICY,
     /* The only event on which the core decides anything; one serves a whole burst of changes. Send it when
@@ -34,4 +40,5 @@ struct event {
     enum bind_outcome outcome;
     const char *message; /* The server's words, or NULL. */
     const struct policy *policy;
+    const struct usage_record *usage;
 };

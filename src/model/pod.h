@@ -96,8 +96,11 @@ struct pod {
     bool in_start;            /* It was placed in the start that its gang is making. */
     bool in_mark;             /* The mark of that start sums it up. */
     bool evicted_with_gang;   /* Its gang was evicted whole, and has not been whole since. */
+    bool work_is_lost;        /* Its eviction has been counted. */
     int64_t evicted_ms;       /* When we asked for its removal, or 0. */
     uint64_t reported_digest; /* reason_digest of the condition last sent. */
+
+    struct usage_account *usage_account; /* Where its use is counted, while it takes room. */
 };
 
 /* Whether it asks more of a node than room, labels and tolerated taints can tell. Only then are the rules consulted. */

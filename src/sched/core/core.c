@@ -20,6 +20,7 @@ struct core *core_create(const struct policy *policy)
         *policy,
         .quota = {cluster},
         .budgets = budgets_create(),
+        .usage = usage_create(cluster, policy->usage_half_life_ms),
         .outbox.effects = g_array_new(false, false, sizeof(struct effect)),
         .timers = g_tree_new(work_queue_compare_timers),
         .queue_reports = queue_status_create(),
@@ -56,6 +57,7 @@ void core_destroy(struct core *core)
         quota_close(&core->quota, queue);
     victims_destroy(core->victims);
     budgets_destroy(core->budgets);
+    usage_destroy(core->usage);
     fit_counts_destroy(core->attempts.fit_counts);
     txn_destroy(core->attempts.txn);
     placer_destroy(core->attempts.placer);
@@ -88,6 +90,7 @@ static void set_policy(struct core *core, const struct policy *policy)
     placer_policy_changed(core->attempts.placer);
     fit_counts_note_nodes(core->attempts.fit_counts);
     holds_note_policy(&core->holds);
+    usage_set_half_life(core->usage, policy->usage_half_life_ms);
     core->must_reconcile_all = true;
 }
 
@@ -98,6 +101,7 @@ static void catch_up(struct core *core)
             if (gang->record)
                 work_queue_add(core, gang->record);
         queue_status_note_change(core, NULL);
+        usage_note_shares(core->usage);
     }
     if (core->must_recount || core->must_reconcile_all) {
         quota_recount(&core->quota);
@@ -105,6 +109,7 @@ static void catch_up(struct core *core)
         wake_all(&core->pending);
     }
     core->must_recount = core->must_reconcile_all = false;
+    past_use_judge(core);
     work_queue_fire_timers(core);
 }
 
@@ -179,6 +184,7 @@ const struct effects *core_step(struct core *core, const struct event *event)
 {
     assert(event->now_ms > 0 && event->now_ms >= core_now(core) && !core->cluster->is_tentative);
     core->cluster->now_ms = event->now_ms;
+    usage_advance(core->usage, event->now_ms);
     outbox_empty(&core->outbox);
     switch (event->kind) {
     case EVENT_PUT: cluster_put(core->cluster, event->object); break;
@@ -187,6 +193,8 @@ const struct effects *core_step(struct core *core, const struct event *event)
     case EVENT_EVICT_FAILED:
     case EVENT_GROUP_REREAD: note_answer(core, event); break;
     case EVENT_PREBIND_FAILED: note_prebind_failure(core, event); break;
+    case EVENT_USAGE_RESTORED: past_use_restore(core, event->usage); break;
+    case EVENT_USAGE_ARCHIVED: usage_forget_before(core->usage, event->usage->through_ms); break;
     case EVENT_POLICY: set_policy(core, event->policy); break;
     case EVENT_PASS: run_pass(core); break;
     }

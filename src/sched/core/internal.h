@@ -9,6 +9,7 @@
 #include "sched/lifecycle/lifecycle.h"
 #include "sched/pending/wake.h"
 #include "sched/preempt/budgets.h"
+#include "sched/usage/usage.h"
 
 /* Writes that can wait, paid for at a steady rate. */
 struct throttle {
@@ -25,6 +26,7 @@ struct gang_record {
     struct holder holder;
     struct quota_entry quota;
     struct victim_entry victim;
+    struct usage_entry usage;
 
     struct queue *queue; /* Where it was last counted. */
     int32_t priority;
@@ -46,6 +48,7 @@ struct core {
     struct attempt_context attempts;
     struct victims *victims;
     struct budgets *budgets;
+    struct usage *usage;
     struct lifecycle lifecycle;
     struct pending pending;
     struct outbox outbox;
@@ -113,6 +116,10 @@ void holding_wake_due(struct core *core); /* The holders whose plan is out of da
 
 /* evicting.c: carries out preemptions. After a failure; false if the gang evicts nobody and waits for no victim. */
 bool evicting_consider(struct core *core, struct gang_class *class, int64_t *retry_ms);
+
+/* past_use.c */
+void past_use_judge(struct core *core);
+void past_use_restore(struct core *core, const struct usage_record *saved);
 
 /* status.c: the status of groups, and the conditions of waiting pods. */
 void status_report_gangs(struct core *core, uint64_t work_limit);

@@ -6,6 +6,7 @@ static void note_pod(void *context, const struct pod *pod, int delta)
 {
     struct core *core = context;
     struct gang_record *record = pod->gang ? pod->gang->record : NULL;
+    usage_note_pod(core->usage, (struct pod *)pod, delta);
     core->pending.changes |= delta < 0 ? CHANGE_ROOM : CHANGE_ARRIVAL;
     quota_note_use(&core->quota, pod->gang ? pod->gang->queue : NULL);
     victims_note_change(core->victims);
@@ -97,6 +98,7 @@ static void note_gang(void *context, struct gang *gang)
     struct core *core = context;
     quota_open(gang->queue);
     struct gang_record *record = gang->record = gang->record ? gang->record : record_create(core, gang);
+    usage_enroll(core->usage, &record->usage, gang);
     bool has_lost_group = lifecycle_note_change(&core->lifecycle, &record->state);
     if (has_lost_group)
         victim_set_reclaimed(&record->victim, 0);

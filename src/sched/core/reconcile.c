@@ -47,6 +47,7 @@ void record_destroy(struct core *core, struct gang_record *record)
     if (core->unrestored)
         g_ptr_array_remove(core->unrestored, record);
     status_forget(record);
+    usage_withdraw(&record->usage);
     g_free(record);
 }
 
@@ -98,6 +99,7 @@ void reconcile_describe(struct core *core, const struct gang_record *record, con
     *request = (struct request){
         .priority = record->priority,
         .is.urgent = ask.urgent,
+        .is.namespace_is_heavy = usage_is_heavy(&record->usage),
         .is.has_pod_constraints = reconcile_has_pod_constraints(core, gang, candidates),
         .is.may_preempt = core->policy.preemption && ask.may_preempt && !(gang->spec && gang->spec->never_preempts) &&
                           !(class && class->never_preempts),

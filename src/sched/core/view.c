@@ -62,6 +62,7 @@ struct queue_view core_view_queue(struct core *core, const struct queue *queue)
 {
     struct queue_view view = {&queue->used, shares_deserved(&core->quota, queue), &queue->account->set_aside,
                               &queue->account->waiting};
+    view.past_excess = (double)queue->account->past_excess / SHARE_WHOLE;
     LIST_FOR_EACH (struct hold, hold, &core->holds.all, link)
         if (hold_is_strict(hold) && queue_is_within(hold->holder->waiter->gang->queue, queue))
             totals_add(&view.held, core->cluster, hold->total, 1);

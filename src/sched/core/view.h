@@ -35,6 +35,7 @@ bool core_would_start(struct core *core, const struct gang *gang, const GPtrArra
 struct queue_view {
     const struct totals *used, *deserved, *set_aside, *waiting; /* With the queues below it. */
     struct totals held;
+    double past_excess; /* How far its past use lies above its share, as a multiple of that. */
 };
 
 struct queue_view core_view_queue(struct core *core, const struct queue *queue);
@@ -49,6 +50,12 @@ struct hold_view {
 
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
 void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */
+
+/* Past use up to that time, with what else is to outlive the process. The caller destroys it. */
+struct usage_record *core_save_usage(struct core *core, int64_t now_ms);
+int64_t core_usage_counted_ms(const struct core *core); /* When a pod of ours last took room: NEVER while one does. */
+/* Of struct usage_row, without namespaces, since the core was created or restored. The caller frees it. */
+GArray *core_usage_totals(struct core *core, int64_t now_ms);
 
 /* Since the core was created. */
 struct core_counters {
