@@ -131,8 +131,17 @@ static size_t heap_bytes(void)
 #endif
 }
 
+/* A namespace's use is kept until its day has been stored and it has decayed. */
+static void end_day(struct soak *soak)
+{
+    core_settle(soak->core, soak->now_ms += USAGE_DAY_MS, NULL, NULL);
+    g_autoptr(owned_usage_record) saved = core_save_usage(soak->core, soak->now_ms);
+    core_step(soak->core, &(struct event){EVENT_USAGE_ARCHIVED, soak->now_ms, .usage = saved});
+}
+
 static struct sample take_sample(struct soak *soak, uint32_t groups)
 {
+    end_day(soak);
     struct sample sample = {heap_bytes(), symbol_count()};
     g_autoptr(GString) text = g_string_new(NULL);
     metrics_write(text, &(struct process_metrics){.leader = true}, soak->core, soak->now_ms);
@@ -159,6 +168,7 @@ TEST(memory_symbols_and_metrics_stay_flat)
     uint32_t groups = asked ? strtoul(asked, NULL, 10) : DEFAULT_GROUPS;
     struct policy policy = policy_defaults();
     policy.reserve_after_ms = 0;
+    policy.usage_half_life_ms = 10 * MINUTE_MS;
     g_autofree struct soak *soak = g_new0(struct soak, 1);
     soak->core = core_create(&policy);
     soak->now_ms = HOUR_MS;
