@@ -8,6 +8,9 @@ static enum exit_status print_plan(const struct manifest_input *input, const str
 {
     const struct manifests *manifests = input->manifests;
     g_autoptr(owned_plan) plan = plan_make(manifests->objects, input->submitted, &config->policy, input->now_ms);
+    g_autoptr(GPtrArray) warnings = plan_warnings(plan);
+    ARRAY_FOR_EACH (const char, warning, warnings)
+        command_failed("warning: %s", warning);
     g_autoptr(GString) out = g_string_new(NULL);
     if (format == FORMAT_JSON)
         plan_append_json(out, plan);

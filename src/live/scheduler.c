@@ -6,6 +6,7 @@
 #include "live/default_queue.h"
 #include "live/groups.h"
 #include "live/owners.h"
+#include "live/queue_notices.h"
 #include "live/recorder.h"
 #include "live/shadow.h"
 #include "live/writes.h"
@@ -97,6 +98,7 @@ static void on_put(const struct api_kind *kind, struct json value, void *data)
     if (object->problem)
         log_problem(scheduler, kind, object);
     owners_put(scheduler->owners, object);
+    queue_notices_note(scheduler->queue_notices, object);
     object_release(object);
 }
 
@@ -105,6 +107,7 @@ static void on_delete(const struct api_kind *kind G_GNUC_UNUSED, const struct ob
     struct scheduler *scheduler = data;
     g_hash_table_remove(scheduler->problems, header->uid);
     owners_delete(scheduler->owners, header);
+    queue_notices_note(scheduler->queue_notices, header);
 }
 
 static void on_current(bool current, void *data)
@@ -120,6 +123,7 @@ static void on_current(bool current, void *data)
     }
     scheduler->was_current = true;
     groups_review(scheduler->groups);
+    queue_notices_review(scheduler->queue_notices);
     default_queue_review(scheduler->default_queue);
     timer_set(scheduler->pass_timer, 0);
 }
@@ -156,6 +160,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .writes = kube_write_queue_create(client, count_answer, scheduler),
         .owners = owners_create(scheduler),
         .groups = groups_create(scheduler),
+        .queue_notices = queue_notices_create(scheduler),
         .recorder = recorder_create(scheduler),
         .shadow = options->dry_run ? shadow_create(scheduler) : NULL,
         .problems = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free),
@@ -187,6 +192,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     owners_destroy(scheduler->owners);
     groups_destroy(scheduler->groups);
     default_queue_destroy(scheduler->default_queue);
+    queue_notices_destroy(scheduler->queue_notices);
     recorder_destroy(scheduler->recorder);
     shadow_destroy(scheduler->shadow);
     g_hash_table_unref(scheduler->problems);

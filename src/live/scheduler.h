@@ -26,6 +26,7 @@ struct scheduler {
     struct owners *owners;
     struct groups *groups;
     struct default_queue *default_queue;
+    struct queue_notices *queue_notices;
     struct recorder *recorder;
     struct shadow *shadow; /* NULL unless it is a dry run. */
 

@@ -26,8 +26,9 @@ struct queue_spec {
     uint64_t rules_digest;                      /* Of pool_limits and all from there to here. */
     symbol parent;                              /* SYMBOL_NONE or "root" for the top. */
     bool reclaimable;
-    bool closed;        /* status.state is neither empty nor Open. */
-    const void *stored; /* In the arena: its status as last written. Opaque to the core. */
+    bool has_hierarchy_annotation; /* Volcano's older way to a tree, which is not read. */
+    bool closed;                   /* status.state is neither empty nor Open. */
+    const void *stored;            /* In the arena: its status as last written. Opaque to the core. */
 };
 
 /* What holds in a queue by its own word or an ancestor's: the nearest that speaks, and the shortest max-runtime. */

@@ -1,7 +1,9 @@
 #include "report/blockers.h"
 
+#include "model/queue_rules.h"
 #include "model/room.h"
 #include "report/format.h"
+#include "report/pools.h"
 #include "sched/attempt/attempt.h"
 
 enum {
@@ -24,6 +26,7 @@ struct search {
     struct arena *arena;
     struct bitset eligible; /* For any waiting member. */
     symbol resource;
+    symbol pool; /* Whose limit the gang has run into, if any. */
     struct blockers found;
     uint32_t counts[KIND_COUNT];
 };
@@ -83,12 +86,14 @@ static void find_ahead(struct search *search, GHashTable *holders)
     const struct survey *survey = search->survey;
     int column = cluster_column(survey->cluster, search->resource);
     guint place = 0;
-    g_ptr_array_find(survey->line, search->gang, &place);
+    if (!g_ptr_array_find(survey->line, search->gang, &place) && survey_summarise(survey, search->gang).extra.count)
+        place = survey->line->len;
     for (guint i = 0; i < place; i++) {
         const struct gang *other = survey->line->pdata[i];
         const struct group_status *status = core_view_gang(survey->core, other).status;
         enum cause cause = status->reason.cause;
-        if (g_hash_table_contains(holders, other) || cause == CAUSE_NEVER_FITS || cause == CAUSE_QUEUE_LIMIT)
+        if (g_hash_table_contains(holders, other) || cause == CAUSE_NEVER_FITS || cause == CAUSE_QUEUE_LIMIT ||
+            cause == CAUSE_MAX_RUNNING)
             continue;
         struct bitset theirs = {0};
         struct totals demand;
@@ -130,6 +135,8 @@ static GPtrArray *list_occupants(const struct search *search, const struct queue
     BITSET_FOR_EACH (index, queue ? &cluster->live_nodes : &search->eligible)
         LIST_FOR_EACH (struct pod, pod, &cluster_node(cluster, index)->pods, node_link) {
             bool counts = queue ? pod->gang && queue_is_within(pod->gang->queue, queue) : !pod->spec->resident;
+            if (search->pool)
+                counts &= pool_is_named(cluster, pod->node->pool->labels, search->pool);
             if (!counts || pod->gang == search->gang)
                 continue;
             gpointer owner = pod->gang ? (gpointer)pod->gang : pod;
@@ -230,20 +237,38 @@ static void find_running(struct search *search)
     attempt_end(&attempt);
 }
 
-/* The nearest queue whose capability the demand would exceed, and in which resource; else the gang's own. */
+/* The first of the limits that the demand would exceed: of the capability, or with `pool` of that. */
+static const struct amount *find_exceeded(const struct cluster *cluster, const struct queue *queue,
+                                          const struct pool_limit *pool, const struct totals *demand)
+{
+    amounts limits = pool ? pool->limit : queue->spec->capability;
+    SLICE_FOR_EACH (limit, limits) {
+        int column = cluster_column(cluster, limit->name);
+        if (column == NO_COLUMN || demand->of[column] <= 0)
+            continue;
+        wide_int used = pool ? pool_limit_used(cluster, queue, pool, limit->name) : queue->used.of[column];
+        if (used + demand->of[column] > limit->value)
+            return limit;
+    }
+    return NULL;
+}
+
+/* The nearest queue with a limit that the demand would exceed, and in which resource and pool; else the gang's own. */
 static const struct queue *find_full_queue(struct search *search, const struct totals *demand)
 {
     const struct cluster *cluster = search->survey->cluster;
     for (const struct queue *queue = search->gang->queue; queue; queue = queue->parent) {
         if (!queue->spec)
             continue;
-        SLICE_FOR_EACH (limit, queue->spec->capability) {
-            int column = cluster_column(cluster, limit->name);
-            if (column != NO_COLUMN && demand->of[column] > 0 &&
-                queue->used.of[column] + demand->of[column] > limit->value) {
-                search->resource = limit->name;
-                return demand->of[column] > limit->value ? NULL : queue; /* Nobody's end would be enough. */
-            }
+        const struct amount *limit = find_exceeded(cluster, queue, NULL, demand);
+        SLICE_FOR_EACH (pool, queue->spec->pool_limits)
+            if (!limit && survey_may_use_pool(search->survey, search->gang, pool->value) &&
+                (limit = find_exceeded(cluster, queue, pool, demand)))
+                search->pool = pool->value;
+        if (limit) {
+            search->resource = limit->name;
+            /* Otherwise nobody's end would be enough. */
+            return demand->of[cluster_column(cluster, limit->name)] <= limit->value ? queue : NULL;
         }
     }
     return search->gang->queue;
@@ -256,6 +281,17 @@ static void find_quota_users(struct search *search, const struct totals *demand)
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)
         if (occupant->amount > 0)
             note_occupant(search, BLOCKER_QUOTA, occupant);
+}
+
+static void find_running_in_queue(struct search *search)
+{
+    const struct queue *queue = search->gang->queue;
+    while (queue && !(queue->spec && queue->spec->max_running &&
+                      queue_count_running(search->survey->cluster, queue) >= (uint32_t)queue->spec->max_running))
+        queue = queue->parent;
+    g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
+    ARRAY_FOR_EACH (struct occupant, occupant, occupants)
+        note_occupant(search, BLOCKER_QUOTA, occupant);
 }
 
 struct blockers blockers_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
@@ -272,6 +308,8 @@ struct blockers blockers_find(const struct survey *survey, const struct gang *ga
     enum cause cause = core_view_gang(survey->core, gang).status->reason.cause;
     if (cause == CAUSE_QUEUE_LIMIT) {
         find_quota_users(&search, &demand);
+    } else if (cause == CAUSE_MAX_RUNNING) {
+        find_running_in_queue(&search);
     } else if ((cause_lacks_nodes(cause) && cause != CAUSE_NEVER_FITS) || cause == CAUSE_PREEMPTING) {
         g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
         find_eligible(survey, gang, &search.eligible);

@@ -28,7 +28,7 @@ struct explanation explanation_make(const struct survey *survey, const struct ga
     SLICE_FOR_EACH (role, explanation.funnel.roles)
         SLICE_FOR_EACH (step, role->steps)
             step->detail = funnel_step_detail(arena, step);
-    if (explanation.summary.state != GANG_WAITING)
+    if (explanation.summary.state != GANG_WAITING && !explanation.summary.extra.count)
         return explanation;
 
     find_place(&explanation, survey, gang);
@@ -46,7 +46,7 @@ struct explanation explanation_make(const struct survey *survey, const struct ga
 
 enum style summary_style(const struct summary *summary)
 {
-    if (summary->state != GANG_WAITING)
+    if (summary->state != GANG_WAITING && !summary->extra.count)
         return summary->state == GANG_NOT_OURS ? STYLE_PLAIN : STYLE_GOOD;
     enum cause cause = summary->view.status->reason.cause;
     bool needs_somebody = summary->view.half_started || (!waiting_can_help(cause) && cause != CAUSE_TOO_FEW_PODS);
@@ -66,6 +66,17 @@ const char *explanation_headline(enum summary_state state, bool has_reason)
     g_assert_not_reached();
 }
 
+/* Only where the queue has a say, since the user knows what the job declares. */
+static void write_runtime(struct page page, const struct gang *gang)
+{
+    const struct pod *pod = gang_find_member(gang, pod_is_active);
+    int64_t runtime_ms = pod ? pod_runtime_ms(pod) : NEVER;
+    char text[TIME_TEXT_BYTES];
+    if (runtime_ms != NEVER && runtime_ms != pod_declared_ms(pod))
+        page_line(page, STYLE_PLAIN, "Run time:         %s, by its queue's %s", duration_format(runtime_ms, text),
+                  runtime_ms == gang->queue->rules.max_runtime_ms ? "max-runtime" : "default-runtime");
+}
+
 static void write_facts(struct page page, const struct explanation *explanation)
 {
     struct arena *arena = explanation->arena;
@@ -81,6 +92,10 @@ static void write_facts(struct page page, const struct explanation *explanation)
               status->quorum);
     page_line(page, STYLE_PLAIN, "Queue:            %s", symbol_text(summary->gang->queue->name));
     page_line(page, STYLE_PLAIN, "Priority:         %d", summary->view.priority);
+    write_runtime(page, summary->gang);
+    if (summary->extra.count)
+        page_line(page, STYLE_PLAIN, "Extra members:    %u waiting, for up to %s", summary->extra.count,
+                  format_span(arena, explanation->now_ms - summary->extra.since_ms));
     if (summary->state != GANG_WAITING)
         return;
     if (summary->view.waiting_since_ms != NEVER)
@@ -159,12 +174,13 @@ static void write_remedies(struct page page, const struct explanation *explanati
     if (!explanation->starts_unaided && !explanation->sought_remedies)
         return;
     page_break(page);
+    const char *subject = explanation->summary.extra.count ? "another member" : "it";
     if (explanation->starts_unaided)
-        page_line(page, STYLE_GOOD, "It needs no change: it starts when what is under way has finished.");
+        page_line(page, STYLE_GOOD, "It needs no change: %s starts when what is under way has finished.", subject);
     else if (explanation->remedies.count)
-        page_line(page, STYLE_HEADING, "Any one of these would start it now");
+        page_line(page, STYLE_HEADING, "Any one of these would start %s now", subject);
     else
-        page_line(page, STYLE_PLAIN, "None of the changes that were tried would start it now.");
+        page_line(page, STYLE_PLAIN, "None of the changes that were tried would start %s now.", subject);
     SLICE_FOR_EACH (remedy, explanation->remedies)
         page_line(page, STYLE_PLAIN, "  - %s", remedy->text);
 }
@@ -200,6 +216,8 @@ void summary_write_json(struct json_writer *writer, const struct summary *summar
     json_write_integer(writer, "pods", status->members);
     json_write_integer(writer, "bound", status->bound);
     json_write_string(writer, "waitingSince", format_instant(arena, summary->view.waiting_since_ms));
+    json_write_integer(writer, "extraMembersWaiting", summary->extra.count);
+    json_write_string(writer, "extraMembersWaitingSince", format_instant(arena, summary->extra.since_ms));
     json_write_string(writer, "expectedStart", format_instant(arena, status->expected_start_ms));
 }
 

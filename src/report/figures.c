@@ -26,6 +26,20 @@ bool gang_view_waits(struct gang_view view)
     return view.status && !view.status->quorum_bound && view.status->reason.cause != CAUSE_NONE;
 }
 
+struct extra_members gang_extra_members(const struct gang *gang, struct gang_view view)
+{
+    struct extra_members extra = {.since_ms = NEVER};
+    if (!view.status || !view.status->quorum_bound || !view.status->reason.cause)
+        return extra;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        if (pod_is_waiting(pod) && !pod->spec->gated) {
+            extra.count++;
+            extra.since_ms = MIN(extra.since_ms, pod->spec->meta.created_ms);
+        }
+    }
+    return extra;
+}
+
 bool waiting_can_help(enum cause cause)
 {
     return cause != CAUSE_NO_GROUP && cause != CAUSE_TOO_FEW_PODS && cause != CAUSE_INVALID &&
@@ -40,11 +54,14 @@ static void count_gang(struct figures *figures, struct queue_figures *queue, con
     bool waits = gang_view_waits(view);
     bool runs = view.status->quorum_bound && view.status->phase != PHASE_COMPLETED;
     figures->waiting_by_cause[view.status->reason.cause] += waits;
+    uint32_t extra_members = gang_extra_members(gang, view).count;
+    figures->extra_members_by_cause[view.status->reason.cause] += extra_members;
     figures->half_gangs += view.half_started;
     if (!queue)
         return;
     queue->groups_in_phase[view.status->phase] += gang->spec && !gang->whole;
     queue->waiting_gangs += waits;
+    queue->extra_members += extra_members;
     queue->running_gangs += runs;
     if (waits && waiting_can_help(view.status->reason.cause))
         queue->oldest_since_ms = MIN(queue->oldest_since_ms, view.waiting_since_ms);

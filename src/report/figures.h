@@ -12,7 +12,7 @@ struct queue_figures {
     int32_t weight;
     struct totals amounts[QUEUE_AMOUNT_COUNT]; /* With the queues below it. The rest is of this queue itself. */
     uint32_t groups_in_phase[PHASE_COUNT];
-    uint32_t running_gangs, waiting_gangs;
+    uint32_t running_gangs, waiting_gangs, extra_members;
     int64_t oldest_since_ms; /* Among waiters for which waiting can help. NEVER if there is none. */
 };
 
@@ -22,7 +22,7 @@ struct figures {
     GPtrArray *queues; /* struct queue_figures, by name: "default" and those that have an object. */
     GArray *holds;     /* struct hold_view */
     struct totals idle_held;
-    uint32_t waiting_by_cause[CAUSE_COUNT];
+    uint32_t waiting_by_cause[CAUSE_COUNT], extra_members_by_cause[CAUSE_COUNT];
     uint32_t half_gangs;
 };
 
@@ -30,6 +30,13 @@ struct figures *figures_gather(struct core *core);
 void figures_free(struct figures *figures);
 typedef struct figures owned_figures;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_figures, figures_free)
+
+/* The members of a gang that has its quorum, which wait for a reason. Those with scheduling gates do not count. */
+struct extra_members {
+    uint32_t count;
+    int64_t since_ms; /* Of the oldest; NEVER if there is none. */
+};
+struct extra_members gang_extra_members(const struct gang *gang, struct gang_view view);
 
 bool gang_view_waits(struct gang_view view);             /* It is Muster's, lacks its quorum, and there is a reason. */
 bool waiting_can_help(enum cause cause);                 /* With the other causes, somebody must change an object. */

@@ -1,6 +1,7 @@
 #include "report/metrics.h"
 
 #include "report/figures.h"
+#include "report/pools.h"
 #include "sched/core/view.h"
 
 #include <inttypes.h>
@@ -163,6 +164,9 @@ static void write_gangs(GString *out, const struct figures *figures)
     struct family waiting = begin(out, "muster_gangs_waiting", "gauge", "Gangs that wait for their quorum.");
     for (int cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
         put(waiting, LABELS("reason", cause_name(cause)), figures->waiting_by_cause[cause]);
+    waiting = begin(out, "muster_extra_members_waiting", "gauge", "Pods that wait in gangs that have their quorum.");
+    for (int cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+        put(waiting, LABELS("reason", cause_name(cause)), figures->extra_members_by_cause[cause]);
     put_only(out, "muster_half_gangs", "Gangs with some members bound, and fewer than their quorum.",
              figures->half_gangs);
 
@@ -195,6 +199,43 @@ static void write_cluster(GString *out, const struct figures *figures)
     family = begin(out, "muster_held_idle", "gauge", "What is free, and kept so by holds.");
     for (int i = 0; i < cluster->column_count; i++)
         put_resource(family, NULL, &columns[i], figures->idle_held.of[i]);
+}
+
+static void write_pools(GString *out, const struct cluster *cluster)
+{
+    g_autoptr(GPtrArray) pools = pools_gather(cluster);
+    for (int is_free = 0; is_free < 2; is_free++) {
+        struct family family = is_free ? begin(out, "muster_pool_free", "gauge", "What no pod has requested there.")
+                                       : begin(out, "muster_pool_allocatable", "gauge", "What its usable nodes offer.");
+        ARRAY_FOR_EACH (const struct pool_figures, pool, pools)
+            for (int i = 0; i < cluster->column_count; i++) {
+                symbol resource = cluster->columns[i].name;
+                if (pool->allocatable.of[i] > 0)
+                    put(family, LABELS("pool", symbol_text(pool->name), "resource", symbol_text(resource)),
+                        amount_in_units(resource, (is_free ? pool->free.of : pool->allocatable.of)[i]));
+            }
+    }
+}
+
+static void put_pool_limits(struct family family, const struct cluster *cluster, const struct queue *queue, bool used)
+{
+    SLICE_FOR_EACH (pool, queue->spec->pool_limits)
+        SLICE_FOR_EACH (limit, pool->limit)
+            put(family,
+                LABELS("queue", symbol_text(queue->name), "pool", symbol_text(pool->value), "resource",
+                       symbol_text(limit->name)),
+                amount_in_units(limit->name, used ? pool_limit_used(cluster, queue, pool, limit->name) : limit->value));
+}
+
+static void write_pool_limits(GString *out, const struct cluster *cluster)
+{
+    for (int used = 0; used < 2; used++) {
+        struct family family = used ? begin(out, "muster_queue_pool_used", "gauge", "What counts toward that limit.")
+                                    : begin(out, "muster_queue_pool_limit", "gauge", "The queue's limit in a pool.");
+        ARRAY_FOR_EACH (const struct queue, queue, cluster->queues)
+            if (queue->spec)
+                put_pool_limits(family, cluster, queue, used);
+    }
 }
 
 static void write_queue_amounts(GString *out, const struct figures *figures)
@@ -232,6 +273,9 @@ static void write_queues(GString *out, const struct figures *figures, int64_t no
     family = begin(out, "muster_queue_gangs_waiting", "gauge", "The queue's gangs that wait for their quorum.");
     ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
         put(family, LABELS("queue", symbol_text(queue->queue->name)), queue->waiting_gangs);
+    family = begin(out, "muster_queue_extra_members_waiting", "gauge", "Pods that wait in its gangs that run.");
+    ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
+        put(family, LABELS("queue", symbol_text(queue->queue->name)), queue->extra_members);
     family = begin(out, "muster_queue_oldest_wait_seconds", "gauge", "The longest wait among gangs that could fit.");
     ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
         put(family, LABELS("queue", symbol_text(queue->queue->name)),
@@ -250,5 +294,7 @@ void metrics_write(GString *out, const struct process_metrics *process, struct c
     g_autoptr(owned_figures) figures = figures_gather(core);
     write_gangs(out, figures);
     write_cluster(out, figures);
+    write_pools(out, figures->cluster);
     write_queues(out, figures, now_ms);
+    write_pool_limits(out, figures->cluster);
 }

@@ -92,6 +92,9 @@ static symbol choose_level(const struct survey *survey, symbols levels, const ch
     LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link)
         if (symbols_contain(levels, gang_wishes(gang).required_topology))
             return gang_wishes(gang).required_topology;
+    SLICE_FOR_EACH (level, survey->cluster->pool_labels)
+        if (symbols_contain(levels, *level))
+            return *level;
     symbol zone = symbol_find("topology.kubernetes.io/zone");
     return symbols_contain(levels, zone) ? zone : SYMBOL_NONE;
 }

@@ -1,6 +1,7 @@
 #include "report/plan.h"
 
 #include "base/text.h"
+#include "report/queue_warnings.h"
 #include "report/table.h"
 #include "sched/core/view.h"
 #include "json/writer.h"
@@ -71,6 +72,11 @@ struct plan *plan_make(const GPtrArray *objects, GHashTable *focus, const struct
             g_ptr_array_add(plan->gangs, gang);
     gangs_sort(plan->gangs);
     return plan;
+}
+
+GPtrArray *plan_warnings(const struct plan *plan)
+{
+    return queue_warnings_of_all(core_cluster(plan->core));
 }
 
 void plan_destroy(struct plan *plan)

@@ -12,6 +12,7 @@ void plan_destroy(struct plan *plan); /* Accepts NULL. */
 typedef struct plan owned_plan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_plan, plan_destroy)
 
+GPtrArray *plan_warnings(const struct plan *plan); /* See queue_warnings_of_all. */
 /* The names, up to a NULL, are for saying why there is nothing to plan. */
 void plan_append_table(GString *out, const struct plan *plan, const char *const *scheduler_names);
 void plan_append_json(GString *out, const struct plan *plan);

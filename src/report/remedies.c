@@ -8,19 +8,6 @@
 
 enum { TAINT_SETS_TRIED_MAX = 3, SELECTOR_KEYS_TRIED_MAX = 4, TIERS_TRIED_MAX = 8 };
 
-static enum cause cause_of(const struct trial *trial)
-{
-    return core_view_gang(trial->survey->core, trial->gang).status->reason.cause;
-}
-
-/* Tries the changes made so far, and takes them back. */
-static bool helps(struct trial *trial)
-{
-    bool starts = trial->changes->len && trial_starts(trial);
-    trial_undo(trial, 0);
-    return starts;
-}
-
 /* A lower minMember */
 
 static void lower_quorum(struct trial *trial, uint32_t by, const void *scales_resources)
@@ -158,7 +145,7 @@ static const char *by_toleration(struct trial *trial, struct arena *arena)
     for (guint i = 0; i < MIN(sets->len, TAINT_SETS_TRIED_MAX); i++) {
         const struct taint_set *set = sets->pdata[i];
         trial_edit_shapes(trial, tolerate, set->example);
-        if (helps(trial))
+        if (trial_helps(trial))
             return arena_printf(arena, "tolerate %s", set->text);
     }
     return NULL;
@@ -185,7 +172,7 @@ static const char *by_selector(struct trial *trial, struct arena *arena)
                 continue;
             *SLICE_PUSH(keys) = requirement->key;
             trial_edit_shapes(trial, drop_node_label, &requirement->key);
-            if (helps(trial))
+            if (trial_helps(trial))
                 return arena_printf(arena, "drop %s from the nodeSelector", symbol_text(requirement->key));
         }
     return NULL;
@@ -216,15 +203,15 @@ static const char *by_topology(struct trial *trial, struct arena *arena)
     SLICE_FOR_EACH (level, levels) {
         if (is_wider && *level != required)
             require_topology(trial, *level);
-        if (helps(trial))
+        if (trial_helps(trial))
             return arena_printf(arena, "widen required-topology from %s to %s", symbol_text(required),
                                 symbol_text(*level));
         is_wider |= *level == required;
     }
     require_topology(trial, SYMBOL_NONE);
-    return helps(trial) ? arena_printf(arena, "make %s the preferred-topology instead of the required one",
-                                       symbol_text(required))
-                        : NULL;
+    return trial_helps(trial) ? arena_printf(arena, "make %s the preferred-topology instead of the required one",
+                                             symbol_text(required))
+                              : NULL;
 }
 
 static void raise_tier(struct trial *trial, uint32_t by, const void *context G_GNUC_UNUSED)
@@ -243,7 +230,7 @@ static const char *by_tier(struct trial *trial, struct arena *arena)
     if (by)
         return arena_printf(arena, "raise networkTopology.highestTierAllowed from %d to %u", tier, tier + by);
     ((struct group_spec *)TRIAL_EDIT(trial, group))->tiers.hard = false;
-    return helps(trial) ? "set networkTopology.mode to soft" : NULL;
+    return trial_helps(trial) ? "set networkTopology.mode to soft" : NULL;
 }
 
 /* A declared run time, which lets a gang use held room */
@@ -257,7 +244,15 @@ static void declare_runtime(struct trial *trial, int64_t runtime_ms)
 
 static const char *by_runtime(struct trial *trial, struct arena *arena)
 {
-    if (cause_of(trial) != CAUSE_BEHIND_HOLD)
+    char limit[TIME_TEXT_BYTES];
+    int64_t limit_ms = trial->gang->queue->rules.max_runtime_ms;
+    if (trial_cause(trial) == CAUSE_QUEUE_RULE && limit_ms) {
+        declare_runtime(trial, limit_ms);
+        return trial_helps(trial) ? arena_printf(arena, "declare a muster.scheduler/max-runtime of %s or less",
+                                                 duration_format(limit_ms, limit))
+                                  : NULL;
+    }
+    if (trial_cause(trial) != CAUSE_BEHIND_HOLD)
         return NULL;
     int64_t soonest_ms = NEVER;
     g_autoptr(GArray) holds = core_list_holds(trial->survey->core);
@@ -268,90 +263,9 @@ static const char *by_runtime(struct trial *trial, struct arena *arena)
     if (soonest_ms == NEVER || minutes < 1)
         return NULL;
     declare_runtime(trial, minutes * MINUTE_MS);
-    return helps(trial)
+    return trial_helps(trial)
                ? arena_printf(arena, "declare a muster.scheduler/max-runtime of %" G_GINT64_FORMAT "m or less", minutes)
                : NULL;
-}
-
-/* More quota */
-
-/* What the queue would have to allow for the gang, after the first `rivals` gangs in line have had their turn. */
-static void quota_needed(const struct trial *trial, const struct queue *queue, uint32_t rivals, struct totals *needed)
-{
-    const struct survey *survey = trial->survey;
-    struct queue_view view = core_view_queue(survey->core, queue);
-    struct totals demand;
-    gang_demand(survey->cluster, trial->gang, needed);
-    for (int i = 0; i < survey->cluster->column_count; i++)
-        needed->of[i] += needed->of[i] ? view.used->of[i] + view.set_aside->of[i] : 0;
-    for (guint place = 0; place < rivals; place++) {
-        const struct gang *rival = survey->line->pdata[place];
-        if (rival == trial->gang || !queue_is_within(rival->queue, queue))
-            continue;
-        gang_demand(survey->cluster, rival, &demand);
-        for (int i = 0; i < survey->cluster->column_count; i++)
-            needed->of[i] += needed->of[i] ? demand.of[i] : 0;
-    }
-}
-
-/* `text`, unless NULL, is told what has changed. */
-static void raise_quota(struct trial *trial, uint32_t size, const void *text)
-{
-    for (const struct queue *queue = trial->gang->queue; queue; queue = queue->parent) {
-        if (!queue->spec)
-            continue;
-        struct totals needed;
-        quota_needed(trial, queue, size - 1, &needed);
-        struct queue_spec *copy = TRIAL_EDIT(trial, queue->spec);
-        SLICE_RESERVE(copy->meta.arena, copy->capability, queue->spec->capability.count);
-        SLICE_FOR_EACH (limit, queue->spec->capability) {
-            int column = cluster_column(trial->survey->cluster, limit->name);
-            int64_t value = MAX(limit->value, column == NO_COLUMN ? 0 : saturate(needed.of[column]));
-            *SLICE_PUSH(copy->capability) = (struct amount){limit->name, value};
-            GString *out = (GString *)text;
-            if (!out || value == limit->value)
-                continue;
-            g_string_append_printf(out, "%s the %s capability of queue %s from ", out->len ? ", and" : "raise",
-                                   symbol_text(limit->name), symbol_text(queue->name));
-            amount_append(out, limit->name, limit->value);
-            amount_append(g_string_append(out, " to "), limit->name, value);
-        }
-    }
-}
-
-static const char *by_quota(struct trial *trial, struct arena *arena)
-{
-    if (cause_of(trial) != CAUSE_QUEUE_LIMIT)
-        return NULL;
-    uint32_t size = trial_least(trial, (struct dial){raise_quota, NULL, 1, trial->survey->line->len + 1});
-    g_autoptr(GString) text = g_string_new(NULL);
-    raise_quota(trial, MAX(size, 1), text);
-    const char *nodes = size || !text->len ? NULL : remedy_by_nodes(trial, arena);
-    trial_undo(trial, 0);
-    if (nodes)
-        return arena_printf(arena, "%s, and %s", text->str, nodes);
-    return size && text->len ? arena_string(arena, text->str) : NULL;
-}
-
-/* A queue that takes work */
-
-static const char *by_queue(struct trial *trial, struct arena *arena)
-{
-    if (cause_of(trial) != CAUSE_QUEUE_UNAVAILABLE)
-        return NULL;
-    const struct queue *own = trial->gang->queue;
-    if (!own->spec && own != trial->survey->cluster->default_queue) {
-        struct queue_spec *spec = object_create(sizeof *spec, OBJECT_QUEUE, NULL, symbol_text(own->name));
-        spec->weight = 1;
-        g_ptr_array_add(trial->changes, spec);
-        return helps(trial) ? arena_printf(arena, "create the queue %s", symbol_text(own->name)) : NULL;
-    }
-    for (const struct queue *queue = own; queue; queue = queue->parent)
-        if (queue->spec && queue->spec->closed) {
-            ((struct queue_spec *)TRIAL_EDIT(trial, queue->spec))->closed = false;
-            return helps(trial) ? arena_printf(arena, "open the queue %s", symbol_text(queue->name)) : NULL;
-        }
-    return NULL;
 }
 
 /* Nodes that are cordoned */
@@ -396,10 +310,10 @@ remedies remedies_find(const struct survey *survey, const struct gang *gang, str
         const char *kind;
         const char *(*find)(struct trial *trial, struct arena *arena);
     } finders[] = {
-        {"maxRuntime", by_runtime},    {"minMember", by_quorum},  {"toleration", by_toleration},
-        {"nodeSelector", by_selector}, {"topology", by_topology}, {"topology", by_tier},
-        {"queue", by_queue},           {"quota", by_quota},       {"uncordon", by_uncordoning},
-        {"nodes", remedy_by_nodes},
+        {"maxRuntime", by_runtime},    {"minMember", by_quorum},   {"toleration", by_toleration},
+        {"nodeSelector", by_selector}, {"topology", by_topology},  {"topology", by_tier},
+        {"queue", remedy_by_queue},    {"queue", remedy_by_pools}, {"quota", remedy_by_quota},
+        {"uncordon", by_uncordoning},  {"nodes", remedy_by_nodes},
     };
     remedies found;
     SLICE_RESERVE(arena, found, G_N_ELEMENTS(finders));

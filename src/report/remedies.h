@@ -14,3 +14,6 @@ remedies remedies_find(const struct survey *survey, const struct gang *gang, str
 
 /* How to add nodes of a kind that exists, on top of the trial's changes. NULL if none would help. */
 const char *remedy_by_nodes(struct trial *trial, struct arena *arena);
+const char *remedy_by_queue(struct trial *trial, struct arena *arena);
+const char *remedy_by_quota(struct trial *trial, struct arena *arena);
+const char *remedy_by_pools(struct trial *trial, struct arena *arena);

@@ -3,6 +3,8 @@
 #include "report/explanation.h"
 #include "report/figures.h"
 #include "report/format.h"
+#include "report/pools.h"
+#include "report/queue_warnings.h"
 
 static const char *queue_state(const struct queue *queue)
 {
@@ -31,6 +33,27 @@ static GPtrArray *list_columns(const struct cluster *cluster, const struct queue
     return columns;
 }
 
+static const char *describe_running(struct arena *arena, const struct queue_figures *queue)
+{
+    int32_t most = queue->queue->spec ? queue->queue->spec->max_running : 0;
+    return most ? arena_printf(arena, "%u/%d", queue->running_gangs, most)
+                : arena_printf(arena, "%u", queue->running_gangs);
+}
+
+static void add_pool_limit_rows(struct table *table, const struct cluster *cluster, const struct queue *queue)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    SLICE_FOR_EACH (pool, queue->spec->pool_limits)
+        SLICE_FOR_EACH (limit, pool->limit) {
+            const char *resource = arena_printf(arena, "%s in %s", symbol_text(limit->name), symbol_text(pool->value));
+            const char *used = format_amount(arena, limit->name, pool_limit_used(cluster, queue, pool, limit->name));
+            const char *most = format_amount(arena, limit->name, limit->value);
+            const char *cells[] = {NULL, NULL, NULL, NULL, resource, used, "-", "-", "-", most};
+            for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
+                table_add(table, cells[i]);
+        }
+}
+
 static void add_queue_rows(struct table *table, const struct cluster *cluster, const struct queue_figures *queue)
 {
     static const enum queue_amount shown[] = {QUEUE_USED, QUEUE_DESERVED, QUEUE_HELD, QUEUE_WAITING, QUEUE_CAPABILITY};
@@ -40,7 +63,7 @@ static void add_queue_rows(struct table *table, const struct cluster *cluster, c
         const struct column *column = row < columns->len ? columns->pdata[row] : NULL;
         table_add(table, row ? NULL : symbol_text(queue->queue->name));
         table_add(table, row ? NULL : queue_state(queue->queue));
-        table_add(table, row ? NULL : arena_printf(arena, "%u", queue->running_gangs));
+        table_add(table, row ? NULL : describe_running(arena, queue));
         table_add(table, row ? NULL : arena_printf(arena, "%u", queue->waiting_gangs));
         table_add(table, column ? symbol_text(column->name) : "<none>");
         for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
@@ -48,6 +71,8 @@ static void add_queue_rows(struct table *table, const struct cluster *cluster, c
             table_add(table, amount == UNLIMITED ? "-" : format_amount(arena, column->name, amount));
         }
     }
+    if (queue->queue->spec)
+        add_pool_limit_rows(table, cluster, queue->queue);
 }
 
 static void write_queues(struct page page, const struct figures *figures)
@@ -68,21 +93,26 @@ static void write_waiting(struct page page, const struct survey *survey, const c
 {
     g_autoptr(owned_arena) arena = arena_create();
     g_autoptr(GArray) waiting = survey_list_waiting(survey, namespace);
+    g_autoptr(GArray) running = survey_list_with_extra_members(survey, namespace);
+    g_array_append_vals(waiting, running->data, running->len);
     g_autoptr(GByteArray) styles = g_byte_array_new();
     g_autoptr(owned_table) table =
         table_create("WAITING", "QUEUE", "BOUND", "PRIORITY", "WAITED", "START", "REASON", "MESSAGE", NULL);
     GARRAY_FOR_EACH (const struct summary, summary, waiting) {
         const struct group_status *status = summary->view.status;
-        int64_t since_ms = summary->view.waiting_since_ms;
+        uint32_t extra = summary->extra.count;
+        int64_t since_ms = extra ? summary->extra.since_ms : summary->view.waiting_since_ms;
         bool fits = summary->state == GANG_FITS_NOW;
         table_add(table, name_within(arena, summary->gang, namespace));
         table_add(table, symbol_text(summary->gang->queue->name));
-        table_printf(table, "%u/%u", status->bound, status->quorum);
+        table_printf(table, "%u/%u", status->bound, extra ? status->bound + extra : status->quorum);
         table_printf(table, "%d", summary->view.priority);
         table_add(table, since_ms == NEVER ? "-" : format_span(arena, survey->now_ms - since_ms));
         table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, survey->now_ms));
         table_add(table, fits ? summary_state_name(summary->state) : summary->reason);
-        table_add(table, summary->message);
+        table_add(table, extra ? arena_printf(arena, "runs, with %s waiting: %s",
+                                              format_count(arena, extra, "extra member"), summary->message)
+                               : summary->message);
         enum style style = summary_style(summary);
         g_byte_array_append(styles, &(guint8){style == STYLE_WAITING ? STYLE_PLAIN : style}, 1);
     }
@@ -125,12 +155,23 @@ static void write_holds(struct page page, const struct survey *survey, const GAr
     }
 }
 
+static void write_warnings(struct page page, const struct cluster *cluster)
+{
+    g_autoptr(GPtrArray) warnings = queue_warnings_of_all(cluster);
+    if (warnings->len)
+        page_break(page);
+    ARRAY_FOR_EACH (const char, warning, warnings)
+        page_line(page, STYLE_WAITING, "Warning: %s", warning);
+}
+
 void status_write_text(struct page page, const struct survey *survey, const char *namespace)
 {
     g_autoptr(owned_figures) figures = figures_gather(survey->core);
     write_queues(page, figures);
+    pools_write_text(page, survey->cluster);
     write_waiting(page, survey, namespace);
     write_holds(page, survey, figures->holds, namespace);
+    write_warnings(page, survey->cluster);
 }
 
 static void write_queue_json(struct json_writer *writer, const struct cluster *cluster,
@@ -145,6 +186,10 @@ static void write_queue_json(struct json_writer *writer, const struct cluster *c
     json_write_integer(writer, "weight", queue->weight);
     json_write_integer(writer, "runningGangs", queue->running_gangs);
     json_write_integer(writer, "waitingGangs", queue->waiting_gangs);
+    json_write_integer(writer, "extraMembersWaiting", queue->extra_members);
+    if (queue->queue->spec && queue->queue->spec->max_running)
+        json_write_integer(writer, "maxRunning", queue->queue->spec->max_running);
+    pool_limits_write_json(writer, cluster, queue->queue);
     for (int which = 0; which < QUEUE_AMOUNT_COUNT; which++) {
         json_begin_object(writer, queue_amount_name(which));
         ARRAY_FOR_EACH (const struct column, column, columns) {
@@ -173,6 +218,17 @@ static void write_hold_json(struct json_writer *writer, const struct survey *sur
     json_end_object(writer);
 }
 
+static void write_summaries(struct json_writer *writer, const char *key, const GArray *summaries)
+{
+    json_begin_array(writer, key);
+    GARRAY_FOR_EACH (const struct summary, summary, summaries) {
+        json_begin_object(writer, NULL);
+        summary_write_json(writer, summary);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
 void status_write_json(struct json_writer *writer, const struct survey *survey, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
@@ -183,14 +239,10 @@ void status_write_json(struct json_writer *writer, const struct survey *survey, 
     ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
         write_queue_json(writer, survey->cluster, queue);
     json_end_array(writer);
-
-    json_begin_array(writer, "waiting");
-    GARRAY_FOR_EACH (const struct summary, summary, waiting) {
-        json_begin_object(writer, NULL);
-        summary_write_json(writer, summary);
-        json_end_object(writer);
-    }
-    json_end_array(writer);
+    pools_write_json(writer, survey->cluster);
+    write_summaries(writer, "waiting", waiting);
+    g_autoptr(GArray) running = survey_list_with_extra_members(survey, namespace);
+    write_summaries(writer, "withExtraMembers", running);
 
     json_begin_array(writer, "holds");
     GARRAY_FOR_EACH (const struct hold_view, hold, figures->holds)

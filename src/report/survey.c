@@ -1,8 +1,7 @@
 #include "report/survey.h"
 
+#include "model/queue_rules.h"
 #include "sched/attempt/attempt.h"
-
-#include "report/figures.h"
 
 #include <string.h>
 
@@ -65,6 +64,7 @@ struct summary survey_summarise(const struct survey *survey, const struct gang *
     static const struct group_status no_status = {.expected_start_ms = NEVER};
     struct summary summary = {gang, .view = core_view_gang(survey->core, gang), .reason = "", .message = ""};
     summary.state = state_of(gang, summary.view);
+    summary.extra = gang_extra_members(gang, summary.view);
     if (!summary.view.status)
         summary.view.status = &no_status;
     const struct reason *reason = &summary.view.status->reason;
@@ -102,6 +102,26 @@ GArray *survey_list_waiting(const struct survey *survey, const char *namespace)
     return list;
 }
 
+static int compare_by_extra_age(gconstpointer a, gconstpointer b)
+{
+    const struct summary *first = a, *second = b;
+    if (first->extra.since_ms != second->extra.since_ms)
+        return COMPARE(first->extra.since_ms, second->extra.since_ms);
+    return gang_compare_names(first->gang, second->gang);
+}
+
+GArray *survey_list_with_extra_members(const struct survey *survey, const char *namespace)
+{
+    GArray *list = g_array_new(false, false, sizeof(struct summary));
+    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
+        struct summary summary = survey_summarise(survey, gang);
+        if (summary.extra.count && gang_is_in(gang, namespace))
+            g_array_append_val(list, summary);
+    }
+    g_array_sort(list, compare_by_extra_age);
+    return list;
+}
+
 const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query)
 {
     ARRAY_FOR_EACH (const struct object, object, survey->objects)
@@ -125,6 +145,21 @@ GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query quer
     if (pod && pod->gang)
         g_ptr_array_add(found, pod->gang);
     return found;
+}
+
+bool survey_may_use_pool(const struct survey *survey, const struct gang *gang, symbol name)
+{
+    const struct shape *last = NULL;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
+        if (!pod_is_waiting(pod) || pod->spec->shape == last)
+            continue;
+        last = pod->spec->shape;
+        const struct bitset *eligible = placer_eligible(core_placer(survey->core), last);
+        ARRAY_FOR_EACH (const struct pool, pool, survey->cluster->pools)
+            if (pool_is_named(survey->cluster, pool->labels, name) && bitset_overlaps(&pool->nodes, eligible))
+                return true;
+    }
+    return !last;
 }
 
 struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena)

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "report/figures.h"
 #include "report/gangs.h"
-#include "sched/core/view.h"
 #include "sched/place/funnel.h"
 
 struct survey {
@@ -36,11 +36,14 @@ struct summary {
     enum summary_state state;
     struct gang_view view;        /* Its status is never NULL. */
     const char *reason, *message; /* Empty if no member waits. */
+    struct extra_members extra;
 };
 
 struct summary survey_summarise(const struct survey *survey, const struct gang *gang);
 /* The summaries of gangs that wait or fit now: those in line first, the rest by name. The caller frees the array. */
 GArray *survey_list_waiting(const struct survey *survey, const char *namespace); /* NULL for all namespaces. */
+/* The same for gangs that run and have extra members waiting, those that have waited longest first. */
+GArray *survey_list_with_extra_members(const struct survey *survey, const char *namespace);
 
 /* What the user asked about. A NULL namespace is any. */
 struct gang_query {
@@ -50,6 +53,9 @@ struct gang_query {
 /* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
 GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query);
 const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query);
+
+/* Whether a waiting member could go to a node of a pool of that name, were there room. True if none waits. */
+bool survey_may_use_pool(const struct survey *survey, const struct gang *gang, symbol name);
 
 /* Empty if the gang does not get as far as asking for nodes. */
 struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena);

@@ -42,6 +42,18 @@ bool trial_starts(const struct trial *trial)
     return core_would_start(trial->survey->core, trial->gang, trial->changes);
 }
 
+bool trial_helps(struct trial *trial)
+{
+    bool starts = trial->changes->len && trial_starts(trial);
+    trial_undo(trial, 0);
+    return starts;
+}
+
+enum cause trial_cause(const struct trial *trial)
+{
+    return core_view_gang(trial->survey->core, trial->gang).status->reason.cause;
+}
+
 static bool starts_at(struct trial *trial, struct dial dial, uint32_t size)
 {
     guint kept = trial->changes->len;

@@ -25,7 +25,9 @@ void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, co
                        const void *context);
 
 bool trial_starts(const struct trial *trial);
-void trial_undo(struct trial *trial, guint kept); /* Drops all changes but the first `kept`. */
+bool trial_helps(struct trial *trial);             /* The same, if there are changes, which it then takes back. */
+enum cause trial_cause(const struct trial *trial); /* Why the gang waits as things are. */
+void trial_undo(struct trial *trial, guint kept);  /* Drops all changes but the first `kept`. */
 
 /* A change with a size, where more is meant to help more. */
 struct dial {

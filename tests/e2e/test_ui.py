@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from sandbox.muster import PROGRAM
-from sandbox.objects import gang, gpu_node, queue
+from sandbox.objects import gang, gpu_node, members, queue
 from sandbox.processes import LOOPBACK, Supervisor
 from support.asking import gpu_nodes, run, running, snapshot
 from support.browser import Browser
@@ -86,6 +86,14 @@ def test_the_map_shows_where_a_gang_sits(browser, serve):
     click(browser, '[data-gang$="/two"]')
     browser.wait_text("runs on 2 nodes", "#detail")
     assert browser.evaluate(PIXELS % "violet") == 2 * one_node > 0
+
+
+def test_extra_members_are_listed_as_waiting(browser, serve):
+    scene = [gpu_nodes(1), running("web", ["gpu-0"], gpus=8), members("web", 2, first=1, gpus=8)]
+    browser.open(serve(scene=scene))
+    browser.wait_text("2 extra members waiting", "#gangs")
+    browser.wait_text("add 1 node like gpu-0", "#detail")
+    assert browser.errors == []
 
 
 def test_names_are_text(browser, serve):

@@ -96,6 +96,13 @@ static int32_t read_max_running(struct reader *reader, struct json annotation)
     return (int32_t)count;
 }
 
+static bool names_a_tree(const struct reader *reader)
+{
+    const char *path = json_string_or(reader_annotation(reader, HIERARCHY_ANNOTATION), "");
+    const char *weights = json_string_or(reader_annotation(reader, HIERARCHY_WEIGHTS_ANNOTATION), "");
+    return *path || *weights;
+}
+
 static uint64_t digest_rules(const struct queue_spec *queue)
 {
     const int64_t figures[] = {queue->max_running,       queue->default_runtime_ms, queue->max_runtime_ms,
@@ -120,5 +127,6 @@ void read_queue_rules(struct reader *reader, struct json affinity, struct queue_
     queue->keep_survivors = wishes.keep_survivors;
     if (queue->max_runtime_ms && queue->default_runtime_ms > queue->max_runtime_ms)
         reader_refuse(reader, reader_annotation(reader, DEFAULT_RUNTIME_ANNOTATION), "is longer than its max-runtime");
+    queue->has_hierarchy_annotation = names_a_tree(reader);
     queue->rules_digest = digest_rules(queue);
 }

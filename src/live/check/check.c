@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "kube/timer.h"
 #include "live/feed.h"
+#include "report/queue_warnings.h"
 #include "sched/core/view.h"
 
 #include <string.h>
@@ -221,6 +222,9 @@ static void judge_objects(struct inventory *inventory)
     report_remarks(inventory, inventory->refused, FINDING_ERROR, "refused", "no object in use would be refused");
     report_remarks(inventory, inventory->refused_unused, FINDING_WARNING, "refused", NULL);
     report_jobs(check, at_risk);
+    g_autoptr(GPtrArray) warnings = queue_warnings_of_all(core_cluster(core));
+    ARRAY_FOR_EACH (const char, warning, warnings)
+        findings_add(check->findings, FINDING_WARNING, "queues", "%s", warning);
     if (inventory->incomplete)
         findings_add(check->findings, FINDING_WARNING, "cutover",
                      "cannot be foreseen, since some objects were not read");

@@ -4,7 +4,8 @@ import { NodeMap, byName } from "./ui_map.js";
 
 const POLL_MS = 2000;
 const GANGS_SHOWN_MAX = 200;
-const NEEDS_A_CHANGE = ["PodGroupNotFound", "InvalidObject", "UnsupportedRule", "QueueUnavailable", "NeverFits", "BrokenGang"];
+const NEEDS_A_CHANGE = ["PodGroupNotFound", "InvalidObject", "UnsupportedRule", "QueueUnavailable", "QueueRule",
+    "NeverFits", "BrokenGang"];
 
 const byId = (id) => document.getElementById(id);
 const map = new NodeMap(byId("map"));
@@ -33,6 +34,7 @@ const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"
 const fullName = (gang) => `${gang.namespace}/${gang.name}`;
 const idOf = (gang) => `${gang.kind}/${fullName(gang)}`;
 const nameOfId = (id) => id.slice(id.indexOf("/") + 1);
+const waits = (gang) => gang.state === "Waiting" || gang.extraMembersWaiting > 0;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 // The expected start is shown apart, as a time from now.
 const sentence = (gang) => gang.message.replace(/[;,] expected start \S+$/, "");
@@ -61,12 +63,14 @@ function showTotals() {
     const { nodes, resource, heldIdle } = overview;
     const used = sum(nodes, (node) => Math.min(node.used, node.allocatable));
     const allocatable = sum(nodes, (node) => node.allocatable);
+    const extra = sum(overview.withExtraMembers, (gang) => gang.extraMembersWaiting);
     const totals = [
         [number(nodes.length), "nodes"],
         [`${Math.round((100 * used) / (allocatable || 1))}%`, `of ${amount(allocatable)} ${resource} in use`],
         [amount(heldIdle), "idle under holds"],
         [number(overview.runningCount), "gangs running"],
         [number(overview.waiting.length), "gangs waiting"],
+        ...(extra ? [[number(extra), "extra members waiting"]] : []),
     ];
     byId("totals").replaceChildren(
         ...totals.map(([value, label]) => element("div", "", element("dt", "", label), element("dd", "", value))));
@@ -80,7 +84,9 @@ function showQueues() {
     byId("queues").replaceChildren(...queues.map((queue) => {
         const limit = queue.capability[overview.resource];
         const figures = joined(`${amount(of(queue.used))} used`, of(queue.waiting) && `${amount(of(queue.waiting))} waiting`,
-            limit !== undefined && `limit ${amount(limit)}`);
+            limit !== undefined && `limit ${amount(limit)}`,
+            ...queue.poolLimits.filter((pool) => pool.resource === overview.resource)
+                .map((pool) => `${amount(pool.used)} of ${amount(pool.limit)} in ${pool.pool}`));
         const row = element("div", "",
             element("div", "row",
                 element("span", "name", queue.parent ? `${queue.parent} › ${queue.name}` : queue.name),
@@ -93,24 +99,25 @@ function showQueues() {
 }
 
 function badge(gang) {
-    if (gang.state !== "Waiting") return element("span", "badge good", gang.state);
+    if (!waits(gang)) return element("span", "badge good", gang.state);
     return element("span", NEEDS_A_CHANGE.includes(gang.reason) ? "badge bad" : "badge", gang.reason);
 }
 
 function facts(gang) {
-    const waits = gang.state === "Waiting";
+    const since = gang.extraMembersWaitingSince ?? gang.waitingSince;
     return joined(gang.queue, gang.bound ? `${gang.bound} of ${count(gang.pods, "pod")} bound` : count(gang.minMember, "pod"),
-        waits && gang.waitingSince && `waited ${span(gang.waitingSince, overview.time)}`,
-        waits && gang.expectedStart && `starts in ${span(overview.time, gang.expectedStart)}`);
+        gang.extraMembersWaiting && `${count(gang.extraMembersWaiting, "extra member")} waiting`,
+        waits(gang) && since && `waited ${span(since, overview.time)}`,
+        waits(gang) && gang.expectedStart && `starts in ${span(overview.time, gang.expectedStart)}`);
 }
 
 function showGangs() {
-    for (const [tab, label, total] of [["waiting", "Waiting", overview.waiting.length], ["running", "Running", overview.runningCount]]) {
+    for (const [tab, label, total] of [["waiting", "Waiting", overview.lists.waiting.length], ["running", "Running", overview.runningCount]]) {
         byId(tab).textContent = `${label} ${number(total)}`;
         byId(tab).ariaPressed = tab === view.tab;
     }
     const wanted = byId("filter").value.toLowerCase();
-    const gangs = overview[view.tab].filter((gang) => joined(fullName(gang), gang.queue, gang.reason).toLowerCase().includes(wanted));
+    const gangs = overview.lists[view.tab].filter((gang) => joined(fullName(gang), gang.queue, gang.reason).toLowerCase().includes(wanted));
     const focused = document.activeElement?.dataset.gang;
     const rows = gangs.slice(0, GANGS_SHOWN_MAX).map((gang) => {
         const row = element("button", "gang",
@@ -155,10 +162,10 @@ function obstaclePanel(gang) {
         gang.moreInTheWay > 0 && element("p", "muted", `and ${gang.moreInTheWay} more`));
 }
 
-function changePanel() {
+function changePanel(gang) {
     const none = changes.list ? "None of the changes that were tried would." : "It needs no change, only what is under way.";
     const items = changes.list?.map((change) => element("p", "change", change.message)) ?? [];
-    return element("section", "", element("h3", "", "Would start it now"),
+    return element("section", "", element("h3", "", `Would start ${gang.extraMembersWaiting ? "another member" : "it"} now`),
         items.length ? items : element("p", "muted", changes.found ? none : "Trying changes…"));
 }
 
@@ -174,7 +181,7 @@ function showDetail(gang) {
         element("div", "panels",
             gang.roles.length > 0 && funnelPanel(gang.roles),
             gang.inTheWay.length > 0 && obstaclePanel(gang),
-            gang.state === "Waiting" && changePanel()));
+            waits(gang) && changePanel(gang)));
     map.choose([...nodes, ...(hold?.nodes ?? [])]);
 }
 
@@ -191,7 +198,7 @@ async function refreshDetail() {
     const isNew = changes?.about !== about;
     if (isNew) changes = { about };
     showDetail(gang);
-    if (!isNew || gang.state !== "Waiting") return;
+    if (!isNew || !waits(gang)) return;
     const answer = await load("data/gang", { id, changes: true });
     if (changes.about !== about || id !== view.gang) return;
     changes = { about, found: true, list: answer.gang?.changes };
@@ -208,7 +215,8 @@ function showOverview() {
     const heldFor = new Map(overview.holds.flatMap((hold) => hold.nodes.map((node) => [node, fullName(hold)])));
     overview.nodes = overview.nodes.map(([name, rack, allocatable, used, cordoned, tenant]) => (
         { name, rack, allocatable, used, cordoned, tenant, heldFor: heldFor.get(name) }));
-    view.gang ??= overview.waiting.length ? idOf(overview.waiting[0]) : null;
+    overview.lists = { waiting: [...overview.waiting, ...overview.withExtraMembers], running: overview.running };
+    view.gang ??= overview.lists.waiting.length ? idOf(overview.lists.waiting[0]) : null;
     showTotals();
     showQueues();
     showGangs();

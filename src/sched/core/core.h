@@ -25,7 +25,7 @@ void core_single_step(struct core *core);
 const struct effects *core_step(struct core *core, const struct event *event);
 
 void core_put_all(struct core *core, const GPtrArray *objects, int64_t now_ms); /* An EVENT_PUT for each. */
-void core_run_passes(struct core *core, int64_t now_ms); /* At one instant, with no effect answered. */
+void core_run_passes(struct core *core, int64_t now_ms); /* At one instant, with no write answered. */
 
 /* Runs passes at one instant until nothing is left to do, as if the API server agreed at once to every binding and
  * re-read. Victims leave, so that the gangs they make room for are bound too. Volumes are not provisioned, but taken to

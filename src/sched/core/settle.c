@@ -33,30 +33,35 @@ static void set_settling(struct core *core, bool is_settling)
         is_settling;
 }
 
-void core_run_passes(struct core *core, int64_t now_ms)
-{
-    core->reports_at_once = true;
-    while (core_step(core, &(struct event){.kind = EVENT_PASS, .now_ms = now_ms})->wake_at_ms <= now_ms)
-        continue;
-    core->reports_at_once = false;
-}
-
-void core_settle(struct core *core, int64_t now_ms, void (*visit)(const struct effect *, void *), void *context)
+static void run_passes(struct core *core, int64_t now_ms, void (*visit)(const struct effect *, void *), void *context)
 {
     g_autoptr(GArray) answers = g_array_new(false, false, sizeof(struct answer));
-    set_settling(core, true);
     for (int64_t due_ms = now_ms; due_ms <= now_ms; g_array_set_size(answers, 0)) {
         const struct effects *effects = core_step(core, &(struct event){.kind = EVENT_PASS, .now_ms = now_ms});
         due_ms = effects->wake_at_ms;
         for (size_t i = 0; i < effects->count; i++) {
             if (visit)
                 visit(&effects->items[i], context);
-            note_answer(answers, &effects->items[i]);
+            if (core->is_settling || effects->items[i].kind == EFFECT_REREAD_GROUP)
+                note_answer(answers, &effects->items[i]);
         }
         GARRAY_FOR_EACH (struct answer, answer, answers) {
             due_ms = core_step(core, &(struct event){answer->kind, now_ms, answer->object, BIND_DONE})->wake_at_ms;
             object_release(answer->object);
         }
     }
+}
+
+void core_run_passes(struct core *core, int64_t now_ms)
+{
+    core->reports_at_once = true;
+    run_passes(core, now_ms, NULL, NULL);
+    core->reports_at_once = false;
+}
+
+void core_settle(struct core *core, int64_t now_ms, void (*visit)(const struct effect *, void *), void *context)
+{
+    set_settling(core, true);
+    run_passes(core, now_ms, visit, context);
     set_settling(core, false);
 }
