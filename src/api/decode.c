@@ -1,8 +1,8 @@
 #include "api/decode.h"
 
-#include "api/decode/specs.h"
 #include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
+#include "api/specs.h"
 #include "model/catalog.h"
 #include "model/queue.h"
 #include "model/storage.h"

@@ -1,8 +1,8 @@
 #include "api/encode.h"
 
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/encode/body.h"
+#include "api/syntax/annotations.h"
 
 void encode_read(struct api_request *request, const struct api_served *served, const struct object *key)
 {

@@ -1,8 +1,8 @@
 #include "api/ignored.h"
 
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
+#include "api/syntax/annotations.h"
 #include "base/containers.h"
 
 #include <string.h>

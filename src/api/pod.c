@@ -1,8 +1,9 @@
 #include "api/decode/pod.h"
 
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
+#include "api/specs.h"
+#include "api/syntax/annotations.h"
 #include "api/syntax/times.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "api/pod_origin.h"
 
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
+#include "api/syntax/annotations.h"
 #include "api/syntax/times.h"
 
 #include <string.h>

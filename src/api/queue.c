@@ -1,8 +1,8 @@
 /* Volcano's Queue: reading it, writing its status, and making the default one. */
 #include "api/decode/queue_rules.h"
-#include "api/decode/specs.h"
 #include "api/encode.h"
 #include "api/encode/body.h"
+#include "api/specs.h"
 
 static const char *const count_keys[] = {"pending", "inqueue", "running", "unknown", "completed"};
 enum { WEIGHT_MAX = 65535, COUNT_KEYS = G_N_ELEMENTS(count_keys) };

@@ -1,7 +1,7 @@
 #include "api/snapshot.h"
 
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
+#include "api/syntax/annotations.h"
 #include "api/syntax/times.h"
 #include "base/containers.h"
 #include "json/writer.h"

@@ -1,6 +1,6 @@
 #include "api/config.h"
 #include "api/selector_text.h"
-#include "api/times.h"
+#include "api/syntax/times.h"
 #include "api/volcano_config.h"
 #include "support/test.h"
 

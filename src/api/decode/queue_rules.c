@@ -1,7 +1,7 @@
 #include "api/decode/queue_rules.h"
 
-#include "api/annotations.h"
 #include "api/decode/specs.h"
+#include "api/syntax/annotations.h"
 #include "base/hash.h"
 
 #include <string.h>

@@ -6,7 +6,6 @@
 
 typedef void spec_reader(struct reader *reader, void *spec);
 
-spec_reader read_pod, read_group, read_queue;
 spec_reader read_node, read_hypernode, read_namespace, read_priority_class, read_budget;
 spec_reader read_claim, read_volume, read_storage_class, read_csi_node, read_csi_driver, read_storage_capacity,
     read_attachment;

@@ -1,7 +1,7 @@
 /* Volumes, claims, and what CSI drivers publish. */
 #include "model/storage.h"
-#include "api/annotations.h"
 #include "api/decode/specs.h"
+#include "api/syntax/annotations.h"
 
 #include <string.h>
 

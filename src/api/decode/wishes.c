@@ -1,6 +1,6 @@
 /* The annotations and policies that pods and groups have in common. */
-#include "api/annotations.h"
 #include "api/decode/specs.h"
+#include "api/syntax/annotations.h"
 #include "api/syntax/times.h"
 
 int64_t read_duration(struct reader *reader, struct json value)

@@ -1,7 +1,7 @@
 /* The table of dialects, and what they have in common. */
 #include "api/dialects/dialect.h"
 
-#include "api/annotations.h"
+#include "api/syntax/annotations.h"
 
 #include <string.h>
 

@@ -53,6 +53,7 @@ struct dialect {
 extern const struct dialect volcano_dialect, coscheduling_dialect, workload_dialect, native_dialect;
 extern const struct dialect *const dialects[DIALECT_COUNT];
 
+spec_reader read_group;
 struct membership dialect_read_membership(struct reader *reader, int precedence); /* Of the pod that is being read. */
 /* As api_object_path. */
 char *group_path(const struct group_spec *group, const struct api_served *served, const char *subresource);

@@ -1,7 +1,7 @@
 /* The PodGroup of scheduling.volcano.sh, under Muster's CRD or Volcano's own. */
-#include "api/annotations.h"
 #include "api/dialects/dialect.h"
 #include "api/dialects/volcano_made.h"
+#include "api/syntax/annotations.h"
 #include "base/hash.h"
 
 #include <inttypes.h>

@@ -1,4 +1,0 @@
-#pragma once
-
-#include "api/encode.h"
-#include "api/encode/body.h"
