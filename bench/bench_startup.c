@@ -179,7 +179,7 @@ static void be_muster(int port)
         g_error("cannot set up the client");
     log_configure(LOG_WARNING, LOG_FORMAT_TEXT);
     struct scheduler *scheduler = scheduler_create(client, &config, &(struct scheduler_options){0});
-    bool is_whole = feed_await(scheduler->feed, NULL) &&
+    bool is_whole = informers_await(scheduler->informers, NULL) &&
                     g_hash_table_size(core_cluster(scheduler->core)->pods_by_name) == (guint)pod_count;
     _exit(!is_whole);
 }

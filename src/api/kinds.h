@@ -11,5 +11,5 @@ size_t api_kind_index(const struct api_kind *kind);
 const struct api_kind *api_kind_find(const char *api_version, const char *kind); /* NULL if Muster does not read it. */
 const struct api_kind *api_kind_of(const struct object *object);                 /* By kind and dialect; never NULL. */
 
-char *object_path(const struct object *object, const struct api_served *served,
-                  const char *subresource); /* See api_object_path. */
+/* See api_object_path. */
+char *object_path(const struct object *object, const struct api_served *served, const char *subresource);

@@ -4,7 +4,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "kube/timer.h"
-#include "live/feed.h"
+#include "live/informers.h"
 
 /* Without it, no answer can be trusted. */
 static bool kind_is_vital(const struct api_kind *kind)
@@ -65,9 +65,10 @@ GString *access_take_snapshot(const struct source_flags *flags, GError **error)
     g_autoptr(GPtrArray) forbidden = g_ptr_array_new();
     struct capture capture = {snapshot, forbidden};
     snapshot_begin(snapshot, g_get_real_time() / MILLISECOND_US);
-    if (!feed_load(client,
-                   &(struct feed_options){.on_put = capture_object, .on_forbidden = capture_refusal, .data = &capture},
-                   error))
+    if (!informers_load(
+            client,
+            &(struct informers_options){.on_put = capture_object, .on_forbidden = capture_refusal, .data = &capture},
+            error))
         return NULL;
     if (access_is_too_narrow(forbidden)) {
         g_autofree char *kinds = access_describe(forbidden);

@@ -24,9 +24,9 @@ static struct gang_query parse_query(struct arena *arena, const char *argument)
     return (struct gang_query){arena_string(arena, parts[0]), name, true, true};
 }
 
-static enum exit_status fail_to_find(const struct survey *survey, struct gang_query query)
+static enum exit_status fail_to_find(const struct cluster_snapshot *snapshot, struct gang_query query)
 {
-    const struct pod *pod = survey_find_pod(survey, query);
+    const struct pod *pod = cluster_snapshot_find_pod(snapshot, query);
     if (pod)
         return command_failed("pod %s/%s belongs to another scheduler; see --scheduler-name",
                               symbol_text(pod->spec->meta.namespace), query.name);
@@ -34,7 +34,7 @@ static enum exit_status fail_to_find(const struct survey *survey, struct gang_qu
     if (!query.namespace)
         return command_failed("there is no %s named \"%s\"", what, query.name);
     g_autoptr(GPtrArray) elsewhere =
-        survey_find_gangs(survey, (struct gang_query){NULL, query.name, query.groups, query.pods});
+        cluster_snapshot_find_gangs(snapshot, (struct gang_query){NULL, query.name, query.groups, query.pods});
     const struct gang *other = elsewhere->len ? elsewhere->pdata[0] : NULL;
     return command_failed("there is no %s named \"%s\" in namespace %s%s%s", what, query.name, query.namespace,
                           other ? "; try -n " : "", other ? symbol_text(other->key.namespace) : "");
@@ -42,7 +42,7 @@ static enum exit_status fail_to_find(const struct survey *survey, struct gang_qu
 
 static struct explanation explain_with_record(const struct source *source, const struct gang *gang, struct arena *arena)
 {
-    struct explanation explanation = explanation_make(source->survey, gang, true, arena);
+    struct explanation explanation = explanation_make(source->snapshot, gang, true, arena);
     const struct record *record = source_find_record(source, gang);
     const char *message = explanation.summary.message;
     if (record && !(*message && strstr(record->message, message)))
@@ -66,7 +66,7 @@ static void write_json(GString *out, const struct source *source, const GPtrArra
 {
     struct json_writer writer = {.out = out, .indented = true};
     json_begin_object(&writer, NULL);
-    json_write_string(&writer, "time", format_instant(arena, source->survey->now_ms));
+    json_write_string(&writer, "time", format_instant(arena, source->snapshot->now_ms));
     if (source->is_confined) {
         recorded_write_json(&writer, "gangs", source, gangs);
     } else {
@@ -96,9 +96,9 @@ static enum exit_status answer(struct source_flags *flags, const char *argument,
     if (!source)
         return command_failed("%s", error->message);
     query.namespace = source->namespace;
-    g_autoptr(GPtrArray) gangs = survey_find_gangs(source_survey(source), query);
+    g_autoptr(GPtrArray) gangs = cluster_snapshot_find_gangs(source_snapshot(source), query);
     if (!gangs->len)
-        return fail_to_find(source->survey, query);
+        return fail_to_find(source->snapshot, query);
 
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? write_json : write_text)(out, source, gangs, arena);

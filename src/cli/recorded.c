@@ -30,7 +30,7 @@ static struct entry read_entry(const struct source *source, const struct gang *g
 GPtrArray *recorded_list_waiting(const struct source *source)
 {
     GPtrArray *gangs = g_ptr_array_new();
-    LIST_FOR_EACH (struct gang, gang, &source->survey->cluster->gangs, link) {
+    LIST_FOR_EACH (struct gang, gang, &source->snapshot->cluster->gangs, link) {
         struct entry entry = read_entry(source, gang);
         if (entry.state == GANG_WAITING && (entry.waiting || *entry.reason))
             g_ptr_array_add(gangs, gang);
@@ -97,7 +97,7 @@ void recorded_write_json(struct json_writer *writer, const char *key, const stru
         struct entry entry = read_entry(source, gang);
         struct group_status status = {
             .quorum = gang_quorum(gang), .members = entry.pods, .bound = entry.bound, .expected_start_ms = NEVER};
-        struct gang_view view = {&status, core_view_gang(source->survey->core, gang).priority, NEVER};
+        struct gang_view view = {&status, core_view_gang(source->snapshot->core, gang).priority, NEVER};
         json_begin_object(writer, NULL);
         summary_write_json(writer, &(struct summary){gang, entry.state, view, entry.reason, entry.message});
         json_end_object(writer);

@@ -5,8 +5,8 @@
 #include "kube/timer.h"
 
 enum {
-    SURVEY_AGE_MAX_S = 10,  /* Time alone begins and ends holds. */
-    SURVEY_REST_FACTOR = 5, /* On a busy cluster, surveys take at most about a sixth of the time. */
+    SNAPSHOT_AGE_MAX_S = 10,  /* Time alone begins and ends holds. */
+    SNAPSHOT_REST_FACTOR = 5, /* On a busy cluster, snapshots take at most about a sixth of the time. */
 };
 
 static bool read_files(struct source *source, const struct source_flags *flags, GError **error)
@@ -16,7 +16,7 @@ static bool read_files(struct source *source, const struct source_flags *flags, 
         return false;
     source->name = flags->files[0];
     source->has_bad_objects = input.manifests->problems->len > 0;
-    source->survey = survey_take(input.manifests->objects, &source->config.policy, input.now_ms);
+    source->snapshot = cluster_snapshot_take(input.manifests->objects, &source->config.policy, input.now_ms);
     return input.manifests->objects->len > 0 || !source->has_bad_objects || error_set(error, "no object could be read");
 }
 
@@ -73,22 +73,22 @@ static void on_forbidden(const struct api_kind *kind, const char *message, void 
         source->refusal = g_strdup(message);
 }
 
-static bool read_feed(struct source *source, bool follows, GError **error)
+static bool read_informers(struct source *source, bool follows, GError **error)
 {
-    struct feed_options options = {
+    struct informers_options options = {
         .namespace = source->is_confined ? source->namespace : NULL,
         .on_put = on_put,
         .on_delete = on_delete,
         .on_forbidden = on_forbidden,
         .data = source,
     };
-    g_clear_pointer(&source->feed, feed_destroy);
+    g_clear_pointer(&source->informers, informers_destroy);
     g_hash_table_remove_all(source->records);
     g_tree_remove_all(source->objects);
     if (!follows)
-        return feed_load(source->client, &options, error);
-    source->feed = feed_create(source->client, &options);
-    return feed_await(source->feed, error);
+        return informers_load(source->client, &options, error);
+    source->informers = informers_create(source->client, &options);
+    return informers_await(source->informers, error);
 }
 
 static bool read_cluster(struct source *source, const struct source_flags *flags, bool follows, GError **error)
@@ -100,12 +100,12 @@ static bool read_cluster(struct source *source, const struct source_flags *flags
     const struct kube_config *config = kube_client_config(source->client);
     source->name = flags->context ? flags->context : config->server;
     source->namespace = flags->namespace ? flags->namespace : config->namespace;
-    if (!read_feed(source, follows, error))
+    if (!read_informers(source, follows, error))
         return false;
 
     source->is_confined = access_is_too_narrow(source->forbidden);
     if (source->is_confined)
-        return read_feed(source, follows, error) && (!source->refusal || error_set(error, "%s", source->refusal));
+        return read_informers(source, follows, error) && (!source->refusal || error_set(error, "%s", source->refusal));
     access_warn_of_gaps(source->forbidden);
     return true;
 }
@@ -127,8 +127,8 @@ void source_close(struct source *source)
 {
     if (!source)
         return;
-    survey_free(source->survey);
-    feed_destroy(source->feed);
+    cluster_snapshot_free(source->snapshot);
+    informers_destroy(source->informers);
     kube_client_destroy(source->client);
     g_hash_table_unref(source->records);
     g_tree_destroy(source->objects);
@@ -138,33 +138,33 @@ void source_close(struct source *source)
     g_free(source);
 }
 
-static bool needs_survey(const struct source *source)
+static bool needs_snapshot(const struct source *source)
 {
-    int64_t age_us = g_get_monotonic_time() - source->surveyed_us;
-    return !source->survey || (source->feed && age_us >= SURVEY_REST_FACTOR * source->survey_cost_us &&
-                               (source->has_changed || age_us >= SURVEY_AGE_MAX_S * SECOND_US));
+    int64_t age_us = g_get_monotonic_time() - source->snapshot_taken_us;
+    return !source->snapshot || (source->informers && age_us >= SNAPSHOT_REST_FACTOR * source->snapshot_cost_us &&
+                                 (source->has_changed || age_us >= SNAPSHOT_AGE_MAX_S * SECOND_US));
 }
 
-const struct survey *source_survey(struct source *source)
+const struct cluster_snapshot *source_snapshot(struct source *source)
 {
-    if (!needs_survey(source))
-        return source->survey;
+    if (!needs_snapshot(source))
+        return source->snapshot;
     int64_t began_us = g_get_monotonic_time();
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
     TREE_FOR_EACH (at, source->objects)
         g_ptr_array_add(objects, g_tree_node_value(at));
-    survey_free(source->survey);
-    source->survey = survey_take(objects, &source->config.policy, g_get_real_time() / MILLISECOND_US);
+    cluster_snapshot_free(source->snapshot);
+    source->snapshot = cluster_snapshot_take(objects, &source->config.policy, g_get_real_time() / MILLISECOND_US);
     source->version++;
     source->has_changed = false;
-    source->surveyed_us = g_get_monotonic_time();
-    source->survey_cost_us = source->surveyed_us - began_us;
-    return source->survey;
+    source->snapshot_taken_us = g_get_monotonic_time();
+    source->snapshot_cost_us = source->snapshot_taken_us - began_us;
+    return source->snapshot;
 }
 
 bool source_is_current(const struct source *source)
 {
-    return !source->feed || feed_is_current(source->feed);
+    return !source->informers || informers_are_current(source->informers);
 }
 
 static const struct record *find_record(const struct source *source, const struct object *key)

@@ -4,8 +4,8 @@
 
 #include "api/decode.h"
 #include "cli/access.h"
-#include "live/feed.h"
-#include "report/survey.h"
+#include "live/informers.h"
+#include "report/cluster_snapshot.h"
 
 /* Why an object waits, as the scheduler wrote it in a condition. */
 struct record {
@@ -19,19 +19,19 @@ struct source {
     bool is_live;
     bool has_bad_objects; /* Files had some, which have been reported. */
     GPtrArray *forbidden; /* struct api_kind: what the user may not list across the cluster. */
-    /* So much is forbidden that only the namespace has been read. Its survey then tells who belongs to which gang, and
-     * nothing of why they wait. */
+    /* So much is forbidden that only the namespace has been read. Its snapshot then tells who belongs to which gang,
+     * and nothing of why they wait. */
     bool is_confined;
-    uint64_t version; /* Of the survey. */
+    uint64_t version; /* Of the snapshot. */
 
     struct kube_client *client;
-    struct feed *feed;
+    struct informers *informers;
     GTree *objects;
     GHashTable *records;
     char *refusal; /* Of the pods of the namespace. */
-    struct survey *survey;
+    struct cluster_snapshot *snapshot;
     bool has_changed;
-    int64_t surveyed_us, survey_cost_us;
+    int64_t snapshot_taken_us, snapshot_cost_us;
 };
 
 /* With `follows`, a live source keeps up with the cluster while the main loop runs. Borrows the flags. */
@@ -41,7 +41,7 @@ typedef struct source owned_source;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_source, source_close)
 
 /* Borrowed until the next call, which takes a new one if this one is out of date and enough time has passed. */
-const struct survey *source_survey(struct source *source);
+const struct cluster_snapshot *source_snapshot(struct source *source);
 bool source_is_current(const struct source *source);
 /* The group's record, or else that of its first waiting member that has one. NULL if there is none. */
 const struct record *source_find_record(const struct source *source, const struct gang *gang);

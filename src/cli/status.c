@@ -25,7 +25,7 @@ static void write_status(GString *out, const struct printer *printer)
         if (recorded)
             recorded_write_table(page_for_stdout(out), source, recorded);
         else
-            status_write_text(page_for_stdout(out), source->survey, printer->namespace);
+            status_write_text(page_for_stdout(out), source->snapshot, printer->namespace);
         return;
     }
     struct json_writer writer = {.out = out, .indented = true};
@@ -33,14 +33,14 @@ static void write_status(GString *out, const struct printer *printer)
     if (recorded)
         recorded_write_json(&writer, "waiting", source, recorded);
     else
-        status_write_json(&writer, source->survey, printer->namespace);
+        status_write_json(&writer, source->snapshot, printer->namespace);
     json_end_object(&writer);
 }
 
 static gboolean print_if_changed(gpointer data)
 {
     struct printer *printer = data;
-    source_survey(printer->source);
+    source_snapshot(printer->source);
     if (printer->version == printer->source->version)
         return G_SOURCE_CONTINUE;
     printer->version = printer->source->version;
@@ -71,7 +71,7 @@ static enum exit_status watch(struct printer *printer)
 static enum exit_status print_once(const struct printer *printer)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    source_survey(printer->source);
+    source_snapshot(printer->source);
     write_status(out, printer);
     enum exit_status status = command_print(out);
     return printer->source->has_bad_objects ? EXIT_FAILED : status;

@@ -42,9 +42,9 @@ static void refuse(struct exchange *exchange, int code, const char *message)
 
 static void write_overview(struct json_writer *writer, const struct exchange *exchange, struct source *source)
 {
-    const struct survey *survey = source_survey(source);
+    const struct cluster_snapshot *snapshot = source_snapshot(source);
     g_autofree char *version =
-        g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GUINT64_FORMAT, survey->now_ms, source->version);
+        g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GUINT64_FORMAT, snapshot->now_ms, source->version);
     json_write_boolean(writer, "current", source_is_current(source));
     if (g_strcmp0(exchange_argument(exchange, "known"), version) == 0)
         return;
@@ -52,19 +52,19 @@ static void write_overview(struct json_writer *writer, const struct exchange *ex
     json_write_string(writer, "source", source->name);
     json_write_boolean(writer, "live", source->is_live);
     overview_write_json(
-        writer, survey,
+        writer, snapshot,
         (struct map_choice){exchange_argument(exchange, "resource"), exchange_argument(exchange, "level")});
 }
 
-/* From the survey that the page has, so that the two agree. */
+/* From the snapshot that the page has, so that the two agree. */
 static void write_gang(struct json_writer *writer, const struct exchange *exchange, struct source *source)
 {
     const char *id = exchange_argument(exchange, "id");
-    const struct gang *gang = id ? overview_find_gang(source->survey, id) : NULL;
+    const struct gang *gang = id ? overview_find_gang(source->snapshot, id) : NULL;
     if (!gang)
         return;
     json_begin_object(writer, "gang");
-    overview_write_gang(writer, source->survey, gang, exchange_argument(exchange, "changes"));
+    overview_write_gang(writer, source->snapshot, gang, exchange_argument(exchange, "changes"));
     json_end_object(writer);
 }
 
@@ -129,7 +129,7 @@ static enum exit_status serve(const struct source_flags *flags, const char *addr
                               "status and explain work within a namespace",
                               kinds);
     }
-    source_survey(source);
+    source_snapshot(source);
     g_autoptr(owned_server) server = server_create(address, handle, source, &error);
     if (!server)
         return command_failed("%s; choose another with --listen", error->message);

@@ -14,7 +14,7 @@ static bool compose(struct kube_write *queued, struct kube_attempt *attempt)
 {
     const struct write *write = (struct write *)queued;
     struct kube_identity found;
-    if (feed_find(write->scheduler->feed, api_kind_of(write->object), "", write->object->name, &found))
+    if (informers_find(write->scheduler->informers, api_kind_of(write->object), "", write->object->name, &found))
         return false;
     struct api_request request;
     encode_default_queue(&request);
@@ -45,7 +45,7 @@ void default_queue_review(struct default_queue *keeper)
     object_release(key);
 }
 
-/* A failure is tried again, and the feed logs its own. */
+/* A failure is tried again, and the informers log their own. */
 static void on_discovery(const struct kube_response *failure, void *data)
 {
     if (!failure)
@@ -57,8 +57,9 @@ struct default_queue *default_queue_create(struct scheduler *scheduler)
     int64_t interval_us = scheduler->options.discovery_interval_us;
     struct default_queue *keeper = g_new(struct default_queue, 1);
     keeper->scheduler = scheduler;
-    keeper->discovery = kube_discovery_create(
-        scheduler->client, interval_us ? interval_us : FEED_DISCOVERY_INTERVAL_S * SECOND_US, on_discovery, keeper);
+    keeper->discovery =
+        kube_discovery_create(scheduler->client, interval_us ? interval_us : INFORMERS_DISCOVERY_INTERVAL_S * SECOND_US,
+                              on_discovery, keeper);
     return keeper;
 }
 

@@ -1,6 +1,6 @@
 /* A Job, StatefulSet or ReplicaSet may ask by its annotations that its pods be a gang, and where and for how long they
- * run. This stands between the feed and the core: it reads a pod's owner, and holds back that pod, and no other, until
- * it has. */
+ * run. This stands between the informers and the core: it reads a pod's owner, and holds back that pod, and no other,
+ * until it has. */
 #pragma once
 
 #include "model/object.h"

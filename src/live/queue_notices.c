@@ -28,7 +28,7 @@ void queue_notices_destroy(struct queue_notices *notices)
 static void review(struct queue_notices *notices, const struct queue_spec *spec)
 {
     struct scheduler *scheduler = notices->scheduler;
-    if (!scheduler->active || !feed_is_current(scheduler->feed))
+    if (!scheduler->active || !informers_are_current(scheduler->informers))
         return;
     const struct object *queue = &spec->meta;
     g_autoptr(GPtrArray) warnings = queue->problem ? NULL : queue_warnings(core_cluster(scheduler->core), spec);

@@ -19,8 +19,8 @@ static bool answer_if_caught_up(const struct reread *reread)
 {
     const struct object *group = reread->base.object;
     struct kube_identity seen;
-    bool exists =
-        feed_find(reread->base.scheduler->feed, api_kind_of(group), symbol_text(group->namespace), group->name, &seen);
+    bool exists = informers_find(reread->base.scheduler->informers, api_kind_of(group), symbol_text(group->namespace),
+                                 group->name, &seen);
     if (!reread->version ||
         (*reread->version ? !exists || !is_at_least(seen.resource_version, reread->version) : exists))
         return false;

@@ -19,7 +19,7 @@ int64_t scheduler_now_ms(const struct scheduler *scheduler)
 
 static bool may_decide(const struct scheduler *scheduler)
 {
-    return scheduler->active && feed_is_current(scheduler->feed) && kube_client_may_write(scheduler->client);
+    return scheduler->active && informers_are_current(scheduler->informers) && kube_client_may_write(scheduler->client);
 }
 
 static void schedule_pass(struct scheduler *scheduler, int64_t now_ms)
@@ -171,7 +171,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
     };
     keep_config(scheduler, config);
     scheduler->default_queue = default_queue_create(scheduler);
-    struct feed_options feed_options = {
+    struct informers_options informers_options = {
         .watch_timeout_us = options->watch_timeout_us,
         .discovery_interval_us = options->discovery_interval_us,
         .on_put = on_put,
@@ -179,7 +179,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .on_current = on_current,
         .data = scheduler,
     };
-    scheduler->feed = feed_create(client, &feed_options);
+    scheduler->informers = informers_create(client, &informers_options);
     return scheduler;
 }
 
@@ -187,7 +187,7 @@ void scheduler_destroy(struct scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    feed_destroy(scheduler->feed);
+    informers_destroy(scheduler->informers);
     kube_write_queue_destroy(scheduler->writes);
     owners_destroy(scheduler->owners);
     groups_destroy(scheduler->groups);
@@ -205,7 +205,7 @@ void scheduler_destroy(struct scheduler *scheduler)
 void scheduler_activate(struct scheduler *scheduler)
 {
     scheduler->active = true;
-    feed_relist(scheduler->feed, api_kind_of(&(struct object){.kind = OBJECT_POD}));
+    informers_relist(scheduler->informers, api_kind_of(&(struct object){.kind = OBJECT_POD}));
 }
 
 void scheduler_deactivate(struct scheduler *scheduler)
@@ -227,9 +227,9 @@ bool scheduler_reconfigure(struct scheduler *scheduler, const struct config *con
 void scheduler_write_metrics(struct scheduler *scheduler, GString *out)
 {
     struct process_metrics *metrics = &scheduler->metrics;
-    struct feed_counts counts = feed_counts(scheduler->feed);
+    struct informers_counts counts = informers_counts(scheduler->informers);
     metrics->leader = scheduler->active && kube_client_may_write(scheduler->client);
-    metrics->synced = feed_is_current(scheduler->feed);
+    metrics->synced = informers_are_current(scheduler->informers);
     metrics->watch_events = counts.changes;
     metrics->watch_errors = counts.failures;
     metrics->relists = counts.relists;

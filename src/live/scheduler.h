@@ -1,11 +1,11 @@
-/* One core, joined to a live cluster: the feed's objects become its events, and its effects become writes. It keeps up
- * with the cluster from the start, and decides only while it is active and its view is current. */
+/* One core, joined to a live cluster: the informers' objects become its events, and its effects become writes. It keeps
+ * up with the cluster from the start, and decides only while it is active and its view is current. */
 #pragma once
 
 #include "api/config.h"
 #include "api/decode.h"
 #include "kube/write_queue.h"
-#include "live/feed.h"
+#include "live/informers.h"
 #include "report/metrics.h"
 
 struct scheduler_options {
@@ -21,7 +21,7 @@ struct scheduler {
     struct config config;
     struct decoder decoder;
     struct core *core;
-    struct feed *feed;
+    struct informers *informers;
     struct kube_write_queue *writes;
     struct owners *owners;
     struct groups *groups;

@@ -32,8 +32,8 @@ static void serve(struct exchange *exchange, void *data)
     if (g_str_equal(exchange->path, "/metrics")) {
         exchange->content_type = METRICS_CONTENT_TYPE;
         scheduler_write_metrics(service->scheduler, exchange->body);
-    } else if (g_str_equal(exchange->path, "/readyz") && !feed_is_current(service->scheduler->feed)) {
-        g_autofree char *lagging = feed_describe_lag(service->scheduler->feed);
+    } else if (g_str_equal(exchange->path, "/readyz") && !informers_are_current(service->scheduler->informers)) {
+        g_autofree char *lagging = informers_describe_lag(service->scheduler->informers);
         exchange->code = HTTP_UNAVAILABLE;
         g_string_printf(exchange->body, "waiting for %s\n", lagging);
     } else if (g_str_equal(exchange->path, "/readyz") || g_str_equal(exchange->path, "/healthz")) {

@@ -107,7 +107,7 @@ static void judge_proposals(void *data)
 {
     struct shadow *shadow = data;
     int64_t now_us = g_get_monotonic_time();
-    if (!feed_is_current(shadow->scheduler->feed)) {
+    if (!informers_are_current(shadow->scheduler->informers)) {
         timer_set(shadow->timer, PATIENCE_US);
         return;
     }
@@ -177,7 +177,8 @@ void shadow_note_change(struct shadow *shadow, const struct object *object)
     if (!pod || !pod->gang || pod->spec->node)
         return;
     const struct group_status *status = core_view_gang(scheduler->core, pod->gang).status;
-    bool is_up_to_date = feed_is_current(scheduler->feed) && scheduler->wake_at_ms > scheduler_now_ms(scheduler);
+    bool is_up_to_date =
+        informers_are_current(scheduler->informers) && scheduler->wake_at_ms > scheduler_now_ms(scheduler);
     g_autofree char *refusal = find_refusal(pod);
     if (pod->node)
         scheduler->metrics.shadow.agreed += is_news(shadow, "begun", pod);

@@ -31,8 +31,8 @@ static bool still_exists(const struct write *write)
 {
     const struct object *object = write->object;
     struct kube_identity seen;
-    return feed_find(write->scheduler->feed, api_kind_of(object), symbol_text(object->namespace), object->name,
-                     &seen) &&
+    return informers_find(write->scheduler->informers, api_kind_of(object), symbol_text(object->namespace),
+                          object->name, &seen) &&
            g_str_equal(seen.uid, object->uid);
 }
 
@@ -40,7 +40,7 @@ static enum kube_verdict conclude_status(struct kube_write *queued, const struct
 {
     const struct write *write = (struct write *)queued;
     if (response->code == HTTP_NOT_FOUND && queued->failures) /* The object is there, so its subresource may not be. */
-        feed_rediscover(write->scheduler->feed, api_kind_of(write->object));
+        informers_rediscover(write->scheduler->informers, api_kind_of(write->object));
     return kube_succeeded(response) || response->code == HTTP_INVALID ? KUBE_WRITE_DONE : KUBE_WRITE_RETRY;
 }
 

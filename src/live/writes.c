@@ -33,7 +33,7 @@ bool write_compose(struct kube_attempt *attempt, struct api_request *request)
 
 struct api_served *write_served(const struct write *write)
 {
-    return feed_served(write->scheduler->feed, api_kind_of(write->object));
+    return informers_served(write->scheduler->informers, api_kind_of(write->object));
 }
 
 void write_answer(const struct write *write, enum event_kind kind, enum bind_outcome outcome, const char *message)

@@ -21,7 +21,7 @@ struct occupant {
 };
 
 struct search {
-    const struct survey *survey;
+    const struct cluster_snapshot *snapshot;
     const struct gang *gang;
     struct arena *arena;
     struct bitset eligible; /* For any waiting member. */
@@ -46,26 +46,26 @@ static void note(struct search *search, struct blocker blocker, wide_int amount)
     }
     if (blocker.gang) {
         blocker.name = gang_full_name(search->arena, blocker.gang);
-        blocker.priority = core_view_gang(search->survey->core, blocker.gang).priority;
+        blocker.priority = core_view_gang(search->snapshot->core, blocker.gang).priority;
     }
     blocker.amount = arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
                                   symbol_text(search->resource));
     *SLICE_PUSH(search->found.listed) = blocker;
 }
 
-static void find_eligible(const struct survey *survey, const struct gang *gang, struct bitset *eligible)
+static void find_eligible(const struct cluster_snapshot *snapshot, const struct gang *gang, struct bitset *eligible)
 {
     const struct shape *last = NULL;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (pod_is_waiting(pod) && pod->spec->shape != last) {
             last = pod->spec->shape;
-            bitset_unite(eligible, placer_eligible(core_placer(survey->core), last));
+            bitset_unite(eligible, placer_eligible(core_placer(snapshot->core), last));
         }
 }
 
 static void find_holds(struct search *search, GHashTable *holders)
 {
-    g_autoptr(GArray) holds = core_list_holds(search->survey->core);
+    g_autoptr(GArray) holds = core_list_holds(search->snapshot->core);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         struct blocker blocker = {BLOCKER_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
         wide_int amount = 0;
@@ -83,22 +83,23 @@ static void find_holds(struct search *search, GHashTable *holders)
 
 static void find_ahead(struct search *search, GHashTable *holders)
 {
-    const struct survey *survey = search->survey;
-    int column = cluster_column(survey->cluster, search->resource);
+    const struct cluster_snapshot *snapshot = search->snapshot;
+    int column = cluster_column(snapshot->cluster, search->resource);
     guint place = 0;
-    if (!g_ptr_array_find(survey->line, search->gang, &place) && survey_summarise(survey, search->gang).extra.count)
-        place = survey->line->len;
+    if (!g_ptr_array_find(snapshot->line, search->gang, &place) &&
+        cluster_snapshot_summarise(snapshot, search->gang).extra.count)
+        place = snapshot->line->len;
     for (guint i = 0; i < place; i++) {
-        const struct gang *other = survey->line->pdata[i];
-        const struct group_status *status = core_view_gang(survey->core, other).status;
+        const struct gang *other = snapshot->line->pdata[i];
+        const struct group_status *status = core_view_gang(snapshot->core, other).status;
         enum cause cause = status->reason.cause;
         if (g_hash_table_contains(holders, other) || cause == CAUSE_NEVER_FITS || cause == CAUSE_QUEUE_LIMIT ||
             cause == CAUSE_MAX_RUNNING)
             continue;
         struct bitset theirs = {0};
         struct totals demand;
-        find_eligible(survey, other, &theirs);
-        gang_demand(survey->cluster, other, &demand);
+        find_eligible(snapshot, other, &theirs);
+        gang_demand(snapshot->cluster, other, &demand);
         if (demand.of[column] > 0 && bitset_overlaps(&theirs, &search->eligible))
             note(search,
                  (struct blocker){BLOCKER_AHEAD, other, .pods = status->quorum, .until_ms = status->expected_start_ms},
@@ -129,7 +130,7 @@ static int compare_occupants(gconstpointer a, gconstpointer b)
 /* Of the queue and those below it if one is given, and otherwise of the eligible nodes. */
 static GPtrArray *list_occupants(const struct search *search, const struct queue *queue)
 {
-    const struct cluster *cluster = search->survey->cluster;
+    const struct cluster *cluster = search->snapshot->cluster;
     GPtrArray *occupants = g_ptr_array_new_with_free_func(occupant_free);
     g_autoptr(GHashTable) by_owner = g_hash_table_new(NULL, NULL);
     BITSET_FOR_EACH (index, queue ? &cluster->live_nodes : &search->eligible)
@@ -217,7 +218,7 @@ static void spare_bystanders(struct attempt *attempt, const GPtrArray *occupants
 static void find_running(struct search *search)
 {
     struct attempt attempt;
-    if (!core_begin_attempt(search->survey->core, search->gang, &attempt))
+    if (!core_begin_attempt(search->snapshot->core, search->gang, &attempt))
         return;
     g_autoptr(GPtrArray) occupants = list_occupants(search, NULL);
     if (remove_enough(&attempt, occupants)) {
@@ -256,13 +257,13 @@ static const struct amount *find_exceeded(const struct cluster *cluster, const s
 /* The nearest queue with a limit that the demand would exceed, and in which resource and pool; else the gang's own. */
 static const struct queue *find_full_queue(struct search *search, const struct totals *demand)
 {
-    const struct cluster *cluster = search->survey->cluster;
+    const struct cluster *cluster = search->snapshot->cluster;
     for (const struct queue *queue = search->gang->queue; queue; queue = queue->parent) {
         if (!queue->spec)
             continue;
         const struct amount *limit = find_exceeded(cluster, queue, NULL, demand);
         SLICE_FOR_EACH (pool, queue->spec->pool_limits)
-            if (!limit && survey_may_use_pool(search->survey, search->gang, pool->value) &&
+            if (!limit && snapshot_may_use_pool(search->snapshot, search->gang, pool->value) &&
                 (limit = find_exceeded(cluster, queue, pool, demand)))
                 search->pool = pool->value;
         if (limit) {
@@ -287,32 +288,32 @@ static void find_running_in_queue(struct search *search)
 {
     const struct queue *queue = search->gang->queue;
     while (queue && !(queue->spec && queue->spec->max_running &&
-                      queue_count_running(search->survey->cluster, queue) >= (uint32_t)queue->spec->max_running))
+                      queue_count_running(search->snapshot->cluster, queue) >= (uint32_t)queue->spec->max_running))
         queue = queue->parent;
     g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)
         note_occupant(search, BLOCKER_QUOTA, occupant);
 }
 
-struct blockers blockers_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
+struct blockers blockers_find(const struct cluster_snapshot *snapshot, const struct gang *gang, struct arena *arena)
 {
-    struct search search = {survey, gang, arena};
+    struct search search = {snapshot, gang, arena};
     SLICE_RESERVE(arena, search.found.listed, LISTED_PER_KIND * KIND_COUNT);
     struct totals demand;
-    gang_demand(survey->cluster, gang, &demand);
-    int column = dominant_column(survey->cluster, &demand);
+    gang_demand(snapshot->cluster, gang, &demand);
+    int column = dominant_column(snapshot->cluster, &demand);
     if (column == NO_COLUMN)
         return search.found;
-    search.resource = survey->cluster->columns[column].name;
+    search.resource = snapshot->cluster->columns[column].name;
 
-    enum cause cause = core_view_gang(survey->core, gang).status->reason.cause;
+    enum cause cause = core_view_gang(snapshot->core, gang).status->reason.cause;
     if (cause == CAUSE_QUEUE_LIMIT) {
         find_quota_users(&search, &demand);
     } else if (cause == CAUSE_MAX_RUNNING) {
         find_running_in_queue(&search);
     } else if ((cause_lacks_nodes(cause) && cause != CAUSE_NEVER_FITS) || cause == CAUSE_PREEMPTING) {
         g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
-        find_eligible(survey, gang, &search.eligible);
+        find_eligible(snapshot, gang, &search.eligible);
         find_holds(&search, holders);
         if (!g_hash_table_contains(holders, gang))
             find_ahead(&search, holders);

@@ -1,7 +1,7 @@
 /* Who is in a waiting gang's way. */
 #pragma once
 
-#include "report/survey.h"
+#include "report/cluster_snapshot.h"
 
 enum blocker_kind {
     BLOCKER_HOLD,    /* Nodes that the gang could use are held for this one. */
@@ -26,4 +26,4 @@ struct blockers {
     uint32_t omitted;
 };
 
-struct blockers blockers_find(const struct survey *survey, const struct gang *gang, struct arena *arena);
+struct blockers blockers_find(const struct cluster_snapshot *snapshot, const struct gang *gang, struct arena *arena);

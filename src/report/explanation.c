@@ -7,9 +7,10 @@
 
 enum { ROLES_SHOWN_MAX = 8 };
 
-static void find_place(struct explanation *explanation, const struct survey *survey, const struct gang *gang)
+static void find_place(struct explanation *explanation, const struct cluster_snapshot *snapshot,
+                       const struct gang *gang)
 {
-    ARRAY_FOR_EACH (const struct gang, other, survey->line) {
+    ARRAY_FOR_EACH (const struct gang, other, snapshot->line) {
         explanation->line_length++;
         explanation->queue_length += other->queue == gang->queue;
         if (other == gang) {
@@ -19,28 +20,28 @@ static void find_place(struct explanation *explanation, const struct survey *sur
     }
 }
 
-struct explanation explanation_make(const struct survey *survey, const struct gang *gang, bool with_remedies,
-                                    struct arena *arena)
+struct explanation explanation_make(const struct cluster_snapshot *snapshot, const struct gang *gang,
+                                    bool with_remedies, struct arena *arena)
 {
-    struct explanation explanation = {arena, survey->now_ms, survey_summarise(survey, gang)};
+    struct explanation explanation = {arena, snapshot->now_ms, cluster_snapshot_summarise(snapshot, gang)};
     if (*explanation.summary.reason)
-        explanation.funnel = survey_funnel(survey, gang, arena);
+        explanation.funnel = cluster_snapshot_funnel(snapshot, gang, arena);
     SLICE_FOR_EACH (role, explanation.funnel.roles)
         SLICE_FOR_EACH (step, role->steps)
             step->detail = funnel_step_detail(arena, step);
     if (explanation.summary.state != GANG_WAITING && !explanation.summary.extra.count)
         return explanation;
 
-    find_place(&explanation, survey, gang);
-    explanation.blockers = blockers_find(survey, gang, arena);
+    find_place(&explanation, snapshot, gang);
+    explanation.blockers = blockers_find(snapshot, gang, arena);
     bool is_clients_turn = !gang->members.first && explanation.summary.view.status->phase == PHASE_INQUEUE;
     if (with_remedies && !is_clients_turn) {
-        g_auto(owned_trial) unchanged = trial_begin(survey, gang);
+        g_auto(owned_trial) unchanged = trial_begin(snapshot, gang);
         explanation.starts_unaided = trial_starts(&unchanged);
         explanation.sought_remedies = !explanation.starts_unaided;
     }
     if (explanation.sought_remedies)
-        explanation.remedies = remedies_find(survey, gang, arena);
+        explanation.remedies = remedies_find(snapshot, gang, arena);
     return explanation;
 }
 

@@ -7,7 +7,7 @@
 #include "sched/place/funnel.h"
 #include "json/writer.h"
 
-/* It lies in an arena, and borrows from the survey. */
+/* It lies in an arena, and borrows from the snapshot. */
 struct explanation {
     struct arena *arena;
     int64_t now_ms;
@@ -22,8 +22,8 @@ struct explanation {
     const char *recorded; /* Set by the caller: the scheduler's own sentence, if that is another. */
 };
 
-struct explanation explanation_make(const struct survey *survey, const struct gang *gang, bool with_remedies,
-                                    struct arena *arena);
+struct explanation explanation_make(const struct cluster_snapshot *snapshot, const struct gang *gang,
+                                    bool with_remedies, struct arena *arena);
 void explanation_write_text(struct page page, const struct explanation *explanation);
 /* Both write members into an object that the caller has begun. */
 void explanation_write_json(struct json_writer *writer, const struct explanation *explanation);

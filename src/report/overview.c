@@ -12,20 +12,20 @@ static const char *gang_id(struct arena *arena, const struct gang *gang)
     return arena_printf(arena, "%s/%s", gang_kind(gang), gang_full_name(arena, gang));
 }
 
-const struct gang *overview_find_gang(const struct survey *survey, const char *id)
+const struct gang *overview_find_gang(const struct cluster_snapshot *snapshot, const char *id)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link)
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link)
         if (strstr(id, gang->key.name) && strcmp(id, gang_id(arena, gang)) == 0)
             return gang;
     return NULL;
 }
 
-void overview_write_gang(struct json_writer *writer, const struct survey *survey, const struct gang *gang,
+void overview_write_gang(struct json_writer *writer, const struct cluster_snapshot *snapshot, const struct gang *gang,
                          bool with_remedies)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    struct explanation explanation = explanation_make(survey, gang, with_remedies, arena);
+    struct explanation explanation = explanation_make(snapshot, gang, with_remedies, arena);
     explanation_write_json(writer, &explanation);
     json_begin_array(writer, "nodes");
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
@@ -79,20 +79,20 @@ static GArray *list_levels(const struct cluster *cluster)
     return keys;
 }
 
-static symbol choose_level(const struct survey *survey, symbols levels, const char *wanted)
+static symbol choose_level(const struct cluster_snapshot *snapshot, symbols levels, const char *wanted)
 {
     if (wanted && symbols_contain(levels, symbol_find(wanted)))
         return symbol_find(wanted);
-    SLICE_FOR_EACH (level, core_policy(survey->core)->topology_levels)
+    SLICE_FOR_EACH (level, core_policy(snapshot->core)->topology_levels)
         if (symbols_contain(levels, *level))
             return *level;
     SLICE_FOR_EACH (level, levels)
         if (g_str_has_suffix(symbol_text(*level), "rack"))
             return *level;
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link)
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link)
         if (symbols_contain(levels, gang_wishes(gang).required_topology))
             return gang_wishes(gang).required_topology;
-    SLICE_FOR_EACH (level, survey->cluster->pool_labels)
+    SLICE_FOR_EACH (level, snapshot->cluster->pool_labels)
         if (symbols_contain(levels, *level))
             return *level;
     symbol zone = symbol_find("topology.kubernetes.io/zone");
@@ -135,12 +135,12 @@ static void write_nodes(struct json_writer *writer, const struct cluster *cluste
     }
 }
 
-static void write_map(struct json_writer *writer, const struct survey *survey, struct map_choice choice)
+static void write_map(struct json_writer *writer, const struct cluster_snapshot *snapshot, struct map_choice choice)
 {
-    const struct cluster *cluster = survey->cluster;
+    const struct cluster *cluster = snapshot->cluster;
     g_autoptr(GArray) keys = list_levels(cluster);
     symbols levels = {(symbol *)keys->data, keys->len};
-    symbol level = choose_level(survey, levels, choice.level);
+    symbol level = choose_level(snapshot, levels, choice.level);
     json_write_string(writer, "level", symbol_text(level));
     json_begin_array(writer, "levels");
     SLICE_FOR_EACH (key, levels)
@@ -156,7 +156,7 @@ static void write_map(struct json_writer *writer, const struct survey *survey, s
     int column = choose_column(cluster, choice.resource);
     symbol resource = column == NO_COLUMN ? resource_cpu() : cluster->columns[column].name;
     struct totals idle = {0};
-    core_idle_held(survey->core, &idle);
+    core_idle_held(snapshot->core, &idle);
     json_write_string(writer, "resource", symbol_text(resource));
     json_write_boolean(writer, "inBytes", resource_is_in_bytes(resource));
     json_write_double(writer, "heldIdle", column == NO_COLUMN ? 0 : amount_in_units(resource, idle.of[column]));
@@ -174,11 +174,11 @@ static int compare_by_size(gconstpointer a, gconstpointer b)
     return gang_compare_names(first->gang, second->gang);
 }
 
-static void write_running(struct json_writer *writer, const struct survey *survey)
+static void write_running(struct json_writer *writer, const struct cluster_snapshot *snapshot)
 {
     g_autoptr(GArray) running = g_array_new(false, false, sizeof(struct summary));
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
-        struct summary summary = survey_summarise(survey, gang);
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
+        struct summary summary = cluster_snapshot_summarise(snapshot, gang);
         if (summary.state == GANG_RUNNING)
             g_array_append_val(running, summary);
     }
@@ -193,9 +193,9 @@ static void write_running(struct json_writer *writer, const struct survey *surve
     json_end_array(writer);
 }
 
-void overview_write_json(struct json_writer *writer, const struct survey *survey, struct map_choice choice)
+void overview_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, struct map_choice choice)
 {
-    status_write_json(writer, survey, NULL);
-    write_running(writer, survey);
-    write_map(writer, survey, choice);
+    status_write_json(writer, snapshot, NULL);
+    write_running(writer, snapshot);
+    write_map(writer, snapshot, choice);
 }

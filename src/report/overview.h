@@ -9,9 +9,9 @@ struct map_choice {
 };
 
 /* Both write members into an object that the caller has begun. */
-void overview_write_json(struct json_writer *writer, const struct survey *survey, struct map_choice choice);
-void overview_write_gang(struct json_writer *writer, const struct survey *survey, const struct gang *gang,
+void overview_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, struct map_choice choice);
+void overview_write_gang(struct json_writer *writer, const struct cluster_snapshot *snapshot, const struct gang *gang,
                          bool with_remedies);
 
 /* `id` is "KIND/NAMESPACE/NAME", as in the overview. NULL if there is no such gang. */
-const struct gang *overview_find_gang(const struct survey *survey, const char *id);
+const struct gang *overview_find_gang(const struct cluster_snapshot *snapshot, const char *id);

@@ -26,8 +26,8 @@ static void lower_quorum(struct trial *trial, uint32_t by, const void *scales_re
 
 static uint32_t guess_shortfall(const struct trial *trial, struct arena *arena)
 {
-    const struct group_status *status = core_view_gang(trial->survey->core, trial->gang).status;
-    struct funnel funnel = survey_funnel(trial->survey, trial->gang, arena);
+    const struct group_status *status = core_view_gang(trial->snapshot->core, trial->gang).status;
+    struct funnel funnel = cluster_snapshot_funnel(trial->snapshot, trial->gang, arena);
     uint64_t members = funnel.roles.count ? status->bound : status->members;
     SLICE_FOR_EACH (role, funnel.roles)
         members += MIN(role->pods, role->slots_left);
@@ -40,13 +40,13 @@ static const char *by_quorum(struct trial *trial, struct arena *arena)
     if (!gang->spec || gang->spec->parts.count || !gang_find_member(gang, pod_is_waiting))
         return NULL;
     /* At the number already bound, nothing more would start. */
-    uint32_t quorum = gang_quorum(gang), least = core_view_gang(trial->survey->core, gang).status->bound + 1;
+    uint32_t quorum = gang_quorum(gang), least = core_view_gang(trial->snapshot->core, gang).status->bound + 1;
     bool scales = false;
-    struct dial dial = {lower_quorum, &scales, guess_shortfall(trial, arena), quorum - MIN(least, quorum)};
-    uint32_t by = trial_least(trial, dial);
+    struct knob knob = {lower_quorum, &scales, guess_shortfall(trial, arena), quorum - MIN(least, quorum)};
+    uint32_t by = trial_least(trial, knob);
     if (!by && gang->spec->min_resources.count) {
         scales = true;
-        by = trial_least(trial, dial);
+        by = trial_least(trial, knob);
     }
     return !by ? NULL
                : arena_printf(arena, "lower minMember from %u to %u%s", quorum, quorum - by,
@@ -112,7 +112,7 @@ static int compare_taint_sets(gconstpointer a, gconstpointer b)
 
 static GPtrArray *list_taint_sets(const struct trial *trial, struct arena *arena)
 {
-    const struct cluster *cluster = trial->survey->cluster;
+    const struct cluster *cluster = trial->snapshot->cluster;
     GPtrArray *sets = g_ptr_array_new();
     g_autoptr(GHashTable) by_text = g_hash_table_new(hash_string, g_str_equal);
     g_autoptr(GHashTable) shapes = g_hash_table_new(NULL, NULL);
@@ -194,7 +194,7 @@ static const char *by_topology(struct trial *trial, struct arena *arena)
     symbol required = gang_wishes(trial->gang).required_topology;
     if (!required)
         return NULL;
-    symbols levels = core_policy(trial->survey->core)->topology_levels;
+    symbols levels = core_policy(trial->snapshot->core)->topology_levels;
     symbol usual[] = {required, arena_symbol(arena, "topology.kubernetes.io/zone")};
     if (!symbols_contain(levels, required))
         levels = (symbols){usual, G_N_ELEMENTS(usual)};
@@ -226,7 +226,7 @@ static const char *by_tier(struct trial *trial, struct arena *arena)
         return NULL;
     int32_t tier = group->tiers.highest_tier;
     bool can_rise = tier >= 0 && tier <= INT32_MAX - TIERS_TRIED_MAX;
-    uint32_t by = can_rise ? trial_least(trial, (struct dial){raise_tier, NULL, 1, TIERS_TRIED_MAX}) : 0;
+    uint32_t by = can_rise ? trial_least(trial, (struct knob){raise_tier, NULL, 1, TIERS_TRIED_MAX}) : 0;
     if (by)
         return arena_printf(arena, "raise networkTopology.highestTierAllowed from %d to %u", tier, tier + by);
     ((struct group_spec *)TRIAL_EDIT(trial, group))->tiers.hard = false;
@@ -255,11 +255,11 @@ static const char *by_runtime(struct trial *trial, struct arena *arena)
     if (trial_cause(trial) != CAUSE_BEHIND_HOLD)
         return NULL;
     int64_t soonest_ms = NEVER;
-    g_autoptr(GArray) holds = core_list_holds(trial->survey->core);
+    g_autoptr(GArray) holds = core_list_holds(trial->snapshot->core);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds)
         soonest_ms = MIN(soonest_ms, hold->expected_start_ms);
     /* A minute less, so that the advice still holds when it has been followed. */
-    int64_t minutes = (soonest_ms - trial->survey->now_ms) / MINUTE_MS - 1;
+    int64_t minutes = (soonest_ms - trial->snapshot->now_ms) / MINUTE_MS - 1;
     if (soonest_ms == NEVER || minutes < 1)
         return NULL;
     declare_runtime(trial, minutes * MINUTE_MS);
@@ -286,7 +286,7 @@ static void uncordon(struct trial *trial, uint32_t count, const void *context)
 
 static const char *by_uncordoning(struct trial *trial, struct arena *arena)
 {
-    const struct cluster *cluster = trial->survey->cluster;
+    const struct cluster *cluster = trial->snapshot->cluster;
     const struct pod *pod = gang_find_member(trial->gang, pod_is_waiting);
     g_autoptr(GPtrArray) all = cluster_list(cluster, OBJECT_NODE);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
@@ -296,14 +296,14 @@ static const char *by_uncordoning(struct trial *trial, struct arena *arena)
             requirements_match(pod->spec->shape->node_labels, spec->labels))
             g_ptr_array_add(nodes, spec);
     }
-    uint32_t count = trial_least(trial, (struct dial){uncordon, nodes, 1, nodes->len});
+    uint32_t count = trial_least(trial, (struct knob){uncordon, nodes, 1, nodes->len});
     g_autoptr(GString) names = g_string_new(NULL);
     for (uint32_t i = 0; i < count; i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", ((const struct object *)nodes->pdata[i])->name);
     return count ? arena_printf(arena, "uncordon %s", names->str) : NULL;
 }
 
-remedies remedies_find(const struct survey *survey, const struct gang *gang, struct arena *arena)
+remedies remedies_find(const struct cluster_snapshot *snapshot, const struct gang *gang, struct arena *arena)
 {
     /* What the gang's owner can do comes before what takes an administrator. */
     static const struct {
@@ -317,7 +317,7 @@ remedies remedies_find(const struct survey *survey, const struct gang *gang, str
     };
     remedies found;
     SLICE_RESERVE(arena, found, G_N_ELEMENTS(finders));
-    g_auto(owned_trial) trial = trial_begin(survey, gang);
+    g_auto(owned_trial) trial = trial_begin(snapshot, gang);
     for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
         const char *text = finders[i].find(&trial, arena);
         if (text)

@@ -10,7 +10,7 @@ struct remedy {
 typedef SLICE(struct remedy) remedies;
 
 /* Slow: it runs the core on the whole cluster several times for each. The result lies in the arena. */
-remedies remedies_find(const struct survey *survey, const struct gang *gang, struct arena *arena);
+remedies remedies_find(const struct cluster_snapshot *snapshot, const struct gang *gang, struct arena *arena);
 
 /* How to add nodes of a kind that exists, on top of the trial's changes. NULL if none would help. */
 const char *remedy_by_nodes(struct trial *trial, struct arena *arena);

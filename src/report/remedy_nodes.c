@@ -37,7 +37,7 @@ static void add_nodes(struct trial *trial, uint32_t count, const void *context)
 {
     const struct node *model = context;
     const struct csi_node_spec *drivers =
-        cluster_find(trial->survey->cluster, OBJECT_CSI_NODE, SYMBOL_NONE, symbol_text(model->name));
+        cluster_find(trial->snapshot->cluster, OBJECT_CSI_NODE, SYMBOL_NONE, symbol_text(model->name));
     for (uint32_t number = 1; number <= count; number++) {
         copy_node(trial, model, number);
         if (drivers) {
@@ -57,7 +57,7 @@ static void add_nodes(struct trial *trial, uint32_t count, const void *context)
 /* The shape that asks for the most of what the gang needs most; without pods, one that asks for a little of it. */
 static const struct shape *main_shape(const struct trial *trial, struct arena *arena)
 {
-    const struct cluster *cluster = trial->survey->cluster;
+    const struct cluster *cluster = trial->snapshot->cluster;
     struct totals demand;
     gang_demand(cluster, trial->gang, &demand);
     int column = dominant_column(cluster, &demand);
@@ -98,11 +98,11 @@ static gpointer domain_key(const struct candidate *candidate)
 /* The largest nodes of the domain with the most room come first, since the fewest of them are needed. */
 static GArray *list_candidates(const struct trial *trial, const struct shape *shape)
 {
-    const struct cluster *cluster = trial->survey->cluster;
+    const struct cluster *cluster = trial->snapshot->cluster;
     symbol level = gang_wishes(trial->gang).required_topology;
     GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
     g_autoptr(GHashTable) slots_by_domain = g_hash_table_new(NULL, NULL);
-    BITSET_FOR_EACH (index, placer_eligible(core_placer(trial->survey->core), shape)) {
+    BITSET_FOR_EACH (index, placer_eligible(core_placer(trial->snapshot->core), shape)) {
         const struct node *node = cluster_node(cluster, index);
         struct candidate candidate = {node, level ? labels_find(node->spec->labels, level) : NULL,
                                       .slots = room_fit_count(cluster, index, shape, true)};
@@ -124,8 +124,8 @@ static GArray *list_candidates(const struct trial *trial, const struct shape *sh
 static uint32_t most_nodes_needed(const struct trial *trial)
 {
     uint64_t pods = gang_quorum(trial->gang);
-    ARRAY_FOR_EACH (struct gang, gang, trial->survey->line)
-        pods += core_view_gang(trial->survey->core, gang).status->members;
+    ARRAY_FOR_EACH (struct gang, gang, trial->snapshot->line)
+        pods += core_view_gang(trial->snapshot->core, gang).status->members;
     return MIN(pods, NODES_ADDED_MAX);
 }
 
@@ -149,7 +149,7 @@ static const char *describe(struct arena *arena, const struct candidate *model, 
 const char *remedy_by_nodes(struct trial *trial, struct arena *arena)
 {
     const struct shape *shape = main_shape(trial, arena);
-    const struct group_status *status = core_view_gang(trial->survey->core, trial->gang).status;
+    const struct group_status *status = core_view_gang(trial->snapshot->core, trial->gang).status;
     g_autoptr(GArray) candidates = list_candidates(trial, shape);
     const struct candidate *last = NULL;
     for (guint i = 0, tried = 0; i < candidates->len && tried < KINDS_TRIED_MAX; i++) {
@@ -160,7 +160,7 @@ const char *remedy_by_nodes(struct trial *trial, struct arena *arena)
         tried++;
         int64_t lacking = (int64_t)status->quorum - status->bound - (int64_t)model->domain_slots;
         uint32_t guess = (MAX(lacking, 1) + model->slots - 1) / model->slots;
-        uint32_t count = trial_least(trial, (struct dial){add_nodes, model->node, guess, most_nodes_needed(trial)});
+        uint32_t count = trial_least(trial, (struct knob){add_nodes, model->node, guess, most_nodes_needed(trial)});
         if (count)
             return describe(arena, model, shape, count);
     }

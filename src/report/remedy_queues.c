@@ -15,16 +15,16 @@ static void add_clause(GString *text, const char *format, ...)
 /* What the gang asks, with the first `rivals` gangs in line that are in the queue. Returns how many gangs that is. */
 static uint32_t sum_demands(const struct trial *trial, const struct queue *queue, uint32_t rivals, struct totals *sum)
 {
-    const struct survey *survey = trial->survey;
+    const struct cluster_snapshot *snapshot = trial->snapshot;
     uint32_t gangs = 1;
-    gang_demand(survey->cluster, trial->gang, sum);
+    gang_demand(snapshot->cluster, trial->gang, sum);
     for (guint place = 0; place < rivals; place++) {
-        const struct gang *rival = survey->line->pdata[place];
+        const struct gang *rival = snapshot->line->pdata[place];
         if (rival == trial->gang || !queue_is_within(rival->queue, queue))
             continue;
         struct totals demand;
-        gang_demand(survey->cluster, rival, &demand);
-        for (int i = 0; i < survey->cluster->column_count; i++)
+        gang_demand(snapshot->cluster, rival, &demand);
+        for (int i = 0; i < snapshot->cluster->column_count; i++)
             sum->of[i] += sum->of[i] ? demand.of[i] : 0;
         gangs++;
     }
@@ -42,8 +42,8 @@ struct raising {
 /* Of the capability, or with `pool` of that limit. */
 static amounts raise_limits(const struct raising *raising, amounts old, const struct pool_limit *pool)
 {
-    const struct cluster *cluster = raising->trial->survey->cluster;
-    struct queue_view view = core_view_queue(raising->trial->survey->core, raising->queue);
+    const struct cluster *cluster = raising->trial->snapshot->cluster;
+    struct queue_view view = core_view_queue(raising->trial->snapshot->core, raising->queue);
     amounts raised;
     SLICE_RESERVE(raising->arena, raised, old.count);
     SLICE_FOR_EACH (limit, old) {
@@ -84,14 +84,14 @@ static void raise_quota(struct trial *trial, uint32_t size, const void *told)
         copy->pool_limits.items = limits;
         bool has_raised = false; /* Room in one pool is enough. */
         SLICE_FOR_EACH (pool, spec->pool_limits) {
-            bool raises = !has_raised && survey_may_use_pool(trial->survey, trial->gang, pool->value);
+            bool raises = !has_raised && snapshot_may_use_pool(trial->snapshot, trial->gang, pool->value);
             *limits =
                 (struct pool_limit){pool->value, raises ? raise_limits(&raising, pool->limit, pool) : pool->limit};
             has_raised |= !amounts_are_equal(limits++->limit, pool->limit);
         }
 
         int32_t running = spec->max_running && !has_started
-                              ? (int32_t)(queue_count_running(trial->survey->cluster, queue) + gangs)
+                              ? (int32_t)(queue_count_running(trial->snapshot->cluster, queue) + gangs)
                               : 0;
         copy->max_running = MAX(spec->max_running, running);
         if (copy->max_running != spec->max_running)
@@ -104,7 +104,7 @@ const char *remedy_by_quota(struct trial *trial, struct arena *arena)
 {
     if (trial_cause(trial) != CAUSE_QUEUE_LIMIT && trial_cause(trial) != CAUSE_MAX_RUNNING)
         return NULL;
-    uint32_t size = trial_least(trial, (struct dial){raise_quota, NULL, 1, trial->survey->line->len + 1});
+    uint32_t size = trial_least(trial, (struct knob){raise_quota, NULL, 1, trial->snapshot->line->len + 1});
     g_autoptr(GString) text = g_string_new(NULL);
     raise_quota(trial, MAX(size, 1), text);
     const char *nodes = size || !text->len ? NULL : remedy_by_nodes(trial, arena);
@@ -136,7 +136,7 @@ const char *remedy_by_queue(struct trial *trial, struct arena *arena)
     if (trial_cause(trial) != CAUSE_QUEUE_UNAVAILABLE)
         return NULL;
     const struct queue *own = trial->gang->queue;
-    if (!own->spec && own != trial->survey->cluster->default_queue) {
+    if (!own->spec && own != trial->snapshot->cluster->default_queue) {
         struct queue_spec *spec = object_create(sizeof *spec, OBJECT_QUEUE, NULL, symbol_text(own->name));
         spec->weight = 1;
         g_ptr_array_add(trial->changes, spec);

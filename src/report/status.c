@@ -89,11 +89,11 @@ static const char *name_within(struct arena *arena, const struct gang *gang, con
     return namespace ? gang_short_name(arena, gang) : gang_full_name(arena, gang);
 }
 
-static void write_waiting(struct page page, const struct survey *survey, const char *namespace)
+static void write_waiting(struct page page, const struct cluster_snapshot *snapshot, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(GArray) waiting = survey_list_waiting(survey, namespace);
-    g_autoptr(GArray) running = survey_list_with_extra_members(survey, namespace);
+    g_autoptr(GArray) waiting = cluster_snapshot_list_waiting(snapshot, namespace);
+    g_autoptr(GArray) running = snapshot_list_with_extra_members(snapshot, namespace);
     g_array_append_vals(waiting, running->data, running->len);
     g_autoptr(GByteArray) styles = g_byte_array_new();
     g_autoptr(owned_table) table =
@@ -107,8 +107,8 @@ static void write_waiting(struct page page, const struct survey *survey, const c
         table_add(table, symbol_text(summary->gang->queue->name));
         table_printf(table, "%u/%u", status->bound, extra ? status->bound + extra : status->quorum);
         table_printf(table, "%d", summary->view.priority);
-        table_add(table, since_ms == NEVER ? "-" : format_span(arena, survey->now_ms - since_ms));
-        table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, survey->now_ms));
+        table_add(table, since_ms == NEVER ? "-" : format_span(arena, snapshot->now_ms - since_ms));
+        table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, snapshot->now_ms));
         table_add(table, fits ? summary_state_name(summary->state) : summary->reason);
         table_add(table, extra ? arena_printf(arena, "runs, with %s waiting: %s",
                                               format_count(arena, extra, "extra member"), summary->message)
@@ -135,19 +135,20 @@ static GPtrArray *list_held_nodes(const struct cluster *cluster, const struct ho
     return names;
 }
 
-static void write_holds(struct page page, const struct survey *survey, const GArray *holds, const char *namespace)
+static void write_holds(struct page page, const struct cluster_snapshot *snapshot, const GArray *holds,
+                        const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
     g_autoptr(owned_table) table = table_create("HOLD FOR", "QUEUE", "KIND", "NODES", "START", NULL);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
         if (!gang_is_in(hold->gang, namespace))
             continue;
-        g_autoptr(GPtrArray) nodes = list_held_nodes(survey->cluster, hold);
+        g_autoptr(GPtrArray) nodes = list_held_nodes(snapshot->cluster, hold);
         table_add(table, name_within(arena, hold->gang, namespace));
         table_add(table, symbol_text(hold->gang->queue->name));
         table_add(table, hold_kind_name(hold->kind));
         table_printf(table, "%u", nodes->len);
-        table_add(table, format_until(arena, hold->expected_start_ms, survey->now_ms));
+        table_add(table, format_until(arena, hold->expected_start_ms, snapshot->now_ms));
     }
     if (table_row_count(table)) {
         page_break(page);
@@ -164,14 +165,14 @@ static void write_warnings(struct page page, const struct cluster *cluster)
         page_line(page, STYLE_WAITING, "Warning: %s", warning);
 }
 
-void status_write_text(struct page page, const struct survey *survey, const char *namespace)
+void status_write_text(struct page page, const struct cluster_snapshot *snapshot, const char *namespace)
 {
-    g_autoptr(owned_figures) figures = figures_gather(survey->core);
+    g_autoptr(owned_figures) figures = figures_gather(snapshot->core);
     write_queues(page, figures);
-    pools_write_text(page, survey->cluster);
-    write_waiting(page, survey, namespace);
-    write_holds(page, survey, figures->holds, namespace);
-    write_warnings(page, survey->cluster);
+    pools_write_text(page, snapshot->cluster);
+    write_waiting(page, snapshot, namespace);
+    write_holds(page, snapshot, figures->holds, namespace);
+    write_warnings(page, snapshot->cluster);
 }
 
 static void write_queue_json(struct json_writer *writer, const struct cluster *cluster,
@@ -202,10 +203,11 @@ static void write_queue_json(struct json_writer *writer, const struct cluster *c
     json_end_object(writer);
 }
 
-static void write_hold_json(struct json_writer *writer, const struct survey *survey, const struct hold_view *hold)
+static void write_hold_json(struct json_writer *writer, const struct cluster_snapshot *snapshot,
+                            const struct hold_view *hold)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(GPtrArray) nodes = list_held_nodes(survey->cluster, hold);
+    g_autoptr(GPtrArray) nodes = list_held_nodes(snapshot->cluster, hold);
     json_begin_object(writer, NULL);
     json_write_string(writer, "namespace", symbol_text(hold->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, hold->gang));
@@ -229,24 +231,24 @@ static void write_summaries(struct json_writer *writer, const char *key, const G
     json_end_array(writer);
 }
 
-void status_write_json(struct json_writer *writer, const struct survey *survey, const char *namespace)
+void status_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(owned_figures) figures = figures_gather(survey->core);
-    g_autoptr(GArray) waiting = survey_list_waiting(survey, namespace);
-    json_write_string(writer, "time", format_instant(arena, survey->now_ms));
+    g_autoptr(owned_figures) figures = figures_gather(snapshot->core);
+    g_autoptr(GArray) waiting = cluster_snapshot_list_waiting(snapshot, namespace);
+    json_write_string(writer, "time", format_instant(arena, snapshot->now_ms));
     json_begin_array(writer, "queues");
     ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
-        write_queue_json(writer, survey->cluster, queue);
+        write_queue_json(writer, snapshot->cluster, queue);
     json_end_array(writer);
-    pools_write_json(writer, survey->cluster);
+    pools_write_json(writer, snapshot->cluster);
     write_summaries(writer, "waiting", waiting);
-    g_autoptr(GArray) running = survey_list_with_extra_members(survey, namespace);
+    g_autoptr(GArray) running = snapshot_list_with_extra_members(snapshot, namespace);
     write_summaries(writer, "withExtraMembers", running);
 
     json_begin_array(writer, "holds");
     GARRAY_FOR_EACH (const struct hold_view, hold, figures->holds)
         if (gang_is_in(hold->gang, namespace))
-            write_hold_json(writer, survey, hold);
+            write_hold_json(writer, snapshot, hold);
     json_end_array(writer);
 }

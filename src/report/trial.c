@@ -1,8 +1,8 @@
 #include "report/trial.h"
 
-struct trial trial_begin(const struct survey *survey, const struct gang *gang)
+struct trial trial_begin(const struct cluster_snapshot *snapshot, const struct gang *gang)
 {
-    return (struct trial){survey, gang, g_ptr_array_new_with_free_func(object_release_data)};
+    return (struct trial){snapshot, gang, g_ptr_array_new_with_free_func(object_release_data)};
 }
 
 void trial_end(struct trial *trial)
@@ -39,7 +39,7 @@ void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, co
 
 bool trial_starts(const struct trial *trial)
 {
-    return core_would_start(trial->survey->core, trial->gang, trial->changes);
+    return core_would_start(trial->snapshot->core, trial->gang, trial->changes);
 }
 
 bool trial_helps(struct trial *trial)
@@ -51,35 +51,35 @@ bool trial_helps(struct trial *trial)
 
 enum cause trial_cause(const struct trial *trial)
 {
-    return core_view_gang(trial->survey->core, trial->gang).status->reason.cause;
+    return core_view_gang(trial->snapshot->core, trial->gang).status->reason.cause;
 }
 
-static bool starts_at(struct trial *trial, struct dial dial, uint32_t size)
+static bool starts_at(struct trial *trial, struct knob knob, uint32_t size)
 {
     guint kept = trial->changes->len;
-    dial.apply(trial, size, dial.context);
+    knob.apply(trial, size, knob.context);
     bool starts = trial_starts(trial);
     trial_undo(trial, kept);
     return starts;
 }
 
 /* A right guess is confirmed in two tries, and a hopeless change dropped in two. */
-uint32_t trial_least(struct trial *trial, struct dial dial)
+uint32_t trial_least(struct trial *trial, struct knob knob)
 {
-    if (dial.most == 0)
+    if (knob.most == 0)
         return 0;
-    uint32_t too_little = 0, enough = CLAMP(dial.guess, 1, dial.most);
-    bool guess_is_enough = starts_at(trial, dial, enough);
+    uint32_t too_little = 0, enough = CLAMP(knob.guess, 1, knob.most);
+    bool guess_is_enough = starts_at(trial, knob, enough);
     if (!guess_is_enough) {
-        if (enough == dial.most || !starts_at(trial, dial, dial.most))
+        if (enough == knob.most || !starts_at(trial, knob, knob.most))
             return 0;
         too_little = enough;
-        enough = dial.most;
+        enough = knob.most;
     }
-    for (uint32_t stride = 1; enough - too_little > 1; stride = MIN(stride * 2, dial.most)) {
+    for (uint32_t stride = 1; enough - too_little > 1; stride = MIN(stride * 2, knob.most)) {
         uint32_t step = MIN(stride, (enough - too_little) / 2);
         uint32_t size = guess_is_enough ? enough - step : too_little + step;
-        *(starts_at(trial, dial, size) ? &enough : &too_little) = size;
+        *(starts_at(trial, knob, size) ? &enough : &too_little) = size;
     }
     return enough;
 }

@@ -2,17 +2,17 @@
  * competing gang has its say. */
 #pragma once
 
-#include "report/survey.h"
+#include "report/cluster_snapshot.h"
 
 /* The objects that differ. They are copies that share their parts with the originals; a part that is to change is
  * replaced by one in the copy's own arena. */
 struct trial {
-    const struct survey *survey;
+    const struct cluster_snapshot *snapshot;
     const struct gang *gang;
     GPtrArray *changes;
 };
 
-struct trial trial_begin(const struct survey *survey, const struct gang *gang);
+struct trial trial_begin(const struct cluster_snapshot *snapshot, const struct gang *gang);
 void trial_end(struct trial *trial);
 typedef struct trial owned_trial;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_trial, trial_end)
@@ -30,10 +30,10 @@ enum cause trial_cause(const struct trial *trial); /* Why the gang waits as thin
 void trial_undo(struct trial *trial, guint kept);  /* Drops all changes but the first `kept`. */
 
 /* A change with a size, where more is meant to help more. */
-struct dial {
+struct knob {
     void (*apply)(struct trial *trial, uint32_t size, const void *context);
     const void *context;
     uint32_t guess, most;
 };
 /* The least size from 1 at which the gang starts, or 0. The trial is left as it was. */
-uint32_t trial_least(struct trial *trial, struct dial dial);
+uint32_t trial_least(struct trial *trial, struct knob knob);

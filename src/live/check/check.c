@@ -6,7 +6,7 @@
 #include "base/containers.h"
 #include "base/hash.h"
 #include "kube/timer.h"
-#include "live/feed.h"
+#include "live/informers.h"
 #include "report/queue_warnings.h"
 #include "sched/core/view.h"
 
@@ -174,11 +174,11 @@ static void on_forbidden(const struct api_kind *kind, const char *message, void 
                  message);
 }
 
-static void report_apis(const struct inventory *inventory, struct feed *feed)
+static void report_apis(const struct inventory *inventory, struct informers *informers)
 {
     for (size_t i = 0; i < API_KIND_COUNT; i++) {
         const struct api_kind *kind = api_kind_at(i);
-        const struct api_served *served = feed_served(feed, kind);
+        const struct api_served *served = informers_served(informers, kind);
         bool is_main = kind->object_kind == OBJECT_GROUP && kind->dialect == DIALECT_VOLCANO;
         if (!kind->required && served->version)
             findings_add(inventory->check->findings, FINDING_OK, "apis", "%s.%s is served as %s, and there are %u",
@@ -239,13 +239,13 @@ static void check_objects(const struct check *check)
     g_autoptr(GTree) refused_unused = g_tree_new_full(compare_texts, NULL, g_free, g_free);
     g_autoptr(owned_manifests) manifests = manifests_create(check->config);
     struct inventory inventory = {check, rivals_create(), manifests, ignored, refused, refused_unused};
-    struct feed_options options = {.on_put = on_put, .on_forbidden = on_forbidden, .data = &inventory};
-    g_autoptr(owned_feed) feed = feed_create(check->client, &options);
+    struct informers_options options = {.on_put = on_put, .on_forbidden = on_forbidden, .data = &inventory};
+    g_autoptr(owned_informers) informers = informers_create(check->client, &options);
     g_autoptr(GError) error = NULL;
-    bool loaded = feed_await(feed, &error);
+    bool loaded = informers_await(informers, &error);
     if (loaded)
-        report_apis(&inventory, feed);
-    g_clear_pointer(&feed, feed_destroy);
+        report_apis(&inventory, informers);
+    g_clear_pointer(&informers, informers_destroy);
     if (loaded) {
         check_rivals(check, inventory.rivals);
         judge_objects(&inventory);

@@ -7,7 +7,7 @@
 #include "report/gangs.h"
 #include "sched/place/funnel.h"
 
-struct survey {
+struct cluster_snapshot {
     GPtrArray *objects; /* struct object, retained. */
     struct core *core;
     const struct cluster *cluster;
@@ -15,10 +15,10 @@ struct survey {
     GPtrArray *line; /* As core_list_waiting gives it. */
 };
 
-struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms);
-void survey_free(struct survey *survey); /* Accepts NULL. */
-typedef struct survey owned_survey;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_survey, survey_free)
+struct cluster_snapshot *cluster_snapshot_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms);
+void cluster_snapshot_free(struct cluster_snapshot *snapshot); /* Accepts NULL. */
+typedef struct cluster_snapshot owned_cluster_snapshot;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_cluster_snapshot, cluster_snapshot_free)
 
 enum summary_state {
     GANG_WAITING,
@@ -30,7 +30,7 @@ enum summary_state {
 };
 const char *summary_state_name(enum summary_state state);
 
-/* What every report says of a gang. It borrows from the survey. */
+/* What every report says of a gang. It borrows from the snapshot. */
 struct summary {
     const struct gang *gang;
     enum summary_state state;
@@ -39,11 +39,12 @@ struct summary {
     struct extra_members extra;
 };
 
-struct summary survey_summarise(const struct survey *survey, const struct gang *gang);
+struct summary cluster_snapshot_summarise(const struct cluster_snapshot *snapshot, const struct gang *gang);
 /* The summaries of gangs that wait or fit now: those in line first, the rest by name. The caller frees the array. */
-GArray *survey_list_waiting(const struct survey *survey, const char *namespace); /* NULL for all namespaces. */
+GArray *cluster_snapshot_list_waiting(const struct cluster_snapshot *snapshot,
+                                      const char *namespace); /* NULL for all namespaces. */
 /* The same for gangs that run and have extra members waiting, those that have waited longest first. */
-GArray *survey_list_with_extra_members(const struct survey *survey, const char *namespace);
+GArray *snapshot_list_with_extra_members(const struct cluster_snapshot *snapshot, const char *namespace);
 
 /* What the user asked about. A NULL namespace is any. */
 struct gang_query {
@@ -51,11 +52,12 @@ struct gang_query {
     bool groups, pods; /* Which kinds the name may be of. A group wins over a pod. */
 };
 /* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
-GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query);
-const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query);
+GPtrArray *cluster_snapshot_find_gangs(const struct cluster_snapshot *snapshot, struct gang_query query);
+const struct pod *cluster_snapshot_find_pod(const struct cluster_snapshot *snapshot, struct gang_query query);
 
 /* Whether a waiting member could go to a node of a pool of that name, were there room. True if none waits. */
-bool survey_may_use_pool(const struct survey *survey, const struct gang *gang, symbol name);
+bool snapshot_may_use_pool(const struct cluster_snapshot *snapshot, const struct gang *gang, symbol name);
 
 /* Empty if the gang does not get as far as asking for nodes. */
-struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena);
+struct funnel cluster_snapshot_funnel(const struct cluster_snapshot *snapshot, const struct gang *gang,
+                                      struct arena *arena);

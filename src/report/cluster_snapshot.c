@@ -1,35 +1,35 @@
-#include "report/survey.h"
+#include "report/cluster_snapshot.h"
 
 #include "model/queue_rules.h"
 #include "sched/attempt/attempt.h"
 
 #include <string.h>
 
-struct survey *survey_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
+struct cluster_snapshot *cluster_snapshot_take(const GPtrArray *objects, const struct policy *policy, int64_t now_ms)
 {
-    struct survey *survey = g_new0(struct survey, 1);
-    survey->objects = g_ptr_array_new_full(objects->len, object_release_data);
+    struct cluster_snapshot *snapshot = g_new0(struct cluster_snapshot, 1);
+    snapshot->objects = g_ptr_array_new_full(objects->len, object_release_data);
     ARRAY_FOR_EACH (struct object, object, objects) {
         object_retain(object);
-        g_ptr_array_add(survey->objects, object);
+        g_ptr_array_add(snapshot->objects, object);
     }
-    survey->core = core_create(policy);
-    survey->cluster = core_cluster(survey->core);
-    survey->now_ms = now_ms;
-    core_put_all(survey->core, objects, now_ms);
-    core_run_passes(survey->core, now_ms);
-    survey->line = core_list_waiting(survey->core);
-    return survey;
+    snapshot->core = core_create(policy);
+    snapshot->cluster = core_cluster(snapshot->core);
+    snapshot->now_ms = now_ms;
+    core_put_all(snapshot->core, objects, now_ms);
+    core_run_passes(snapshot->core, now_ms);
+    snapshot->line = core_list_waiting(snapshot->core);
+    return snapshot;
 }
 
-void survey_free(struct survey *survey)
+void cluster_snapshot_free(struct cluster_snapshot *snapshot)
 {
-    if (!survey)
+    if (!snapshot)
         return;
-    g_ptr_array_unref(survey->line);
-    core_destroy(survey->core);
-    g_ptr_array_unref(survey->objects);
-    g_free(survey);
+    g_ptr_array_unref(snapshot->line);
+    core_destroy(snapshot->core);
+    g_ptr_array_unref(snapshot->objects);
+    g_free(snapshot);
 }
 
 const char *summary_state_name(enum summary_state state)
@@ -59,10 +59,10 @@ static enum summary_state state_of(const struct gang *gang, struct gang_view vie
     return gang_view_waits(view) ? GANG_WAITING : GANG_ADMITTED;
 }
 
-struct summary survey_summarise(const struct survey *survey, const struct gang *gang)
+struct summary cluster_snapshot_summarise(const struct cluster_snapshot *snapshot, const struct gang *gang)
 {
     static const struct group_status no_status = {.expected_start_ms = NEVER};
-    struct summary summary = {gang, .view = core_view_gang(survey->core, gang), .reason = "", .message = ""};
+    struct summary summary = {gang, .view = core_view_gang(snapshot->core, gang), .reason = "", .message = ""};
     summary.state = state_of(gang, summary.view);
     summary.extra = gang_extra_members(gang, summary.view);
     if (!summary.view.status)
@@ -75,30 +75,31 @@ struct summary survey_summarise(const struct survey *survey, const struct gang *
     return summary;
 }
 
-static void list_if_waiting(GArray *list, const struct survey *survey, const struct gang *gang, const char *namespace)
+static void list_if_waiting(GArray *list, const struct cluster_snapshot *snapshot, const struct gang *gang,
+                            const char *namespace)
 {
-    struct summary summary = survey_summarise(survey, gang);
+    struct summary summary = cluster_snapshot_summarise(snapshot, gang);
     if ((summary.state == GANG_WAITING || summary.state == GANG_FITS_NOW) && gang_is_in(gang, namespace))
         g_array_append_val(list, summary);
 }
 
-GArray *survey_list_waiting(const struct survey *survey, const char *namespace)
+GArray *cluster_snapshot_list_waiting(const struct cluster_snapshot *snapshot, const char *namespace)
 {
     GArray *list = g_array_new(false, false, sizeof(struct summary));
     g_autoptr(GHashTable) in_line = g_hash_table_new(NULL, NULL);
-    ARRAY_FOR_EACH (struct gang, gang, survey->line) {
+    ARRAY_FOR_EACH (struct gang, gang, snapshot->line) {
         g_hash_table_add(in_line, gang);
-        list_if_waiting(list, survey, gang, namespace);
+        list_if_waiting(list, snapshot, gang, namespace);
     }
     g_autoptr(GPtrArray) others = g_ptr_array_new();
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
-        const struct group_status *status = core_view_gang(survey->core, gang).status;
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
+        const struct group_status *status = core_view_gang(snapshot->core, gang).status;
         if (status && !status->quorum_bound && !gang->parts.first && !g_hash_table_contains(in_line, gang))
             g_ptr_array_add(others, gang);
     }
     gangs_sort(others);
     ARRAY_FOR_EACH (struct gang, gang, others)
-        list_if_waiting(list, survey, gang, namespace);
+        list_if_waiting(list, snapshot, gang, namespace);
     return list;
 }
 
@@ -110,11 +111,11 @@ static int compare_by_extra_age(gconstpointer a, gconstpointer b)
     return gang_compare_names(first->gang, second->gang);
 }
 
-GArray *survey_list_with_extra_members(const struct survey *survey, const char *namespace)
+GArray *snapshot_list_with_extra_members(const struct cluster_snapshot *snapshot, const char *namespace)
 {
     GArray *list = g_array_new(false, false, sizeof(struct summary));
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
-        struct summary summary = survey_summarise(survey, gang);
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
+        struct summary summary = cluster_snapshot_summarise(snapshot, gang);
         if (summary.extra.count && gang_is_in(gang, namespace))
             g_array_append_val(list, summary);
     }
@@ -122,52 +123,53 @@ GArray *survey_list_with_extra_members(const struct survey *survey, const char *
     return list;
 }
 
-const struct pod *survey_find_pod(const struct survey *survey, struct gang_query query)
+const struct pod *cluster_snapshot_find_pod(const struct cluster_snapshot *snapshot, struct gang_query query)
 {
-    ARRAY_FOR_EACH (const struct object, object, survey->objects)
+    ARRAY_FOR_EACH (const struct object, object, snapshot->objects)
         if (query.pods && object->kind == OBJECT_POD && strcmp(object->name, query.name) == 0 &&
             (!query.namespace || strcmp(symbol_text(object->namespace), query.namespace) == 0))
-            return cluster_find_pod(survey->cluster, object);
+            return cluster_find_pod(snapshot->cluster, object);
     return NULL;
 }
 
-GPtrArray *survey_find_gangs(const struct survey *survey, struct gang_query query)
+GPtrArray *cluster_snapshot_find_gangs(const struct cluster_snapshot *snapshot, struct gang_query query)
 {
     GPtrArray *found = g_ptr_array_new();
-    LIST_FOR_EACH (struct gang, gang, &survey->cluster->gangs, link) {
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
         bool only_holds_parts = gang->parts.first && !gang->members.first;
         if (query.groups && !gang->lone && !only_holds_parts && strcmp(gang->key.name, query.name) == 0 &&
             gang_is_in(gang, query.namespace))
             g_ptr_array_add(found, gang);
     }
     gangs_sort(found);
-    const struct pod *pod = found->len ? NULL : survey_find_pod(survey, query);
+    const struct pod *pod = found->len ? NULL : cluster_snapshot_find_pod(snapshot, query);
     if (pod && pod->gang)
         g_ptr_array_add(found, pod->gang);
     return found;
 }
 
-bool survey_may_use_pool(const struct survey *survey, const struct gang *gang, symbol name)
+bool snapshot_may_use_pool(const struct cluster_snapshot *snapshot, const struct gang *gang, symbol name)
 {
     const struct shape *last = NULL;
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
         if (!pod_is_waiting(pod) || pod->spec->shape == last)
             continue;
         last = pod->spec->shape;
-        const struct bitset *eligible = placer_eligible(core_placer(survey->core), last);
-        ARRAY_FOR_EACH (const struct pool, pool, survey->cluster->pools)
-            if (pool_is_named(survey->cluster, pool->labels, name) && bitset_overlaps(&pool->nodes, eligible))
+        const struct bitset *eligible = placer_eligible(core_placer(snapshot->core), last);
+        ARRAY_FOR_EACH (const struct pool, pool, snapshot->cluster->pools)
+            if (pool_is_named(snapshot->cluster, pool->labels, name) && bitset_overlaps(&pool->nodes, eligible))
                 return true;
     }
     return !last;
 }
 
-struct funnel survey_funnel(const struct survey *survey, const struct gang *gang, struct arena *arena)
+struct funnel cluster_snapshot_funnel(const struct cluster_snapshot *snapshot, const struct gang *gang,
+                                      struct arena *arena)
 {
     struct attempt attempt;
-    if (!core_begin_attempt(survey->core, gang, &attempt))
+    if (!core_begin_attempt(snapshot->core, gang, &attempt))
         return (struct funnel){0};
-    struct funnel funnel = placer_funnel(core_placer(survey->core), attempt_place_request(&attempt), arena);
+    struct funnel funnel = placer_funnel(core_placer(snapshot->core), attempt_place_request(&attempt), arena);
     attempt_end(&attempt);
     return funnel;
 }
