@@ -115,16 +115,20 @@ void queues_collect(struct cluster *cluster, struct queue *queue)
 
 void queues_charge(struct cluster *cluster, const struct pod *pod, int delta)
 {
-    if (pod->gang && (pod->gang->charged += delta) == (delta > 0))
+    if (!pod->gang)
+        return;
+    if ((pod->gang->charged += delta) == (delta > 0))
         for (struct queue *queue = pod->gang->queue; queue; queue = queue->parent)
             queue->running_gangs += delta;
+    size_t pool_start = (size_t)pod->node->pool->index * cluster->column_count;
+    bool is_in_pool = pod->node->is_usable;
     SLICE_FOR_EACH (request, pod->spec->shape->requests) {
         int column = cluster_column(cluster, request->name);
-        wide_int value = (wide_int)delta * request->value;
-        for (struct queue *queue = pod->gang && column != NO_COLUMN ? pod->gang->queue : NULL; queue;
-             queue = queue->parent) {
+        int64_t value = delta * request->value;
+        for (struct queue *queue = column == NO_COLUMN ? NULL : pod->gang->queue; queue; queue = queue->parent) {
             queue->used.of[column] += value;
-            queue_used_in(cluster, queue, pod->node->pool->index)[column] += pod->node->is_usable ? value : 0;
+            if (is_in_pool)
+                queue->used_by_pool[pool_start + column] += value;
         }
     }
 }

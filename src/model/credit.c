@@ -189,14 +189,18 @@ static void write_run(GString *text, const struct run *run)
 /* The gangs that have pods go first, in case there is no room for all. */
 static char *write_credit(const struct credit *credit, const struct group_spec *group)
 {
+    bool is_empty = true;
+    ARRAY_FOR_EACH (struct run, run, credit->runs)
+        is_empty &= !is_worth_storing(run);
+    if (is_empty)
+        return NULL;
     GString *text = g_string_new(VERSION);
     write_word(text, 'u', hash_stable(group->meta.uid));
-    size_t empty = text->len;
     for (int idle = 0; idle < 2; idle++)
         ARRAY_FOR_EACH (struct run, run, credit->runs)
             if (run->has_gang != idle && is_worth_storing(run))
                 write_run(text, run);
-    return g_string_free(text, text->len == empty);
+    return g_string_free(text, false);
 }
 
 static struct gang *whole_of(struct gang *gang)

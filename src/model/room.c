@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-static void set_free(struct cluster *cluster, int column, const struct node *node, int64_t value)
+static inline void set_free(struct cluster *cluster, int column, const struct node *node, int64_t value)
 {
     int64_t *free = &cluster->columns[column].free[node->index], change = MAX(value, 0) - MAX(*free, 0);
     *free = value;
@@ -137,6 +137,12 @@ void room_set_evicted(struct cluster *cluster, struct pod *pod, bool evicted)
     CLUSTER_NOTIFY(cluster, gang_changed, pod->gang);
 }
 
+/* Dividing is slow, and most resources are not the scarce one. */
+static int64_t cap_count(int64_t count, int64_t room, int64_t request)
+{
+    return room < (wide_int)request * count ? room / request : count;
+}
+
 uint32_t room_fit_count(const struct cluster *cluster, uint32_t node, const struct shape *shape, bool empty)
 {
     int64_t count = INT32_MAX;
@@ -147,7 +153,7 @@ uint32_t room_fit_count(const struct cluster *cluster, uint32_t node, const stru
         int64_t room = (empty ? cluster->columns[column].allocatable : cluster->columns[column].free)[node];
         if (room < request->value)
             return 0;
-        count = MIN(count, room / request->value);
+        count = cap_count(count, room, request->value);
     }
     return count;
 }
@@ -159,7 +165,7 @@ uint32_t room_fit_count_in(const struct cluster *cluster, const int64_t *free, c
         int column = cluster_column(cluster, request->name);
         if (column == NO_COLUMN || free[column] < request->value)
             return 0;
-        count = MIN(count, free[column] / request->value);
+        count = cap_count(count, free[column], request->value);
     }
     return count;
 }
@@ -181,8 +187,12 @@ void room_add_requests(const struct cluster *cluster, int64_t *free, const struc
 
 void totals_add_pods(struct totals *totals, const struct cluster *cluster, const GPtrArray *pods)
 {
-    ARRAY_FOR_EACH (struct pod, pod, pods)
-        totals_add(totals, cluster, pod->spec->shape->requests, 1);
+    for (guint first = 0, end = 0; first < pods->len; first = end) { /* Most pods are like the one before. */
+        const struct shape *shape = ((const struct pod *)pods->pdata[first])->spec->shape;
+        while (end < pods->len && ((const struct pod *)pods->pdata[end])->spec->shape == shape)
+            end++;
+        totals_add(totals, cluster, shape->requests, end - first);
+    }
 }
 
 void totals_add(struct totals *totals, const struct cluster *cluster, amounts list, int64_t times)

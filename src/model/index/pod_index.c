@@ -215,5 +215,6 @@ static bool selects_target(void *context, const void *term)
 
 bool pod_index_repels(const struct pod_index *index, const struct pod_spec *pod)
 {
-    return pod_index_visit_repellers(index, pod->labels, selects_target, &(struct target){index->cluster, pod});
+    return !multimap_is_empty(index->repellers) &&
+           pod_index_visit_repellers(index, pod->labels, selects_target, &(struct target){index->cluster, pod});
 }

@@ -56,9 +56,11 @@ unsigned placer_wakes_on(struct placer *placer, struct pod *const *pods, uint32_
     unsigned changes = CHANGE_ROOM;
     if (!count || !placer_has_pod_constraints(placer, pods[0]->gang, pods, count))
         return changes;
+    unsigned rules = 0;
     for (uint32_t i = 0; i < count; i++)
-        RULES_FOR_EACH (id, rules_concerning(pods[i]->spec))
-            changes |= rule_list[id]->wakes_on;
+        rules |= rules_concerning(pods[i]->spec);
+    RULES_FOR_EACH (id, rules)
+        changes |= rule_list[id]->wakes_on;
     return changes;
 }
 
@@ -80,10 +82,10 @@ bool placer_repels(struct placer *placer, const struct pod_spec *by, const struc
 
 const struct layout *placer_layout(struct placer *placer, symbol label, const struct tier_limit *tiers)
 {
+    if (!label && !(tiers && tiers->present))
+        return NULL;
     indexes_trim(placer->indexes);
-    if (label)
-        return layouts_by_label(placer->indexes->layouts, label);
-    return tiers ? tiers_layout(placer->indexes, tiers) : NULL;
+    return label ? layouts_by_label(placer->indexes->layouts, label) : tiers_layout(placer->indexes, tiers);
 }
 
 void placer_walk_room(struct placer *placer, const struct shape *shape, enum room_view view,

@@ -10,6 +10,7 @@ struct eligibility {
     struct indexes *indexes;
     GHashTable *by_digest;
     struct list entries; /* The least recently used first. */
+    uint32_t count;
 };
 
 /* Kubernetes 1.35 can run user namespaces on the host's network with no node declaring anything. A pod that restarts
@@ -55,9 +56,8 @@ void eligibility_destroy(struct eligibility *eligibility)
 
 void eligibility_trim(struct eligibility *eligibility, uint32_t kept)
 {
-    LIST_FOR_EACH (struct eligible, entry, &eligibility->entries, link) {
-        if (g_hash_table_size(eligibility->by_digest) <= kept)
-            return;
+    for (; eligibility->count > kept; eligibility->count--) {
+        struct eligible *entry = LIST_ITEM(eligibility->entries.first, struct eligible, link);
         g_hash_table_remove(eligibility->by_digest, &entry->shape->filter_digest);
         list_remove(&eligibility->entries, &entry->link);
         room_index_return_tag(eligibility->indexes->rooms, entry->tag);
@@ -131,11 +131,12 @@ static void list_candidates(const struct indexes *indexes, const struct shape *s
         bitset_copy(nodes, &indexes->cluster->live_nodes);
 }
 
-struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape, uint64_t *steps)
+static struct eligible *obtain(struct eligibility *eligibility, const struct shape *shape, uint64_t *steps)
 {
     const struct indexes *indexes = eligibility->indexes;
     struct eligible *entry = g_hash_table_lookup(eligibility->by_digest, &shape->filter_digest);
     if (!entry) {
+        eligibility->count++;
         entry = g_new(struct eligible, 1);
         *entry = (struct eligible){.shape = shape_retain(shape), .tag = ROOM_NO_TAG};
         struct bitset candidates = {0};
@@ -147,12 +148,22 @@ struct eligible *eligibility_get(struct eligibility *eligibility, const struct s
         bitset_free(&candidates);
         g_hash_table_insert(eligibility->by_digest, (gpointer)&shape->filter_digest, entry);
     }
+    list_remove(&eligibility->entries, &entry->link);
+    list_append(&eligibility->entries, &entry->link);
+    return entry;
+}
+
+/* Most shapes differ only in their requests, so the last entry is most often the one. */
+struct eligible *eligibility_get(struct eligibility *eligibility, const struct shape *shape, uint64_t *steps)
+{
+    const struct indexes *indexes = eligibility->indexes;
+    struct eligible *entry = LIST_ITEM(eligibility->entries.last, struct eligible, link);
+    if (!entry || entry->shape->filter_digest != shape->filter_digest)
+        entry = obtain(eligibility, shape, steps);
     if (entry->tag == ROOM_NO_TAG && entry->misses > indexes->cluster->nodes->len) {
         entry->tag = room_index_take_tag(indexes->rooms, &entry->nodes);
         entry->misses = 0;
     }
-    list_remove(&eligibility->entries, &entry->link);
-    list_append(&eligibility->entries, &entry->link);
     return entry;
 }
 

@@ -13,7 +13,7 @@ unsigned rules_with(unsigned rules, enum rule_trait trait)
 unsigned rules_concerning(const struct pod_spec *pod)
 {
     unsigned rules = 0;
-    RULES_FOR_EACH (id, RULES_ALL)
-        rules |= !rule_list[id]->concerns || rule_list[id]->concerns(pod) ? RULE_BIT(id) : 0;
+#define ADD_IF_CONCERNED(id, rule) rules |= !(rule).concerns || (rule).concerns(pod) ? RULE_BIT(id) : 0;
+    FOR_EACH_RULE(ADD_IF_CONCERNED) /* Unrolled, so that the calls are direct. */
     return rules;
 }
