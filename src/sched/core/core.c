@@ -10,6 +10,8 @@
 /* A pass stops after this much work, some tens of milliseconds, so that the caller gets back to its watches and its
  * lease. */
 enum { PASS_WORK = 50000 };
+/* Work is counted in members and steps. Keeping even the smallest gang in order costs as much as several of those. */
+enum { WORK_PER_RECONCILE = 8, WORK_PER_ATTEMPT = 16 };
 
 struct core *core_create(const struct policy *policy)
 {
@@ -121,6 +123,7 @@ static bool reconcile_all(struct core *core, uint64_t work_limit)
         struct gang_record *record = LIST_ITEM(core->work_queue.first, struct gang_record, work_link);
         list_remove(&core->work_queue, &record->work_link);
         reconcile(core, record);
+        core->attempts.work += WORK_PER_RECONCILE;
     }
     return !core->work_queue.first;
 }
@@ -140,6 +143,7 @@ static void run_pass(struct core *core)
             schedule_one(core, next);
         else if (!core->pending.ready.first)
             break;
+        core->attempts.work += WORK_PER_ATTEMPT;
     }
     status_report_gangs(core, core->attempts.work + PASS_WORK);
     queue_status_report(core);

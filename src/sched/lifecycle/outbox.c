@@ -6,17 +6,22 @@ const int64_t wait_bucket_limits_ms[WAIT_BUCKET_COUNT] = {
     HOUR_MS,   4 * HOUR_MS,    12 * HOUR_MS, 48 * HOUR_MS,  NEVER,
 };
 
-static const char *keep(struct outbox *outbox, const char *text)
+/* A gang's effects come in a row, and share their texts. */
+static const char *keep(struct outbox *outbox, const char *text, const char *last)
 {
-    if (text && !outbox->texts)
+    if (!text || (last && g_str_equal(text, last)))
+        return text ? last : NULL;
+    if (!outbox->texts)
         outbox->texts = g_string_chunk_new(1024);
-    return text ? g_string_chunk_insert_const(outbox->texts, text) : NULL;
+    return g_string_chunk_insert(outbox->texts, text);
 }
 
 void outbox_send(struct outbox *outbox, struct effect effect)
 {
-    effect.message = keep(outbox, effect.message);
-    effect.start_mark = keep(outbox, effect.start_mark);
+    guint count = outbox->effects->len;
+    const struct effect *last = count ? &g_array_index(outbox->effects, struct effect, count - 1) : NULL;
+    effect.message = keep(outbox, effect.message, last ? last->message : NULL);
+    effect.start_mark = keep(outbox, effect.start_mark, last ? last->start_mark : NULL);
     outbox->counters.evictions[effect.why] += effect.kind == EFFECT_EVICT;
     g_array_append_val(outbox->effects, effect);
 }
