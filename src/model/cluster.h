@@ -50,7 +50,8 @@ struct cluster {
 
     GPtrArray *pools; /* struct pool, by index. */
     uint32_t pool_capacity;
-    struct pool usable; /* The nodes and sums of all together. */
+    struct pool usable;     /* The nodes and sums of all together. */
+    pool_set present_pools; /* Those that have a usable node. */
     struct arena *policy_arena;
     symbols pool_labels;
     requirements node_selector;
@@ -102,6 +103,16 @@ static inline int cluster_column(const struct cluster *cluster, symbol resource)
 static inline const struct pool *cluster_pool(const struct cluster *cluster, uint32_t index)
 {
     return cluster->pools->pdata[index];
+}
+
+#define POOLS_FOR_EACH(pool, cluster, set)                                                                             \
+    ARRAY_FOR_EACH (const struct pool, pool, (cluster)->pools)                                                         \
+        if ((set)&pool_bit(pool->index))
+
+/* Whether every usable node of `inner` is in `outer`. */
+static inline bool pools_cover(const struct cluster *cluster, pool_set outer, pool_set inner)
+{
+    return !(inner & cluster->present_pools & ~outer);
 }
 
 /* By column: what the queue and those below it use on the pool's usable nodes. */

@@ -75,6 +75,7 @@ static void count_node(struct cluster *cluster, const struct node *node, int sig
     struct pool *sums[] = {cluster->pools->pdata[node->pool->index], &cluster->usable};
     for (size_t i = 0; i < G_N_ELEMENTS(sums) && node->is_usable; i++) {
         bitset_put(&sums[i]->nodes, node->index, sign > 0);
+        sums[i]->node_count += sign;
         for (int column = 0; column < cluster->column_count; column++) {
             sums[i]->allocatable.of[column] += sign * (wide_int)cluster->columns[column].allocatable[node->index];
             sums[i]->free.of[column] += sign * (wide_int)MAX(cluster->columns[column].free[node->index], 0);
@@ -92,6 +93,9 @@ void pools_assign(struct cluster *cluster, struct node *node)
     node->pool = pool;
     node->is_usable = usable;
     count_node(cluster, node, +1, changes_pool);
+    cluster->present_pools = 0;
+    ARRAY_FOR_EACH (const struct pool, other, cluster->pools)
+        cluster->present_pools |= other->node_count ? pool_bit(other->index) : 0;
 }
 
 void cluster_set_policy(struct cluster *cluster, const struct policy *policy)

@@ -66,6 +66,9 @@ struct group_spec {
     const void *dialect_data;  /* In the arena: what the dialect needs to write status. Opaque to the core. */
 };
 
+/* The first policy that selects a pod with these labels, or NULL. Pods of one subgroup get equal digests. */
+const struct subgroup_policy *group_find_subgroup(const struct group_spec *group, labels list, uint64_t *digest);
+
 struct phase_counts {
     uint32_t running, succeeded, failed;
 };

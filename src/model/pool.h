@@ -11,7 +11,7 @@ struct pool {
     struct arena *arena;
     symbol name; /* The values, joined by "/". */
     labels labels;
-    uint32_t index;
+    uint32_t index, node_count;
     struct bitset nodes;             /* The usable ones, */
     struct totals allocatable, free; /* and their sums. */
 };

@@ -9,7 +9,7 @@ static struct queue_figures *gather_queue(struct core *core, const struct queue 
     figures->weight = queue->spec ? queue->spec->weight : 1;
     figures->oldest_since_ms = NEVER;
     figures->amounts[QUEUE_USED] = *view.used;
-    figures->amounts[QUEUE_DESERVED] = *view.deserved;
+    figures->amounts[QUEUE_DESERVED] = view.deserved;
     figures->amounts[QUEUE_HELD] = view.held;
     figures->amounts[QUEUE_WAITING] = *view.waiting;
     figures->amounts[QUEUE_ADMITTED] = *view.set_aside;

@@ -84,7 +84,8 @@ void driver_draw_policy(struct world *world)
     policy->max_holds = 1 + draw(world, 2);
     policy->hold_patience_ms = 5 * MINUTE_MS;
     policy->shortest_first_ms = chance(world, 25) ? 2 * MINUTE_MS : 0;
-    policy->preemption = chance(world, 50);
+    bool evicts = chance(world, 50);
+    policy_set_preemption(policy, evicts, evicts);
     policy->min_runtime_ms = chance(world, 20) ? MINUTE_MS : 0;
     policy->max_respite_ms *= world->seed % 2 == 0; /* A respite would hide a cycle of reclaims. */
     policy->evictions_per_minute = chance(world, 20) ? 2 : 0;

@@ -130,7 +130,7 @@ static void fail_on_binding(const struct effect *effect, void *world)
 static void check_against_new_core(struct world *world)
 {
     struct policy policy = world->policy;
-    policy.preemption = false;
+    policy_set_preemption(&policy, false, false);
     policy.reserve_after_ms = NEVER;
     g_autoptr(owned_core) core = core_create(&policy);
     for (int slot = 0; slot < SLOTS; slot++)

@@ -108,19 +108,19 @@ TEST(a_hopeless_gang_is_refused_without_a_search)
     assert_waits(rig, "high", CAUSE_NEVER_FITS, "9");
 }
 
-TEST(victims_go_by_overrun_surplus_priority_and_work_lost)
+TEST(victims_go_by_overrun_priority_spare_members_and_work_lost)
 {
     RIG(rig, policy_with_preemption());
     rig_nodes(rig, 1, 6);
     SUBMIT(rig, "old", 1);
     SUBMIT(rig, "late", 1, .priority = 3, .runtime_ms = MINUTE_MS);
-    SUBMIT(rig, "elastic", 2, .min = 1, .priority = 2);
+    SUBMIT(rig, "elastic", 2, .min = 1, .priority = 1);
     rig_wait(rig, HOUR_MS);
     SUBMIT(rig, "young", 1);
     SUBMIT(rig, "middle", 1, .priority = 1);
     for (uint32_t i = 0; i < 5; i++)
         SUBMIT(rig, "high", 1, i, .lone = true, .priority = 9);
-    assert_evicted(rig, "late-0 elastic-1 young-0 old-0 middle-0 ");
+    assert_evicted(rig, "late-0 young-0 old-0 elastic-1 middle-0 ");
 }
 
 TEST(no_victim_could_have_been_spared)
@@ -449,7 +449,7 @@ int main(void)
         cmocka_unit_test(nothing_is_evicted_in_vain),
         cmocka_unit_test(the_whole_quorum_must_fit_its_topology),
         cmocka_unit_test(a_hopeless_gang_is_refused_without_a_search),
-        cmocka_unit_test(victims_go_by_overrun_surplus_priority_and_work_lost),
+        cmocka_unit_test(victims_go_by_overrun_priority_spare_members_and_work_lost),
         cmocka_unit_test(no_victim_could_have_been_spared),
         cmocka_unit_test(the_room_goes_to_the_preemptor),
         cmocka_unit_test(two_preemptors_do_not_count_on_one_victim),

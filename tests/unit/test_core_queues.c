@@ -5,7 +5,7 @@ static int64_t deserved(const struct rig *rig, const char *queue)
 {
     const struct cluster *cluster = core_cluster(rig->core);
     struct queue_view view = core_view_queue(rig->core, cluster_find_queue(cluster, symbol_find(queue)));
-    return saturate(view.deserved->of[cluster_column(cluster, symbol_find(GPU))]);
+    return saturate(view.deserved.of[cluster_column(cluster, symbol_find(GPU))]);
 }
 
 static const char *condition_reason(const struct rig *rig, const char *name, const char *message)

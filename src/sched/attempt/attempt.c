@@ -1,13 +1,18 @@
 #include "sched/attempt/attempt.h"
 
 #include "sched/holds/access.h"
-#include "sched/quota/shares.h"
 
 #include <string.h>
 
 static void keep(struct attempt *attempt, const struct hold *hold, const struct queue *queue, amounts list)
 {
-    struct kept kept = {hold->serial, queue, list, hold->kind == HOLD_WAITER};
+    const struct request *request = hold->holder->waiter->request;
+    struct kept kept = {hold->serial,
+                        queue,
+                        list,
+                        hold->pools,
+                        queue && request && !request->is.has_started,
+                        hold->kind == HOLD_WAITER};
     if (list.count)
         g_array_append_val((GArray *)attempt->limits.kept, kept);
 }
@@ -90,7 +95,7 @@ void attempt_begin(struct attempt *attempt, struct attempt_context *context, con
         txn_checkpoint(context->txn),
         context->work++,
         .counts = request->shape_count && counts && counts[0] ? counts : NULL,
-        .limits = {context->cluster, request, scopes[kind]},
+        .limits = {context->quota, request, scopes[kind]},
         .place = {holder->waiter->gang, .needed = request->needed, .wanted = request->needed},
     };
     for (uint32_t i = 0; attempt->counts && i < request->shape_count; i++)
@@ -101,8 +106,6 @@ void attempt_begin(struct attempt *attempt, struct attempt_context *context, con
             respect(attempt, hold);
     if (kind == ATTEMPT_START)
         return;
-    if (kind == ATTEMPT_PREEMPT)
-        shares_deserved(context->quota, request->queue); /* Before any pod is removed. */
     apply_holds(attempt);
     if (attempt->counts)
         count_room(attempt);
@@ -157,7 +160,8 @@ static struct failure exceed(struct attempt *attempt, struct excess excess)
     if (!excess.kind)
         return (struct failure){0};
     return (struct failure){excess.queue ? FAILURE_QUOTA : FAILURE_TOTALS,
-                            .hold = excess.kind == EXCESS_HELD ? excess.hold : 0};
+                            .hold = excess.kind == EXCESS_HELD ? excess.hold : 0,
+                            .is_in_use = excess.kind == EXCESS_IN_USE};
 }
 
 static struct failure check_want(struct attempt *attempt, unsigned scope)
@@ -227,10 +231,12 @@ const struct place_request *attempt_place_request(struct attempt *attempt)
     return &attempt->place;
 }
 
-static enum place_verdict place(struct attempt *attempt, const int64_t *budget)
+static enum place_verdict place(struct attempt *attempt, const int64_t *budget, const GArray *by_pools)
 {
     struct place_request request = attempt->place;
     request.budget = budget;
+    if (by_pools)
+        request.pool_budgets = (pool_budgets){(const void *)by_pools->data, by_pools->len};
     for (;; request.avoided = NULL) {
         attempt->placement = placer_place(attempt->context->placer, &request);
         attempt->context->search_steps += attempt->placement.steps;
@@ -253,22 +259,24 @@ static struct failure search(struct attempt *attempt)
         totals_add_pods(&sum, context->cluster, attempt->candidates);
         has_budget = limits_find_budget(&attempt->limits, &sum, budget);
     }
+    g_autoptr(GArray) by_pools = limits_find_pool_budgets(&attempt->limits, attempt->candidates);
     size_t checkpoint = txn_checkpoint(context->txn);
     uint64_t hold = attempt->kind == ATTEMPT_START ? apply_holds(attempt) : 0;
-    enum place_verdict verdict = place(attempt, has_budget ? budget : NULL);
-    bool is_over_budget =
-        verdict != PLACE_FOUND && has_budget && attempt->kind == ATTEMPT_START && place(attempt, NULL) == PLACE_FOUND;
+    enum place_verdict verdict = place(attempt, has_budget ? budget : NULL, by_pools);
+    bool is_over_budget = verdict != PLACE_FOUND && (has_budget || by_pools) && attempt->kind == ATTEMPT_START &&
+                          place(attempt, NULL, NULL) == PLACE_FOUND;
     txn_rollback(context->txn, checkpoint);
     if (verdict == PLACE_FOUND)
         return (struct failure){0};
     struct failure failure = {hold || attempt->nominated ? FAILURE_HOLD : FAILURE_PLACEMENT, .hold = hold};
-    if (is_over_budget) {
-        totals_clear(&sum, context->cluster);
-        SLICE_FOR_EACH (assignment, attempt->placement.assignments)
-            totals_add(&sum, context->cluster, assignment->pod->spec->shape->requests, 1);
-        failure = exceed(attempt, limits_check_totals(&attempt->limits, &sum));
+    struct excess excess =
+        is_over_budget ? limits_check_placement(&attempt->limits, &attempt->placement) : (struct excess){0};
+    if (excess.kind) {
+        failure = exceed(attempt, excess);
+        failure.has_other_pools =
+            excess.pools && !pools_cover(context->cluster, excess.pools, attempt->request->contest.pools);
     }
-    failure.by_placer = failure.kind;
+    failure.by_placer = true;
     failure.gave_up = verdict == PLACE_GAVE_UP;
     return failure;
 }

@@ -38,7 +38,9 @@ enum failure_kind {
 struct failure {
     enum failure_kind kind;
     bool by_placer, gave_up;
-    uint64_t hold; /* Its serial number, or 0. */
+    uint64_t hold;        /* Its serial number, or 0. */
+    bool is_in_use;       /* What the limit lacks is taken by pods, and not just promised. */
+    bool has_other_pools; /* A limit keeps it from the pools that have room, and the rest have none. */
 };
 
 struct attempt {

@@ -37,18 +37,35 @@ static void append_remainder(GString *text, const struct holds *holds, const str
     }
 }
 
+static void append_whose(GString *text, const struct cluster *cluster, const struct excess *excess)
+{
+    if (excess->queue) {
+        reason_append_limit(text, symbol_text(excess->queue->name),
+                            excess->pool_value ? symbol_text(excess->pool_value) : NULL);
+        return;
+    }
+    const struct pool *only = NULL;
+    POOLS_FOR_EACH (pool, cluster, excess->pools)
+        only = excess->pools == pool_bit(pool->index) && pool->labels.count ? pool : NULL;
+    if (only)
+        g_string_append_printf(text, "pool %s has ", symbol_text(only->name));
+    else
+        g_string_append(text, excess->pools ? "its pools have " : "the cluster has ");
+}
+
 static void tell_of_excess(const struct attempt *attempt, struct reason *reason)
 {
     const struct excess *excess = &attempt->excess;
+    if (!excess->resource) {
+        reason_set_max_running(reason, symbol_text(excess->queue->name), (int32_t)excess->limit);
+        return;
+    }
     g_autoptr(GString) text = g_string_new("needs ");
     amount_append(text, excess->resource, excess->wanted);
     g_string_append_printf(text, " %s", symbol_text(excess->resource));
     if (attempt->request->is.extra || attempt->request->is.sets_aside)
         g_string_append(text, attempt->request->is.extra ? " for another member" : " to be admitted");
-    if (excess->queue)
-        g_string_append_printf(text, "; queue %s has a capability of ", symbol_text(excess->queue->name));
-    else
-        g_string_append(text, "; the cluster has ");
+    append_whose(g_string_append(text, "; "), attempt->context->cluster, excess);
     amount_append(text, excess->resource, excess->limit);
     if (excess->wanted <= excess->limit)
         append_remainder(text, attempt->context->holds, excess);

@@ -107,6 +107,7 @@ static void catch_up(struct core *core)
     }
     if (core->must_recount || core->must_reconcile_all) {
         quota_recount(&core->quota);
+        reconcile_note_nodes(core);
         victims_note_change(core->victims);
         wake_all(&core->pending);
     }

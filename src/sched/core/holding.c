@@ -45,22 +45,19 @@ static void restore_hold(struct core *core, struct gang_class *class)
     holding_consider(core, class);
 }
 
-static int compare_last_first(gconstpointer a, gconstpointer b, gpointer quota)
-{
-    return rank_compare(quota, &(*(struct gang_record *const *)b)->pending.waiter,
-                        &(*(struct gang_record *const *)a)->pending.waiter);
-}
-
 /* Before a new core's first start, the gangs that have waited long and cannot start get the holds that an earlier core
  * had given them. Otherwise a queue with a slightly smaller share would be tried first, and take the held room. */
 bool holding_restore(struct core *core)
 {
     if (!core->unrestored) {
+        g_autoptr(GPtrArray) waiters = g_ptr_array_new();
         core->unrestored = g_ptr_array_new();
         LIST_FOR_EACH (struct gang_class, class, &core->pending.classes, link)
             if (class->request.is.aged && class->request.is.may_hold)
-                g_ptr_array_add(core->unrestored, class_head(class));
-        g_ptr_array_sort_with_data(core->unrestored, compare_last_first, &core->quota);
+                g_ptr_array_add(waiters, &class->head->waiter);
+        lines_sort(core->pending.lines, waiters);
+        for (guint i = waiters->len; i-- > 0;)
+            g_ptr_array_add(core->unrestored, RECORD_OF(waiters->pdata[i], pending.waiter));
     }
     if (!core->unrestored->len)
         return true;

@@ -99,6 +99,7 @@ struct gang_record *record_create(struct core *core, struct gang *gang);
 void record_withdraw(struct core *core, struct gang_record *record); /* From its queue's classes, holds and sums. */
 void record_destroy(struct core *core, struct gang_record *record);
 void reconcile(struct core *core, struct gang_record *record);
+void reconcile_note_nodes(struct core *core); /* Queues the gangs whose pools have changed. */
 /* Fills in the request, but for what depends on its age and its hold. */
 void reconcile_describe(struct core *core, const struct gang_record *record, const struct member_counts *counts,
                         struct ask ask, const GPtrArray *candidates, struct request *request);

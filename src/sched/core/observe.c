@@ -48,7 +48,7 @@ static void note_queue(struct core *core, const struct object *old, const struct
 {
     struct queue *queue = new ? cluster_find_queue(core->cluster, symbol_find(new->name)) : NULL;
     if (queue) {
-        quota_open(queue);
+        quota_open(&core->quota, queue);
         queue_status_note_change(core, queue);
     }
     core->must_reconcile_all |= !queues_alike((const void *)old, (const void *)new);
@@ -96,7 +96,7 @@ static void note_object(void *context, const struct object *old, const struct ob
 static void note_gang(void *context, struct gang *gang)
 {
     struct core *core = context;
-    quota_open(gang->queue);
+    quota_open(&core->quota, gang->queue);
     struct gang_record *record = gang->record = gang->record ? gang->record : record_create(core, gang);
     usage_enroll(core->usage, &record->usage, gang);
     bool has_lost_group = lifecycle_note_change(&core->lifecycle, &record->state);

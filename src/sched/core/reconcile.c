@@ -19,19 +19,24 @@ struct gang_record *record_create(struct core *core, struct gang *gang)
     return record;
 }
 
-/* What a queue asks for bears on what the others deserve. */
-static void note_quota(struct core *core, enum quota_change change, unsigned if_less)
+/* What a queue asks for bears on what the others deserve, and on the pools in which its guarantee is kept. */
+static void set_sum(struct core *core, struct gang_record *record, enum quota_sum sum, const struct totals *totals,
+                    pool_set pools)
 {
-    core->pending.changes |=
-        (change && core->cluster->queues->len > 2 ? CHANGE_VICTIMS : 0) | (change == QUOTA_LESS ? if_less : 0);
+    const struct cluster *cluster = core->cluster;
+    enum quota_change change = quota_set(&core->quota, &record->quota, record->queue, sum, totals, pools);
+    bool frees = sum == SUM_SET_ASIDE
+                     ? change == QUOTA_LESS
+                     : change && cluster_has_pools(cluster) && cluster->root_queue->account->guaranteed->len;
+    core->pending.changes |= (change && cluster->queues->len > 2 ? CHANGE_VICTIMS : 0) | (frees ? CHANGE_LIMITS : 0);
 }
 
 void record_withdraw(struct core *core, struct gang_record *record)
 {
     holder_clear(&core->holds, &record->holder);
     pending_leave(&core->pending, &record->pending);
-    note_quota(core, quota_set_aside(&core->quota, &record->quota, record->queue, NULL), CHANGE_LIMITS);
-    note_quota(core, quota_set_waiting(&core->quota, &record->quota, record->queue, NULL), 0);
+    set_sum(core, record, SUM_SET_ASIDE, NULL, 0);
+    set_sum(core, record, SUM_WAITING, NULL, 0);
     victims_enroll(core->victims, &record->victim, false, 0);
     queue_status_count(core, record, false);
 }
@@ -74,7 +79,7 @@ static int32_t priority_of(const struct cluster *cluster, const struct gang *gan
 
 static bool is_preemptible(const struct core *core, const struct gang *gang, const GPtrArray *candidates)
 {
-    if (!core->policy.preemption || core->policy.min_runtime_ms || (gang->spec && gang->spec->never_victim))
+    if (!core->policy.preemption_in_queue || core->policy.min_runtime_ms || (gang->spec && gang->spec->never_victim))
         return false;
     ARRAY_FOR_EACH (struct pod, pod, candidates)
         if (pod->spec->never_victim || budgets_cover(core->budgets, pod))
@@ -98,6 +103,8 @@ void reconcile_describe(struct core *core, const struct gang_record *record, con
     const struct priority_class_spec *class = priority_class_of(core->cluster, gang->spec);
     *request = (struct request){
         .priority = record->priority,
+        .set_aside = amounts_copy(record->quota.amounts[SUM_SET_ASIDE]),
+        .set_aside_pools = record->quota.pools[SUM_SET_ASIDE],
         .is.urgent = ask.urgent,
         .is.namespace_is_heavy = usage_is_heavy(&record->usage),
         .is.has_pod_constraints = reconcile_has_pod_constraints(core, gang, candidates),
@@ -106,7 +113,7 @@ void reconcile_describe(struct core *core, const struct gang_record *record, con
         .is.preemptible = is_preemptible(core, gang, candidates),
         .is.was_reclaimed = record->victim.reclaimed_ms,
     };
-    request_describe(request, core->cluster, gang, candidates, counts, record->quota.set_aside);
+    request_describe(request, core->attempts.placer, core->cluster, gang, candidates, counts);
 }
 
 /* Taken from the objects, so that it survives a restart. A group is as old as its oldest waiting pod, so that one which
@@ -148,10 +155,8 @@ static void enqueue(struct core *core, struct gang_record *record, struct ask as
     totals_clear(&waiting, core->cluster);
     totals_add_pods(&waiting, core->cluster, candidates);
     request_raise_to_want(record->pending.waiter.request, core->cluster, &waiting);
-    note_quota(core,
-               quota_set_waiting(&core->quota, &record->quota, record->queue,
-                                 record->pending.class->is_hopeless ? NULL : &waiting),
-               0);
+    const struct gang_class *class = record->pending.class;
+    set_sum(core, record, SUM_WAITING, class->is_hopeless ? NULL : &waiting, class->request.contest.pools);
 }
 
 static void hold_lost_room(struct core *core, struct gang_record *record, int64_t until_ms)
@@ -195,13 +200,13 @@ void reconcile(struct core *core, struct gang_record *record)
     bool sets_aside = lifecycle_sets_aside(&record->state, &deadline);
     if (sets_aside)
         members_unused_minimum(core->cluster, gang, &unused);
-    note_quota(core, quota_set_aside(&core->quota, &record->quota, record->queue, sets_aside ? &unused : NULL),
-               CHANGE_LIMITS);
+    set_sum(core, record, SUM_SET_ASIDE, sets_aside ? &unused : NULL,
+            sets_aside ? pools_of_minimum(core->attempts.placer, core->cluster, gang) : 0);
     if (ask.asks) {
         enqueue(core, record, ask, &deadline);
     } else {
         pending_leave(&core->pending, &record->pending);
-        note_quota(core, quota_set_waiting(&core->quota, &record->quota, record->queue, NULL), 0);
+        set_sum(core, record, SUM_WAITING, NULL, 0);
     }
     holds_note_request(&core->holds, &record->holder);
     if (victims_enroll(core->victims, &record->victim,
@@ -210,4 +215,20 @@ void reconcile(struct core *core, struct gang_record *record)
     update_phase(core, record);
     work_queue_set_timer(core, record, deadline.next_ms);
     work_queue_report(core, record);
+}
+
+void reconcile_note_nodes(struct core *core)
+{
+    struct placer *placer = core->attempts.placer;
+    LIST_FOR_EACH (struct gang_class, class, &core->pending.classes, link)
+        if (class->request.contest.pools !=
+            request_find_pools(&class->request, placer, core->cluster, class->head->waiter.gang))
+            TREE_FOR_EACH (at, class->gangs)
+                work_queue_add(core, RECORD_OF(g_tree_node_key(at), pending));
+    LIST_FOR_EACH (struct quota_entry, entry, &core->quota.entries, link) {
+        struct gang_record *record = RECORD_OF(entry, quota);
+        if (entry->amounts[SUM_SET_ASIDE].count && record->state.gang->spec &&
+            entry->pools[SUM_SET_ASIDE] != pools_of_minimum(placer, core->cluster, record->state.gang))
+            work_queue_add(core, record);
+    }
 }

@@ -15,8 +15,10 @@ static uint32_t count_wanted(const struct gang_class *class)
 {
     const struct request *request = &class->request;
     const struct gang_state *state = &class_head(class)->state;
+    const struct hold *hold = class->head->holder->hold;
+    uint32_t held = hold ? hold->pods->len : 0;
     if (request->is.extra)
-        return line_has_other_queues(&class->in_line) ? 1 + state->counts.allocated / CONTESTED_GROWTH
+        return line_has_other_queues(&class->in_line) ? MAX(held, 1 + state->counts.allocated / CONTESTED_GROWTH)
                                                       : request->candidates;
     return request->candidates > request->needed && wants_topology(state->gang) ? request->candidates : request->needed;
 }

@@ -34,11 +34,12 @@ static GHashTable *find_over_quota(struct core *core, const struct gang_record *
     attempt_begin(&attempt, &core->attempts, &record->holder, NULL, ATTEMPT_UNHELD);
     attempt_place_request(&attempt);
     g_autoptr(GHashTable) over = g_hash_table_new(NULL, NULL);
+    struct amount buffer[RESOURCE_COLUMNS_MAX];
     struct totals sum;
     totals_clear(&sum, core->cluster);
     ARRAY_FOR_EACH (struct pod, pod, attempt.candidates) {
         totals_add(&sum, core->cluster, pod->spec->shape->requests, 1);
-        if (limits_check_totals(&attempt.limits, &sum).kind && g_hash_table_add(over, pod))
+        if (limits_check(&attempt.limits, amounts_in(buffer, core->cluster, &sum)).kind && g_hash_table_add(over, pod))
             totals_add(&sum, core->cluster, pod->spec->shape->requests, -1);
     }
     return request->candidates - g_hash_table_size(over) >= request->needed ? g_steal_pointer(&over) : NULL;

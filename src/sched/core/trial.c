@@ -17,7 +17,8 @@ static bool start_tentatively(struct core *core, const struct gang_record *recor
     if (record->holder.hold)
         hold_suspend(record->holder.hold, core->attempts.txn);
     if (!attempt.request->candidates)
-        quota_count_aside(&core->quota, core->attempts.txn, record->queue, attempt.request->want, +1);
+        quota_count_aside(&core->quota, core->attempts.txn, record->queue, attempt.request->want,
+                          attempt.request->contest.pools, +1);
     SLICE_FOR_EACH (assignment, attempt.placement.assignments)
         txn_add(core->attempts.txn, assignment->pod, assignment->node);
     return true;

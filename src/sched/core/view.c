@@ -1,5 +1,5 @@
 #include "sched/core/internal.h"
-#include "sched/quota/shares.h"
+#include "sched/quota/deserved.h"
 
 const struct cluster *core_cluster(const struct core *core)
 {
@@ -33,20 +33,16 @@ struct gang_view core_view_gang(const struct core *core G_GNUC_UNUSED, const str
                               record->status.phase == PHASE_UNKNOWN};
 }
 
-static int compare_waiting(gconstpointer a, gconstpointer b, gpointer quota)
-{
-    return rank_compare(quota, &(*(struct gang *const *)a)->record->pending.waiter,
-                        &(*(struct gang *const *)b)->record->pending.waiter);
-}
-
 GPtrArray *core_list_waiting(struct core *core)
 {
     GPtrArray *gangs = g_ptr_array_new();
     LIST_FOR_EACH (struct gang_class, class, &core->pending.classes, link)
         TREE_FOR_EACH (at, class->gangs)
             if (!class->request.is.extra)
-                g_ptr_array_add(gangs, RECORD_OF(g_tree_node_key(at), pending)->state.gang);
-    g_ptr_array_sort_with_data(gangs, compare_waiting, &core->quota);
+                g_ptr_array_add(gangs, &((struct pending_entry *)g_tree_node_key(at))->waiter);
+    lines_sort(core->pending.lines, gangs);
+    for (guint i = 0; i < gangs->len; i++)
+        gangs->pdata[i] = RECORD_OF(gangs->pdata[i], pending.waiter)->state.gang;
     return gangs;
 }
 
@@ -60,8 +56,8 @@ bool core_begin_attempt(struct core *core, const struct gang *gang, struct attem
 
 struct queue_view core_view_queue(struct core *core, const struct queue *queue)
 {
-    struct queue_view view = {&queue->used, shares_deserved(&core->quota, queue), &queue->account->set_aside,
-                              &queue->account->waiting};
+    struct queue_view view = {&queue->used, &queue->account->sums[SUM_SET_ASIDE], &queue->account->sums[SUM_WAITING]};
+    deserved_sum(&core->quota, queue, &view.deserved);
     view.past_excess = (double)queue->account->past_excess / SHARE_WHOLE;
     LIST_FOR_EACH (struct hold, hold, &core->holds.all, link)
         if (hold_is_strict(hold) && queue_is_within(hold->holder->waiter->gang->queue, queue))

@@ -33,8 +33,8 @@ bool core_begin_attempt(struct core *core, const struct gang *gang, struct attem
 bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes);
 
 struct queue_view {
-    const struct totals *used, *deserved, *set_aside, *waiting; /* With the queues below it. */
-    struct totals held;
+    const struct totals *used, *set_aside, *waiting; /* With the queues below it. */
+    struct totals deserved, held;
     double past_excess; /* How far its past use lies above its share, as a multiple of that. */
 };
 

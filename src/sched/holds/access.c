@@ -14,13 +14,25 @@ bool hold_may_evict(const struct hold *hold, const struct request *request)
            holders->queue == request->queue && request->priority < holders->priority;
 }
 
+/* A waiter may plan on the room of a preemptor's victims, so that room is promised. Until they have gone the promise
+ * opens no hold, or the preemptor would start on other room that is held, and its victims would go for nothing. */
+static bool was_promised_first(const struct holds *holds, const struct hold *own, const struct hold *hold)
+{
+    if (!own || !own->in_force)
+        return false;
+    ARRAY_FOR_EACH (struct object, key, own->victims) {
+        const struct pod *pod = cluster_find_pod(holds->cluster, key);
+        if (pod && pod->node && pod_is_leaving(pod) && pod->ends_ms <= own->deadline_ms)
+            return own->serial < hold->serial;
+    }
+    return own->kind != HOLD_WAITER || own->serial < hold->serial;
+}
+
 /* A gang passes if it will be gone in time, if the room was promised to it first, or if it outranks the holder. */
 static bool passes_waiter(const struct holds *holds, const struct hold *hold, const struct holder *other)
 {
     const struct request *request = other->waiter->request, *holders = hold->holder->waiter->request;
-    const struct hold *own = other->hold;
-    bool was_first =
-        request->is.covered || (own && own->in_force && (own->kind != HOLD_WAITER || own->serial < hold->serial));
+    bool was_first = request->is.covered || was_promised_first(holds, other->hold, hold);
     return ends_in_time(holds, hold, request) || hold_may_evict(hold, request) || was_first ||
            (hold->eased && request->priority >= holders->priority) ||
            rank_outranks(holds->quota, other->waiter, hold->holder->waiter);
@@ -126,6 +138,9 @@ static const struct bitset *find_nodes(const struct holds *holds, const struct w
 
 const struct bitset *holds_preferred_nodes(const struct holds *holds, const struct waiter *waiter)
 {
+    LIST_FOR_EACH (struct hold, hold, &holds->all, link)
+        if (hold->kind == HOLD_PREEMPTOR && hold->holder->waiter == waiter)
+            return &hold->nodes;
     return find_nodes(holds, waiter, true);
 }
 

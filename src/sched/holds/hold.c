@@ -100,8 +100,8 @@ static int compare_nodes(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct held_pod *)a)->node, ((const struct held_pod *)b)->node);
 }
 
-/* Works out all that follows from the pods. With no request, the total is theirs. */
-static void seal(struct holds *holds, struct hold *hold, const struct request *request)
+/* Works out all that follows from the pods. With no `total`, it is theirs. */
+static void seal(struct holds *holds, struct hold *hold, const struct totals *total)
 {
     const struct cluster *cluster = holds->cluster;
     struct totals sum;
@@ -109,28 +109,39 @@ static void seal(struct holds *holds, struct hold *hold, const struct request *r
     g_array_sort(hold->pods, compare_nodes);
     bitset_free(&hold->nodes);
     hold->repels = false;
+    hold->pools = 0;
     GARRAY_FOR_EACH (struct held_pod, held, hold->pods) {
         bitset_put(&hold->nodes, held->node, true);
+        hold->pools |= pool_bit(cluster_node(cluster, held->node)->pool->index);
         hold->repels |= held->pod.spec->shape->anti_affinity.count > 0;
-        totals_add(&sum, cluster, held->pod.spec->shape->requests, request ? -1 : 1);
+        totals_add(&sum, cluster, held->pod.spec->shape->requests, total ? -1 : 1);
     }
     g_free(hold->total.items);
-    hold->total = request ? amounts_copy(request->want) : amounts_from_totals(cluster, &sum);
-    totals_add(&sum, cluster, hold->total, request ? 1 : -1);
+    hold->total = amounts_from_totals(cluster, total ? total : &sum);
+    totals_add(&sum, cluster, hold->total, total ? 1 : -1);
     g_free(hold->unassigned.items);
     hold->unassigned = amounts_from_totals(cluster, &sum);
     holds->version++;
 }
 
+/* A request only tells the least that a quorum of unlike members can cost. */
 void hold_assign(struct holds *holds, struct hold *hold, const GArray *assignments)
 {
     const struct request *request = hold->holder->waiter->request;
+    struct totals total;
+    totals_clear(&total, holds->cluster);
     release(holds, hold);
-    if (assignments && hold->scope != HOLD_ON_QUOTA)
-        GARRAY_FOR_EACH (struct assignment, assignment, assignments)
-            add_pod(hold, assignment->pod->spec, assignment->node);
+    if (assignments) {
+        GARRAY_FOR_EACH (struct assignment, assignment, assignments) {
+            totals_add(&total, holds->cluster, assignment->pod->spec->shape->requests, 1);
+            if (hold->scope != HOLD_ON_QUOTA)
+                add_pod(hold, assignment->pod->spec, assignment->node);
+        }
+    }
+    request_raise_to_want(request, holds->cluster, &total);
     hold->size_digest = request_digest_size(request);
-    seal(holds, hold, request);
+    seal(holds, hold, &total);
+    hold->pools |= !hold->pods->len || request->is.sets_aside ? request->contest.pools : 0;
 }
 
 void hold_for_replacements(struct holds *holds, struct holder *holder, const GArray *losses, uint32_t most,

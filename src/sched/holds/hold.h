@@ -32,6 +32,7 @@ struct hold {
 
     GArray *pods;        /* struct held_pod, by node. */
     struct bitset nodes; /* Theirs. */
+    pool_set pools;      /* Theirs, or else those that its holder could use. */
     amounts total;
     amounts unassigned;   /* What `total` exceeds the pods' requests by. */
     bool repels;          /* One of them has anti-affinity. */

@@ -26,14 +26,15 @@ static bool competes(const struct holds *holds, const struct hold *hold, const s
     if (hold->kind != HOLD_WAITER || hold->holder == holder)
         return false;
     if (hold->scope == HOLD_ON_QUOTA || scope == HOLD_ON_QUOTA)
-        return scope == HOLD_ON_QUOTA && hold->holder->waiter->request->queue == request->queue;
+        return scope == HOLD_ON_QUOTA && hold->holder->waiter->request->queue == request->queue &&
+               hold->pools & request->contest.pools;
     return could_use_any(holds, request, &hold->reach);
 }
 
 static bool yields_to(const struct holds *holds, const struct hold *hold, const struct waiter *waiter)
 {
     return hold->in_force != waiter->request->is.aged ? !hold->in_force
-                                                      : rank_outranks(holds->quota, waiter, hold->holder->waiter);
+                                                      : rank_displaces(holds->quota, waiter, hold->holder->waiter);
 }
 
 static uint32_t count_ahead(const struct holds *holds, const struct holder *holder, enum hold_scope scope)
@@ -120,11 +121,16 @@ void holds_note_policy(struct holds *holds)
         hold_void(hold);
 }
 
-/* Under a parent's capability, the pods of the sibling queues are in the way too. */
-static bool shares_a_capability(const struct queue *own, const struct queue *other)
+static bool has_limit(const struct queue_spec *spec)
+{
+    return spec && (spec->capability.count || spec->pool_limits.count || spec->max_running);
+}
+
+/* Under a parent's limit, the pods of the sibling queues are in the way too. */
+static bool shares_a_limit(const struct queue *own, const struct queue *other)
 {
     for (const struct queue *queue = own; queue; queue = queue->parent)
-        if ((queue == own || (queue->spec && queue->spec->capability.count)) && queue_is_within(other, queue))
+        if ((queue == own || has_limit(queue->spec)) && queue_is_within(other, queue))
             return true;
     return false;
 }
@@ -132,7 +138,7 @@ static bool shares_a_capability(const struct queue *own, const struct queue *oth
 static bool is_in_the_way(const struct hold *hold, const struct pod *pod)
 {
     if (hold->scope == HOLD_ON_QUOTA)
-        return pod->gang && shares_a_capability(hold->holder->waiter->gang->queue, pod->gang->queue);
+        return pod->gang && shares_a_limit(hold->holder->waiter->gang->queue, pod->gang->queue);
     return hold->scope == HOLD_ON_CLUSTER || bitset_has(&hold->nodes, pod->node->index);
 }
 

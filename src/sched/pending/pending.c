@@ -18,7 +18,7 @@ static int compare_timers(gconstpointer a, gconstpointer b)
                                                    : COMPARE(first->request.signature, second->request.signature);
 }
 
-void pending_init(struct pending *pending, struct attempt_context *context, const struct victims *victims)
+void pending_init(struct pending *pending, struct attempt_context *context, struct victims *victims)
 {
     *pending = (struct pending){context,
                                 victims,

@@ -56,7 +56,7 @@ struct gang_class {
 /* It owns the classes, and borrows the context and the victims. */
 struct pending {
     struct attempt_context *context;
-    const struct victims *victims;
+    struct victims *victims;
     GHashTable *by_signature;
     struct list classes;
     struct lines *lines;
@@ -75,7 +75,7 @@ struct pending {
     GTree *timers; /* Parked classes, by wake_at_ms. */
 };
 
-void pending_init(struct pending *pending, struct attempt_context *context, const struct victims *victims);
+void pending_init(struct pending *pending, struct attempt_context *context, struct victims *victims);
 void pending_clear(struct pending *pending); /* Once every gang has left. */
 
 /* Consumes the request. A gang whose request and age are as before stays where it is, and wakes nothing. */
@@ -94,6 +94,12 @@ bool pending_diagnose(struct pending *pending, struct gang_class *class);
 
 static inline enum hold_scope class_hold_scope(const struct gang_class *class)
 {
-    enum failure_kind kind = class->failure.kind;
-    return kind == FAILURE_QUOTA ? HOLD_ON_QUOTA : kind == FAILURE_TOTALS ? HOLD_ON_CLUSTER : HOLD_ON_NODES;
+    struct failure failure = class->failure;
+    if (failure.has_other_pools)
+        return HOLD_ON_NODES;
+    /* Members of several shapes may pass the counts, and lack room on the nodes all the same. */
+    bool lacks_nodes = failure.is_in_use && !class->request.is.sets_aside;
+    if (failure.kind == FAILURE_TOTALS && !lacks_nodes)
+        return HOLD_ON_CLUSTER;
+    return failure.kind == FAILURE_QUOTA ? HOLD_ON_QUOTA : HOLD_ON_NODES;
 }

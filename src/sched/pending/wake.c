@@ -155,8 +155,8 @@ static void sweep_preemptors(struct pending *pending, uint64_t work_limit)
     struct attempt_context *context = pending->context;
     uint64_t before = context->work;
     LIST_FOR_EACH (struct gang_class, class, &pending->preemptors, preempt_link) {
-        context->work += context->cluster->queues->len;
-        if (context->work >= work_limit || victims_may_exist(pending->victims, &class->head->waiter))
+        context->work++;
+        if (context->work >= work_limit || victims_may_exist(pending->victims, &class->head->waiter, &context->work))
             wake_at(pending, class, class->rest_until_ms);
     }
     pending->sweep_wanted = false;
@@ -217,7 +217,8 @@ const char *wake_audit(struct pending *pending)
     const struct gang_class *first = pending_next(pending);
     LIST_FOR_EACH (struct gang_class, class, &pending->classes, link) {
         const struct row *row = class->sleeps_in;
-        if (!class->parked && rank_compare(pending->context->quota, &class->head->waiter, &first->head->waiter) < 0)
+        if (!class->parked && contest_equal(class->request.contest, first->request.contest) &&
+            rank_compare(pending->context->quota, &class->head->waiter, &first->head->waiter) < 0)
             return "the order of the awake classes";
         if (row && row->needed <= row->count->most && wake_next_ms(pending) > now_ms(pending))
             return "the count that a class sleeps on";

@@ -1,54 +1,108 @@
 #include "sched/preempt/reclaim.h"
 
-#include "sched/quota/shares.h"
+#include "sched/quota/deserved.h"
 
-bool reclaim_is_owed(struct quota *quota, const struct request *request, const struct queue *queue)
+bool reclaim_is_over(const struct quota *quota, const struct queue *queue, const struct pool *pool, column_set columns)
+{
+    if (queue->spec && !queue->spec->reclaimable)
+        return false;
+    COLUMNS_FOR_EACH (column, quota->cluster, columns)
+        if (queue_used_in(quota->cluster, queue, pool->index)[column] > 0 &&
+            deserved_compare(quota, queue, pool_bit(pool->index), column, 0, 0) > 0)
+            return true;
+    return false;
+}
+
+bool reclaim_is_owed(const struct quota *quota, const struct request *request, const struct queue *queue,
+                     const struct pool *pool, column_set columns)
 {
     if (queue_is_within(queue, request->queue) || queue_is_within(request->queue, queue))
         return false;
     for (; !queue_is_within(request->queue, queue); queue = queue->parent)
-        if ((queue->spec && !queue->spec->reclaimable) || shares_compare_use(quota, queue, request->want, 0) <= 0)
+        if (!reclaim_is_over(quota, queue, pool, columns))
             return false;
     return true;
 }
 
 /* What is set aside for the queue's other groups, and the room that its other preemptors wait for, are as good as used.
  */
-static bool stays_within_deserved(const struct holds *holds, const struct waiter *waiter, const struct queue *queue,
-                                  amounts cost)
+static wide_int sum_promised(const struct holds *holds, const struct waiter *waiter, const struct queue *queue,
+                             pool_set pools, int column)
 {
-    struct amount buffer[RESOURCE_COLUMNS_MAX];
-    amounts more = {buffer};
-    SLICE_FOR_EACH (amount, cost) {
-        wide_int sum = queue->account->set_aside.of[cluster_column(holds->cluster, amount->name)] + amount->value -
-                       amounts_get(waiter->request->set_aside, amount->name);
-        LIST_FOR_EACH (struct hold, hold, &holds->all, link) {
-            const struct gang *holder = hold->holder->waiter->gang;
-            if (hold->kind == HOLD_PREEMPTOR && holder != waiter->gang && queue_is_within(holder->queue, queue))
-                sum += amounts_get(hold->total, amount->name);
-        }
-        *SLICE_PUSH(more) = (struct amount){amount->name, saturate(sum)};
+    symbol resource = holds->cluster->columns[column].name;
+    wide_int sum = quota_maybe_in(holds->quota, queue, SUM_SET_ASIDE, pools, column);
+    sum -= waiter->request->set_aside_pools & pools ? amounts_get(waiter->request->set_aside, resource) : 0;
+    LIST_FOR_EACH (struct hold, hold, &holds->all, link) {
+        const struct gang *holder = hold->holder->waiter->gang;
+        if (hold->kind == HOLD_PREEMPTOR && hold->pools & pools && holder != waiter->gang &&
+            queue_is_within(holder->queue, queue))
+            sum += amounts_get(hold->total, resource);
     }
-    return shares_compare_use(holds->quota, queue, more, 1) <= 0;
+    return sum;
 }
 
-const struct queue *reclaim_scope(const struct holds *holds, const struct waiter *waiter, amounts cost)
+static bool stays_within(const struct holds *holds, const struct waiter *waiter, const struct queue *queue,
+                         pool_set pools, int column, wide_int here, wide_int in_all)
 {
+    return deserved_compare(holds->quota, queue, pools, column,
+                            here + sum_promised(holds, waiter, queue, pools, column),
+                            in_all + sum_promised(holds, waiter, queue, ALL_POOLS, column)) <= 0;
+}
+
+const struct queue *reclaim_scope(const struct holds *holds, const struct waiter *waiter, const struct pool *pool,
+                                  const struct growth *growth, bool may_spread)
+{
+    struct contest contest = waiter->request->contest;
+    pool_set bit = pool_bit(pool->index);
     const struct queue *queue = waiter->request->queue;
-    while (queue->parent && stays_within_deserved(holds, waiter, queue, cost))
-        queue = queue->parent;
+    for (; queue->parent; queue = queue->parent) {
+        COLUMNS_FOR_EACH (column, holds->cluster, contest.columns) {
+            wide_int here = growth->in_pool.of[column], in_all = growth->in_all.of[column];
+            bool is_within =
+                in_all <= 0 ||
+                stays_within(holds, waiter, queue, bit, column, here + growth->anywhere.of[column], in_all) ||
+                (may_spread && contest.pools & bit && stays_within(holds, waiter, queue, bit, column, here, in_all) &&
+                 stays_within(holds, waiter, queue, contest.pools, column, in_all, in_all));
+            if (!is_within)
+                return queue;
+        }
+    }
     return queue;
 }
 
-bool reclaim_breaks_guarantee(const struct cluster *cluster, const struct request *request, const struct pod *pod)
+pool_set reclaim_find_scopes(const struct holds *holds, const struct waiter *waiter, const struct queue **by_pool)
+{
+    const struct cluster *cluster = holds->cluster;
+    const struct request *request = waiter->request;
+    struct growth growth;
+    totals_clear(&growth.in_all, cluster);
+    request_raise_to_want(request, cluster, &growth.in_all);
+    for (int column = 0; column < cluster->column_count; column++) { /* At least one member goes to the pool. */
+        growth.in_pool.of[column] = MIN(
+            growth.in_all.of[column], request->is.sets_aside ? 1 : growth.in_all.of[column] / MAX(request->needed, 1));
+        growth.anywhere.of[column] = growth.in_all.of[column] - growth.in_pool.of[column];
+    }
+    pool_set pools = 0;
+    for (int may_spread = 0; may_spread <= cluster_has_pools(cluster) && !pools; may_spread++) {
+        ARRAY_FOR_EACH (const struct pool, pool, cluster->pools) {
+            by_pool[pool->index] =
+                pool->node_count ? reclaim_scope(holds, waiter, pool, &growth, may_spread) : request->queue;
+            pools |= by_pool[pool->index] != request->queue ? pool_bit(pool->index) : 0;
+        }
+    }
+    return pools;
+}
+
+bool reclaim_breaks_guarantee(const struct cluster *cluster, const struct request *request, const struct pod *pod,
+                              column_set columns)
 {
     for (const struct queue *queue = pod->gang->queue; !queue_is_within(request->queue, queue); queue = queue->parent) {
-        SLICE_FOR_EACH (amount, pod->spec->shape->requests) {
-            int64_t guarantee = queue->spec ? amounts_get(queue->spec->guarantee, amount->name) : 0;
-            int column = cluster_column(cluster, amount->name);
+        COLUMNS_FOR_EACH (column, cluster, columns) {
+            symbol resource = cluster->columns[column].name;
+            int64_t guarantee = queue_guarantee(queue, resource);
             /* Where it is below its guarantee anyway, in a resource that is not fought over, there is none to keep. */
-            if (guarantee && column != NO_COLUMN && queue->used.of[column] >= guarantee &&
-                queue->used.of[column] - amount->value < guarantee)
+            if (guarantee && queue->used.of[column] >= guarantee &&
+                queue->used.of[column] - amounts_get(pod->spec->shape->requests, resource) < guarantee)
                 return true;
         }
     }

@@ -1,6 +1,7 @@
 #include "sched/preempt/take.h"
 
 #include "sched/preempt/reclaim.h"
+#include "sched/preempt/spares.h"
 
 /* False if a budget forbids it. What is set aside for a gang ends with it. */
 static bool set_removed(struct taking *taking, struct victim *victim, struct pod *pod, bool removed)
@@ -13,76 +14,64 @@ static bool set_removed(struct taking *taking, struct victim *victim, struct pod
     txn_count(context->txn, &victim->removed, sign);
     txn_count(context->txn, &taking->removed, sign);
     if (was_whole || victim_is_whole(victim))
-        quota_count_aside(context->quota, context->txn, victim->entry->queue, victim->entry->quota->set_aside, -sign);
+        quota_count_aside(context->quota, context->txn, victim->entry->queue,
+                          victim->entry->quota->amounts[SUM_SET_ASIDE], victim->entry->quota->pools[SUM_SET_ASIDE],
+                          -sign);
     return budgets_spend(taking->budgets, context->txn, pod, sign);
 }
 
-void take_back(struct taking *taking, struct victim *victim, struct pod *pod)
+void take_back(struct taking *taking, struct victim *victim, const struct spare *spare)
 {
-    if (pod->removed)
-        set_removed(taking, victim, pod, false);
+    struct spare part = spare_or_all(victim, spare);
+    for (uint32_t i = part.first; i < part.first + part.count; i++)
+        if (victim->pods.items[i]->removed)
+            set_removed(taking, victim, victim->pods.items[i], false);
 }
 
-static bool take(struct taking *taking, struct victim *victim, struct pod *pod)
+/* Extra members end a gang of their own priority or above only if they would use all of its room. */
+static bool may_end(struct taking *taking, const struct victim *victim)
+{
+    const struct request *request = taking->attempt->request;
+    const struct attempt_context *context = taking->attempt->context;
+    if (!request->is.extra || victim->entry->priority < request->priority)
+        return true;
+    bool is_used = false;
+    COLUMNS_FOR_EACH (column, context->cluster, victim->columns) {
+        symbol resource = context->cluster->columns[column].name;
+        wide_int room = 0;
+        SLICE_FOR_EACH (pod, victim->pods)
+            room += amounts_get((*pod)->spec->shape->requests, resource);
+        txn_count(context->txn, &taking->of_equals.of[column], room);
+        is_used |= taking->of_equals.of[column] <= amounts_get(request->want, resource);
+    }
+    return is_used;
+}
+
+static bool take_pods(struct taking *taking, struct victim *victim, struct spare part)
 {
     const struct attempt *attempt = taking->attempt;
-    return (victim->why != EVICTION_RECLAIM ||
-            !reclaim_breaks_guarantee(attempt->context->cluster, attempt->request, pod)) &&
-           set_removed(taking, victim, pod, true);
+    for (uint32_t i = part.first; i < part.first + part.count; i++) {
+        struct pod *pod = victim->pods.items[i];
+        if (pod->removed)
+            continue;
+        if (victim->why == EVICTION_RECLAIM &&
+            reclaim_breaks_guarantee(attempt->context->cluster, attempt->request, pod, victim->columns))
+            return false;
+        if (!set_removed(taking, victim, pod, true))
+            return false;
+    }
+    return true;
 }
 
-static bool is_owed(const struct taking *taking, const struct victim *victim)
-{
-    return victim->why != EVICTION_RECLAIM ||
-           reclaim_is_owed(taking->attempt->context->quota, taking->attempt->request, victim->entry->queue);
-}
-
-static bool stays(const struct pod *pod)
-{
-    return pod_is_allocated(pod) && !pod->removed;
-}
-
-/* The room of a member within minResources would be set aside for its own gang again as soon as it was free. */
-bool take_leaves_quorum(const struct taking *taking, const struct victim *victim)
+bool take(struct taking *taking, struct victim *victim, const struct spare *spare, const struct pod *pod)
 {
     struct attempt_context *context = taking->attempt->context;
-    const struct gang *gang = victim->entry->gang;
-    if (victim->pods.count - victim->removed < gang_quorum(gang))
-        return false;
-    if (!gang->spec->min_tasks.count && !gang->spec->min_resources.count)
-        return true;
-    context->work += victim->pods.count / 4;
-    struct totals unused;
-    members_unused_minimum(context->cluster, gang, &unused);
-    SLICE_FOR_EACH (pod, victim->pods) {
-        SLICE_FOR_EACH (amount, (*pod)->spec->shape->requests) {
-            int column = cluster_column(context->cluster, amount->name);
-            if ((*pod)->removed && column != NO_COLUMN && unused.of[column] > 0)
-                return false;
-        }
-    }
-    return members_shortfall(gang, stays, NULL) == 0;
-}
-
-bool take_surplus(struct taking *taking, struct victim *victim, struct pod *pod)
-{
-    struct txn *txn = taking->attempt->context->txn;
-    size_t checkpoint = txn_checkpoint(txn);
-    if (!pod->removed && !pod->spec->never_victim && is_owed(taking, victim) && take(taking, victim, pod) &&
-        take_leaves_quorum(taking, victim))
-        return true;
-    txn_rollback(txn, checkpoint);
-    return false;
-}
-
-bool take_whole(struct taking *taking, struct victim *victim)
-{
-    struct txn *txn = taking->attempt->context->txn;
-    size_t checkpoint = txn_checkpoint(txn);
-    bool is_allowed = !victim_is_whole(victim) && is_owed(taking, victim);
-    SLICE_FOR_EACH (pod, victim->pods)
-        is_allowed = is_allowed && ((*pod)->removed || take(taking, victim, *pod));
+    size_t checkpoint = txn_checkpoint(context->txn);
+    bool is_allowed = !pod->removed &&
+                      victim_owes(taking->list, context->quota, taking->attempt->request, victim, pod) &&
+                      (spare || may_end(taking, victim)) && take_pods(taking, victim, spare_or_all(victim, spare)) &&
+                      (!spare || spares_leave_quorum(context->cluster, victim, &context->work));
     if (!is_allowed)
-        txn_rollback(txn, checkpoint);
+        txn_rollback(context->txn, checkpoint);
     return is_allowed;
 }

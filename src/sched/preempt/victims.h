@@ -14,12 +14,21 @@ struct victim_entry {
     int64_t reclaimed_ms; /* When it was first reclaimed whole, or 0. */
 };
 
+/* Members of a victim that are spare together or not at all: a subgroup, or else one pod. */
+struct spare {
+    uint32_t first, count;                /* In its pods. */
+    const struct subgroup_policy *policy; /* Or NULL. */
+};
+
 /* A gang that one preemptor may take from. */
 struct victim {
     struct victim_entry *entry;
     enum eviction_kind why;
-    SLICE(struct pod *) pods; /* Its allocated members, the cheapest first. */
-    bool may_shrink, has_overrun;
+    SLICE(struct pod *) pods;   /* Its allocated members, the cheapest first. */
+    SLICE(struct spare) spares; /* Those that may go without the rest, as far as the quorum allows. */
+    uint32_t *subgroups;        /* By policy: how many are whole. NULL if it has no policies or no spares. */
+    column_set columns;         /* In which it is judged. */
+    bool has_overrun;
     int64_t work_lost; /* If it went whole: its members' running time, summed. */
     wide_int removed;  /* Of its pods, by a transaction. */
 };
@@ -31,7 +40,9 @@ struct victim_step {
 };
 
 struct victim_list {
-    SLICE(struct victim_step) steps; /* Overrun gangs, then surplus, then whole gangs; by priority and work lost. */
+    SLICE(struct victim_step)
+        steps;                   /* Overrun gangs first; by priority; spare members before whole gangs; by work lost. */
+    const struct queue **scopes; /* By pool. See reclaim_scope. */
     int64_t *most_free; /* By node and column: what would be free if all went, with the pods that are leaving. */
     int64_t older_ms;   /* When a gang that is too young to be among them is no longer so, or NEVER. */
 };
@@ -44,11 +55,14 @@ void victims_note_change(struct victims *victims);         /* Of any pod, gang, 
 bool victims_enroll(struct victims *victims, struct victim_entry *entry, bool possible, int32_t priority);
 void victim_set_reclaimed(struct victim_entry *entry, int64_t at_ms); /* Only the first time counts; 0 forgets it. */
 
-bool victims_may_exist(const struct victims *victims,
-                       const struct waiter *waiter); /* By queues and priorities alone. */
-/* Preemptors that come one after another mostly have the same list, so it is borrowed until the next call or change.
- * Adds what it took to `work`. */
+/* These add what they took to `work`. The first goes by queues and priorities alone. */
+bool victims_may_exist(struct victims *victims, const struct waiter *waiter, uint64_t *work);
+/* Preemptors that come one after another mostly have the same list, so it is borrowed until the next call or change. */
 const struct victim_list *victims_list(struct victims *victims, const struct waiter *waiter, uint64_t *work);
+
+/* Whether the request may have the pod's room, as use now stands. */
+bool victim_owes(const struct victim_list *list, const struct quota *quota, const struct request *request,
+                 const struct victim *victim, const struct pod *pod);
 
 static inline bool victim_is_whole(const struct victim *victim)
 {

@@ -1,5 +1,6 @@
 #include "sched/quota/rank.h"
 
+#include "sched/quota/deserved.h"
 #include "sched/quota/shares.h"
 
 /* One queue's part of a key. */
@@ -16,13 +17,24 @@ static uint32_t depth_of(const struct queue *queue)
     return depth;
 }
 
+/* First whether the queue has what it deserves, and then whether it has lately had more. */
+static int64_t rounded_share(struct quota *quota, const struct queue *queue, struct contest contest)
+{
+    bool has_its_part = false;
+    deserved_refresh_roughly(quota, contest.columns);
+    COLUMNS_FOR_EACH (column, quota->cluster, contest.columns)
+        has_its_part |= quota_used_in(quota, queue, ALL_POOLS, column) &&
+                        deserved_compare(quota, queue, contest.pools, column, 0, 0) >= 0;
+    return 2 * has_its_part + (queue->account->past_excess > 0);
+}
+
 /* `rounding` is NULL for exact shares. */
 static struct level level_of(const struct quota *quota, struct quota *rounding, const struct queue *queue,
                              const struct request *request)
 {
     return (struct level){queue->spec ? queue->spec->priority : 0,
-                          rounding ? shares_compare_use(rounding, queue, request->want, 0) >= 0
-                                   : shares_dominant(quota, queue)};
+                          rounding ? rounded_share(rounding, queue, request->contest)
+                                   : shares_dominant(quota, queue, request->contest)};
 }
 
 /* Goes up both paths, and the highest level that differs decides. The shorter path is padded with its last share, so
@@ -87,4 +99,15 @@ bool rank_outranks(struct quota *quota, const struct waiter *a, const struct wai
         return compare_rights(a, b) < 0;
     int order = compare_paths(quota, quota, a->request, b->request);
     return order ? order < 0 : a->request->priority > b->request->priority;
+}
+
+/* Gangs of one queue that want different resources can differ in whether it has what it deserves. */
+bool rank_displaces(struct quota *quota, const struct waiter *a, const struct waiter *b)
+{
+    const struct request *first = a->request, *second = b->request;
+    for (const struct queue *queue = first->queue; queue->parent && !first->is.urgent; queue = queue->parent)
+        if (queue_is_within(second->queue, queue) &&
+            level_of(quota, quota, queue, first).share > level_of(quota, quota, queue, second).share)
+            return false;
+    return rank_outranks(quota, a, b);
 }

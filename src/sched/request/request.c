@@ -49,12 +49,12 @@ static void sum_least_requests(const struct cluster *cluster, const GPtrArray *c
 }
 
 static void describe_want(struct request *request, const struct cluster *cluster, const struct gang *gang,
-                          const GPtrArray *candidates, bool has_started)
+                          const GPtrArray *candidates)
 {
     amounts minimum = gang->spec ? gang->spec->min_resources : (amounts){0};
     struct totals want, unused;
     sum_least_requests(cluster, candidates, request->needed, &want);
-    request->is.sets_aside = minimum.count && !has_started;
+    request->is.sets_aside = minimum.count && !request->is.has_started;
     if (request->is.sets_aside) {
         members_unused_minimum(cluster, gang, &unused);
         for (int column = 0; column < cluster->column_count; column++)
@@ -64,28 +64,48 @@ static void describe_want(struct request *request, const struct cluster *cluster
                 request->unoffered = symbol_retain(amount->name);
     }
     request->want = amounts_from_totals(cluster, &want);
-    request->is.covered = has_started && request->set_aside.count;
+    request->is.covered = request->is.has_started && request->set_aside.count;
     SLICE_FOR_EACH (amount, request->want)
         if (amounts_find(minimum, amount->name))
             request->is.covered &= amount->value <= amounts_get(request->set_aside, amount->name);
 }
 
-void request_describe(struct request *request, const struct cluster *cluster, const struct gang *gang,
-                      const GPtrArray *candidates, const struct member_counts *counts, amounts set_aside)
+pool_set request_find_pools(const struct request *request, struct placer *placer, const struct cluster *cluster,
+                            const struct gang *gang)
 {
-    int64_t declared_ms = gang->spec ? gang->spec->wishes.max_runtime_ms : 0;
+    if (request->is.sets_aside)
+        return pools_of_minimum(placer, cluster, gang);
+    pool_set pools = 0;
+    for (uint32_t i = 0; i < request->shape_count; i++)
+        pools |= pools_of_shape(placer, cluster, request->shapes[i].shape);
+    return pools_simplify(cluster, pools);
+}
+
+static column_set find_columns(const struct request *request, const struct cluster *cluster,
+                               const GPtrArray *candidates)
+{
+    column_set asked = columns_asked(cluster, request->want);
+    ARRAY_FOR_EACH (struct pod, pod, request->shape_count == 1 ? NULL : candidates)
+        asked |= columns_asked(cluster, pod->spec->shape->requests);
+    return columns_judged(cluster, asked);
+}
+
+void request_describe(struct request *request, struct placer *placer, const struct cluster *cluster,
+                      const struct gang *gang, const GPtrArray *candidates, const struct member_counts *counts)
+{
     request->queue = gang->queue;
     request->candidates = candidates->len;
     request->needed = candidates->len ? MAX(1, counts->needed) : 0;
-    request->runtime_ms = candidates->len ? 0 : declared_ms ? declared_ms : NEVER;
+    request->runtime_ms = candidates->len ? 0 : gang_runtime_ms(gang);
     request->is.extra = candidates->len && !counts->needed;
-    request->is.may_preempt &= !request->is.extra;
+    request->is.has_started = counts->allocated;
     request->topology = symbol_retain(gang_wishes(gang).required_topology);
     request->tiers = gang->spec ? gang->spec->tiers : (struct tier_limit){0};
     symbol_retain(request->tiers.highest_tier_name);
-    request->set_aside = amounts_copy(set_aside);
     describe_pods(request, candidates);
-    describe_want(request, cluster, gang, candidates, counts->allocated);
+    describe_want(request, cluster, gang, candidates);
+    request->contest = (struct contest){request_find_pools(request, placer, cluster, gang),
+                                        find_columns(request, cluster, candidates)};
 }
 
 static uint64_t fold_amounts(uint64_t digest, amounts list)
@@ -120,6 +140,8 @@ void request_sign(struct request *request, struct placer *placer, const struct g
         request->runtime_ms,
         request->needed,
         request->unoffered,
+        request->contest.pools,
+        request->set_aside_pools,
         request->topology,
         gang_wishes(gang).preferred_topology,
         hash_bytes(is, sizeof *is),

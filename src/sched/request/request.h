@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/members.h"
-#include "sched/place/place.h"
+#include "sched/request/contest.h"
 
 enum { SHAPES_MAX = 8 }; /* A gang with more has none listed, and so no quick bounds. */
 
@@ -16,6 +16,7 @@ struct request_shape {
 struct request_traits {
     bool urgent;              /* It finishes a start, or replaces lost members. */
     bool extra;               /* The gang has its quorum, and asks for one more member. */
+    bool has_started;         /* Some member has a node. */
     bool sets_aside;          /* It wants minResources, which may be more than its pods ask. */
     bool covered;             /* The gang has started, and what it wants is set aside for it. */
     bool has_pod_constraints; /* See placer_has_pod_constraints. */
@@ -39,7 +40,9 @@ struct request {
 
     amounts want;      /* The least that it would take or have set aside. Owned. */
     amounts set_aside; /* What is set aside for it already. Owned. */
-    symbol unoffered;  /* A resource in minResources that no node has ever offered. */
+    pool_set set_aside_pools;
+    struct contest contest;
+    symbol unoffered; /* A resource in minResources that no node has ever offered. */
     struct request_traits is;
     bool alone; /* No other gang's signature is the same. */
 };
@@ -54,9 +57,13 @@ struct waiter {
 
 GPtrArray *waiter_list_candidates(const struct waiter *waiter); /* The caller frees the array. */
 
-/* Fills in what follows from the gang and its candidates. The caller has set the priority and the other traits. */
-void request_describe(struct request *request, const struct cluster *cluster, const struct gang *gang,
-                      const GPtrArray *candidates, const struct member_counts *counts, amounts set_aside);
+/* Fills in what follows from the gang and its candidates. The caller has set the priority, what is set aside, and the
+ * other traits. */
+void request_describe(struct request *request, struct placer *placer, const struct cluster *cluster,
+                      const struct gang *gang, const GPtrArray *candidates, const struct member_counts *counts);
+/* What its contest's pools would be now. They change with the nodes. */
+pool_set request_find_pools(const struct request *request, struct placer *placer, const struct cluster *cluster,
+                            const struct gang *gang);
 /* `serial` stands for the gang, in case the request must be alone. */
 void request_sign(struct request *request, struct placer *placer, const struct gang *gang, const GPtrArray *candidates,
                   uint64_t serial, uint32_t allocated);

@@ -4,36 +4,22 @@
 #include "sched/rules/draft.h"
 #include "sched/rules/tiers.h"
 
-static bool digest_membership(const struct subgroup_policy *policy, labels list, uint64_t *digest)
-{
-    *digest = hash_fold(0, (uintptr_t)policy);
-    SLICE_FOR_EACH (key, policy->label_keys) {
-        const struct label *label = labels_find(list, *key);
-        if (!label)
-            return false;
-        *digest = hash_fold(*digest, label->value);
-    }
-    return requirements_match(policy->selector.all, list);
-}
-
-/* A pod belongs to the first policy that selects it. */
 static struct subgroup *find_subgroup(struct draft *draft, struct tally *numbers, const struct pod *pod)
 {
-    SLICE_FOR_EACH (kind, draft->subgroup_kinds) {
-        uint64_t digest;
-        if (!digest_membership(kind->policy, pod->spec->labels, &digest))
-            continue;
-        int32_t *number = tally_at(numbers, draft->arena, digest);
-        if (!*number) {
-            struct subgroup *subgroup = ARENA_NEW(draft->arena, struct subgroup, 1);
-            *subgroup =
-                (struct subgroup){.kind = kind, .minimum.needed = MAX(1, kind->policy->size), .domain = NO_DOMAIN};
-            *SLICE_APPEND(draft->arena, draft->subgroups) = subgroup;
-            *number = draft->subgroups.count;
-        }
-        return draft->subgroups.items[*number - 1];
+    uint64_t digest;
+    const struct subgroup_policy *policy = group_find_subgroup(draft->gang->spec, pod->spec->labels, &digest);
+    if (!policy)
+        return NULL;
+    int32_t *number = tally_at(numbers, draft->arena, digest);
+    if (!*number) {
+        struct subgroup *subgroup = ARENA_NEW(draft->arena, struct subgroup, 1);
+        *subgroup = (struct subgroup){.kind = &draft->subgroup_kinds.items[policy - draft->gang->spec->subgroups.items],
+                                      .minimum.needed = MAX(1, policy->size),
+                                      .domain = NO_DOMAIN};
+        *SLICE_APPEND(draft->arena, draft->subgroups) = subgroup;
+        *number = draft->subgroups.count;
     }
-    return NULL;
+    return draft->subgroups.items[*number - 1];
 }
 
 static void count_present(struct subgroup *subgroup, const struct pod *pod)
