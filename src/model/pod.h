@@ -94,6 +94,7 @@ struct pod {
     uint8_t vetting; /* enum vetting */
     bool once_in_doubt;
     bool in_start;            /* It was placed in the start that its gang is making. */
+    bool follows_doubt;       /* And after a member had gone whose binding was in doubt. */
     bool in_mark;             /* The mark of that start sums it up. */
     bool evicted_with_gang;   /* Its gang was evicted whole, and has not been whole since. */
     bool work_is_lost;        /* Its eviction has been counted. */

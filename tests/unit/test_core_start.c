@@ -300,6 +300,28 @@ TEST(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it)
     assert_evicted(rig, "g-0 ");
 }
 
+TEST(a_pod_that_went_in_doubt_does_not_count_beside_its_replacement)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    rig->silent_on_bindings = true;
+    SUBMIT(rig, "g", 3);
+    rig_wait(rig, GRACE_MS);
+    rig_delete(rig, OBJECT_POD, "g-2");
+    rig->silent_on_bindings = false;
+    ADD_PODS(rig, "g", 1, .first = 3);
+    core_step(rig->core,
+              &(struct event){EVENT_BIND_ANSWERED, rig->now_ms, rig_find(rig, OBJECT_POD, "g-0"), BIND_DONE});
+    rig->troubled_pod = "g-1";
+    rig->outcome = BIND_REFUSED;
+    rig_wait(rig, SECOND_MS);
+    core_step(rig->core,
+              &(struct event){EVENT_BIND_ANSWERED, rig->now_ms, rig_find(rig, OBJECT_POD, "g-1"), BIND_REFUSED});
+    rig->wake_at_ms = rig->now_ms;
+    rig_wait(rig, 2 * GRACE_MS);
+    assert_contains(rig->evicted->str, "g-3 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +340,7 @@ int main(void)
         cmocka_unit_test(a_lost_members_room_is_kept_for_the_grace),
         cmocka_unit_test(no_room_is_kept_for_a_member_that_succeeded_or_was_spare),
         cmocka_unit_test(survivors_are_released_if_their_group_asks),
+        cmocka_unit_test(a_pod_that_went_in_doubt_does_not_count_beside_its_replacement),
         cmocka_unit_test(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it),
         cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
         cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),

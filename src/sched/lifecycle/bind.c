@@ -37,6 +37,7 @@ void bind_reserved(struct lifecycle *lifecycle, struct gang_state *state)
             continue;
         lifecycle->outbox->counters.pods_placed++;
         pod->in_start = true;
+        pod->follows_doubt = state->start && state->start->presumed;
         send(lifecycle, state, pod);
     }
 }

@@ -83,9 +83,16 @@ static bool is_still_there(const struct pod *pod)
     return pod->in_start && pod->node && !pod->spec->meta.terminating;
 }
 
+static bool was_bound_beside_presumed(const struct pod *pod)
+{
+    return was_bound(pod) && !pod->follows_doubt;
+}
+
 static bool may_have_been_whole(const struct gang_state *state)
 {
-    return members_shortfall(state->gang, was_bound, NULL) <= state->start->presumed;
+    uint32_t presumed = state->start->presumed;
+    return members_shortfall(state->gang, was_bound, NULL) == 0 ||
+           (presumed && members_shortfall(state->gang, was_bound_beside_presumed, NULL) <= presumed);
 }
 
 static void note_wholeness(const struct gang_state *state, int64_t now_ms)
@@ -102,7 +109,11 @@ void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state
     bool is_long_unanswered =
         pod->binding == BINDING_SENT && now_ms - pod->placed_ms > lifecycle->policy->broken_gang_grace_ms;
     state->start->going = pod;
-    state->start->presumed += !pod_is_bound(pod) && (pod->once_in_doubt || is_long_unanswered);
+    if (!pod_is_bound(pod) && (pod->once_in_doubt || is_long_unanswered)) {
+        state->start->presumed++;
+        LIST_FOR_EACH (struct pod, member, &state->gang->members, gang_link)
+            member->follows_doubt = false;
+    }
     note_wholeness(state, now_ms);
 }
 
