@@ -307,7 +307,6 @@ TEST(nothing_is_left_behind)
     policy.reserve_after_ms = 0;
     RIG(rig, policy);
     rig_nodes(rig, 1, 2);
-    resource_memory(); /* It is never released. */
     size_t before = symbol_count();
     SUBMIT(rig, "runs", 2, .queue = "nowhere", .node = "n0");
     SUBMIT(rig, "waits", 2, .min_gpus = 2);
