@@ -66,6 +66,7 @@ struct core {
     int64_t evictions_paid_ms; /* When those that have been made will be within their rate. */
 
     struct throttle throttles[THROTTLE_COUNT];
+    uint32_t gangs_in_line; /* Those with a class_reason. */
     GHashTable *queue_reports;
     int64_t queues_report_ms, queues_reported_ms;
 };
@@ -125,7 +126,7 @@ void past_use_restore(struct core *core, const struct usage_record *saved);
 /* status.c: the status of groups, and the conditions of waiting pods. */
 void status_report_gangs(struct core *core, uint64_t work_limit);
 void status_note_failure(struct core *core, struct gang_class *class, bool changes_cause);
-void status_forget(struct gang_record *record);
+void status_forget(struct core *core, struct gang_record *record);
 int64_t status_next_ms(const struct core *core);
 
 /* queue_status.c */

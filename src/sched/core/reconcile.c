@@ -51,7 +51,7 @@ void record_destroy(struct core *core, struct gang_record *record)
     work_queue_set_timer(core, record, NEVER);
     if (core->unrestored)
         g_ptr_array_remove(core->unrestored, record);
-    status_forget(record);
+    status_forget(core, record);
     usage_withdraw(&record->usage);
     g_free(record);
 }

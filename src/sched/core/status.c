@@ -6,7 +6,9 @@
 #include <string.h>
 
 /* A gang's first reason is written at once. In a long line reasons then change with every pod that ends, so a new one
- * waits its turn: briefly if it changes what autoscalers see, and otherwise for longer. */
+ * waits its turn: briefly if it changes what autoscalers see, and otherwise for longer. What can be saved up
+ * lets a short line be rewritten at once. Each gang in line takes from it, since a long line would only spend it in
+ * bursts. */
 static const int64_t ms_per_rewrite[THROTTLE_COUNT] = {20, 2 * SECOND_MS};
 enum { REWRITES_SAVED_UP = 200 };
 
@@ -123,8 +125,15 @@ static void diagnose_class(struct core *core, struct gang_class *class, const st
 static void pay(struct core *core, struct throttle *throttle, guint writes, bool is_rewrite)
 {
     int64_t price_ms = ms_per_rewrite[throttle - core->throttles], now_ms = core_now(core);
-    int64_t paid_ms = MAX(throttle->paid_ms, now_ms - REWRITES_SAVED_UP * price_ms) + writes * price_ms;
+    int64_t saved_up = REWRITES_SAVED_UP - MIN(core->gangs_in_line, REWRITES_SAVED_UP);
+    int64_t paid_ms = MAX(throttle->paid_ms, now_ms - saved_up * price_ms) + writes * price_ms;
     throttle->paid_ms = is_rewrite ? paid_ms : MAX(throttle->paid_ms, MIN(paid_ms, now_ms));
+}
+
+static void set_class_reason(struct core *core, struct gang_record *record, uint64_t digest)
+{
+    core->gangs_in_line += (digest != 0) - (record->class_reason != 0);
+    record->class_reason = digest;
 }
 
 static void report(struct core *core, struct gang_record *record)
@@ -170,7 +179,7 @@ static void report(struct core *core, struct gang_record *record)
     write_status(core, record, status, is_same_gang); /* The figures of a gang in line are not worth a write. */
     if (is_rewrite || (is_in_line && !record->class_reason))
         pay(core, throttle, core->outbox.effects->len - before, is_rewrite);
-    record->class_reason = is_in_line ? class->reason_digest : 0;
+    set_class_reason(core, record, is_in_line ? class->reason_digest : 0);
 }
 
 void status_report_gangs(struct core *core, uint64_t work_limit)
@@ -204,8 +213,9 @@ void status_note_failure(struct core *core, struct gang_class *class, bool chang
         work_queue_report(core, class_head(class));
 }
 
-void status_forget(struct gang_record *record)
+void status_forget(struct core *core, struct gang_record *record)
 {
+    set_class_reason(core, record, 0);
     leave_throttle(record);
     reason_clear(&record->status.reason);
 }
