@@ -4,7 +4,7 @@
 
 static uint64_t anchor(symbol shelf, symbol key, symbol value)
 {
-    return hash_fold(shelf, multimap_pair(key, value));
+    return shelf ? hash_fold(shelf, multimap_pair(key, value)) : multimap_pair(key, value);
 }
 
 static void put_under(struct multimap *anchors, symbol shelf, const struct requirement *requirement, const void *item,

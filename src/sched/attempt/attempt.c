@@ -215,13 +215,24 @@ static int compare_candidates(gconstpointer a, gconstpointer b)
     return strcmp(first->meta.name, second->meta.name);
 }
 
+/* Members mostly arrive in order. */
+static void sort_candidates(GPtrArray *candidates)
+{
+    guint sorted = 1;
+    while (sorted < candidates->len &&
+           compare_candidates(&candidates->pdata[sorted - 1], &candidates->pdata[sorted]) < 0)
+        sorted++;
+    if (sorted < candidates->len)
+        g_ptr_array_sort(candidates, compare_candidates);
+}
+
 const struct place_request *attempt_place_request(struct attempt *attempt)
 {
     const struct gang *gang = attempt->waiter->gang;
     if (attempt->candidates)
         return &attempt->place;
     attempt->candidates = waiter_list_candidates(attempt->waiter);
-    g_ptr_array_sort(attempt->candidates, compare_candidates);
+    sort_candidates(attempt->candidates);
     attempt->place.pods = (struct pod **)attempt->candidates->pdata;
     attempt->place.pod_count = attempt->candidates->len;
     if (gang->spec && gang->spec->min_tasks.count) {

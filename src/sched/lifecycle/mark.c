@@ -40,7 +40,11 @@ bool mark_vouches_for(const char *mark, const struct gang *gang)
     return g_str_equal(mark, expected);
 }
 
-bool mark_covers(const char *mark, const struct pod *pod)
+uint32_t mark_flag_members(const char *mark, const struct gang *gang)
 {
-    return is_summed(pod, newest_s_of(mark));
+    int64_t newest_s = mark ? newest_s_of(mark) : 0;
+    uint32_t count = 0;
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+        count += pod->in_mark = mark && is_summed(pod, newest_s);
+    return count;
 }

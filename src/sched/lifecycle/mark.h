@@ -6,6 +6,7 @@
 
 #include "model/gang.h"
 
-char *mark_make(const struct gang *gang);                  /* The caller frees it. */
-bool mark_covers(const char *mark, const struct pod *pod); /* The pod is one that it sums up. */
+char *mark_make(const struct gang *gang); /* The caller frees it. */
+/* Sets `in_mark` on the members that it sums up, and returns how many they are. The mark may be NULL. */
+uint32_t mark_flag_members(const char *mark, const struct gang *gang);
 bool mark_vouches_for(const char *mark, const struct gang *gang);

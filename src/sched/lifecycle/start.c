@@ -21,11 +21,7 @@ static void set_mark(struct start *start, const struct gang *gang, char *mark)
 {
     g_free(start->mark);
     start->mark = mark;
-    start->marked = 0;
-    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
-        pod->in_mark = mark && mark_covers(mark, pod);
-        start->marked += pod->in_mark;
-    }
+    start->marked = mark_flag_members(mark, gang);
 }
 
 static bool is_still_marked(const struct pod *pod)

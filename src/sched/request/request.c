@@ -4,7 +4,8 @@
 
 GPtrArray *waiter_list_candidates(const struct waiter *waiter)
 {
-    GPtrArray *pods = g_ptr_array_new();
+    enum { USUAL_MEMBERS = 32 };
+    GPtrArray *pods = g_ptr_array_sized_new(USUAL_MEMBERS);
     LIST_FOR_EACH (struct pod, pod, &waiter->gang->members, gang_link)
         if (waiter->is_candidate && waiter->is_candidate(pod))
             g_ptr_array_add(pods, pod);
