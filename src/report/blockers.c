@@ -287,8 +287,8 @@ static void find_quota_users(struct search *search, const struct totals *demand)
 static void find_running_in_queue(struct search *search)
 {
     const struct queue *queue = search->gang->queue;
-    while (queue && !(queue->spec && queue->spec->max_running &&
-                      queue_count_running(search->snapshot->cluster, queue) >= (uint32_t)queue->spec->max_running))
+    while (queue &&
+           !(queue->spec && queue->spec->max_running && queue->running_gangs >= (uint32_t)queue->spec->max_running))
         queue = queue->parent;
     g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)

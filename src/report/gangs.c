@@ -25,14 +25,6 @@ const char *gang_short_name(struct arena *arena, const struct gang *gang)
     return gang_full_name(arena, gang) + strlen(symbol_text(gang->key.namespace)) + 1;
 }
 
-uint32_t queue_count_running(const struct cluster *cluster, const struct queue *queue)
-{
-    uint32_t count = 0;
-    LIST_FOR_EACH (struct gang, gang, &cluster->gangs, link)
-        count += queue_is_within(gang->queue, queue) && gang_find_member(gang, pod_is_allocated);
-    return count;
-}
-
 void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand)
 {
     int64_t lacking = gang_quorum(gang), task_sum = 0;

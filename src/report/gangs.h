@@ -8,8 +8,6 @@ const char *gang_kind(const struct gang *gang); /* "Pod" for a gang of one, else
 const char *gang_short_name(struct arena *arena, const struct gang *gang); /* Without the namespace. */
 const char *gang_full_name(struct arena *arena, const struct gang *gang);
 
-uint32_t queue_count_running(const struct cluster *cluster, const struct queue *queue); /* In it and below it. */
-
 /* The requests of the waiting members that the gang's quorum lacks, or its minResources where those are more. If it
  * lacks none, those of one more member. */
 void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand);

@@ -90,9 +90,7 @@ static void raise_quota(struct trial *trial, uint32_t size, const void *told)
             has_raised |= !amounts_are_equal(limits++->limit, pool->limit);
         }
 
-        int32_t running = spec->max_running && !has_started
-                              ? (int32_t)(queue_count_running(trial->snapshot->cluster, queue) + gangs)
-                              : 0;
+        int32_t running = spec->max_running && !has_started ? (int32_t)(queue->running_gangs + gangs) : 0;
         copy->max_running = MAX(spec->max_running, running);
         if (copy->max_running != spec->max_running)
             add_clause(raising.text, "the max-running of queue %s from %d to %d", symbol_text(queue->name),

@@ -33,10 +33,11 @@ static GPtrArray *list_columns(const struct cluster *cluster, const struct queue
     return columns;
 }
 
+/* Against max-running, all that counts toward it. */
 static const char *describe_running(struct arena *arena, const struct queue_figures *queue)
 {
     int32_t most = queue->queue->spec ? queue->queue->spec->max_running : 0;
-    return most ? arena_printf(arena, "%u/%d", queue->running_gangs, most)
+    return most ? arena_printf(arena, "%u/%d", queue->queue->running_gangs, most)
                 : arena_printf(arena, "%u", queue->running_gangs);
 }
 
