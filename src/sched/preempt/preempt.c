@@ -5,8 +5,8 @@
 #include "sched/preempt/spares.h"
 #include "sched/quota/deserved.h"
 
-/* By counts, if every possible victim went. */
-static bool could_make_room(const struct taking *taking)
+/* How many members there would be room for, by counts, if every possible victim went. */
+static uint32_t count_most_room(const struct taking *taking)
 {
     const struct attempt *attempt = taking->attempt;
     const struct cluster *cluster = attempt->context->cluster;
@@ -16,7 +16,7 @@ static bool could_make_room(const struct taking *taking)
             room[i] += room_fit_count_in(cluster, taking->list->most_free + (size_t)node * cluster->column_count,
                                          attempt->counts[i]->shape);
     attempt->context->work += cluster->nodes->len / 8;
-    return !attempt->room || request_is_met_by(attempt->request, room);
+    return attempt->room ? request_count_members(attempt->request, room) : UINT32_MAX;
 }
 
 /* Room that is being freed anyway is used before anyone is evicted. A budget may not yet show what we evicted. */
@@ -211,17 +211,20 @@ struct search_terms {
     bool everywhere;
 };
 
-static struct preemption choose_for(const struct search_terms *terms, const struct holder *holder)
+/* `room` is set to how many members room could be made for, as far as counts tell. */
+static struct preemption choose_for(const struct search_terms *terms, const struct holder *holder, uint32_t *room)
 {
     struct taking taking = {.budgets = terms->budgets,
                             .list = victims_list(terms->victims, holder->waiter, &terms->context->work)};
     struct preemption preemption = {.leaving = g_ptr_array_new(), .retry_ms = taking.list->older_ms};
     g_auto(owned_attempt) attempt;
     attempt_begin(taking.attempt = &attempt, terms->context, holder, terms->counts, ATTEMPT_PREEMPT);
-    if (!could_make_room(&taking))
+    *room = count_most_room(&taking);
+    if (*room < attempt.request->needed)
         return preemption;
     remove_leaving(&taking, preemption.leaving);
     preemption.evictions = choose(&taking, terms->everywhere);
+    *room = attempt.room ? request_count_members(attempt.request, attempt.room) : *room;
     attempt_roll_back(&attempt);
     if (preemption.evictions &&
         (!(preemption.evictions->len + preemption.leaving->len) || invites_reclaim(&attempt, preemption.evictions)))
@@ -264,8 +267,8 @@ static uint32_t count_within_share(struct attempt_context *context, const struct
     return within;
 }
 
-/* Extra members ask together, so that they wait for their victims only once: all of them, or else fewer and fewer, and
- * on the way as many as the queue's share allows. */
+/* Extra members ask together, so that they wait for their victims only once: all of them, or else as many as room
+ * could be made for, or as the queue's share allows, or half. */
 struct preemption preempt_choose(struct attempt_context *context, struct victims *victims,
                                  const struct budgets *budgets, const struct holder *holder,
                                  struct fit_count *const *counts, bool everywhere)
@@ -275,15 +278,16 @@ struct preemption preempt_choose(struct attempt_context *context, struct victims
     uint32_t within = count > 1 && context->policy->reclaim ? count_within_share(context, holder) : 0;
     uint64_t work_limit = context->work + context->policy->search_steps;
     int64_t retry_ms = NEVER;
-    for (struct extras extras; count > 1 && context->work < work_limit;
-         count = MAX(count / 2, within < count ? within : 0)) {
-        struct preemption preemption = choose_for(&terms, ask_for(&extras, holder, count));
+    uint32_t room;
+    for (struct extras extras; count > 1 && context->work < work_limit;) {
+        struct preemption preemption = choose_for(&terms, ask_for(&extras, holder, count), &room);
         if (preemption.evictions)
             return preemption;
         retry_ms = MIN(retry_ms, preemption.retry_ms);
         preemption_clear(&preemption);
+        count = MAX(room && room < count ? room : count / 2, within < count ? within : 0);
     }
-    struct preemption preemption = choose_for(&terms, holder);
+    struct preemption preemption = choose_for(&terms, holder, &room);
     preemption.retry_ms = MIN(preemption.retry_ms, retry_ms);
     return preemption;
 }

@@ -176,12 +176,17 @@ uint64_t request_digest_size(const struct request *request)
     return digest;
 }
 
-bool request_is_met_by(const struct request *request, const wide_int *room)
+uint32_t request_count_members(const struct request *request, const wide_int *room)
 {
     wide_int members = 0;
     for (uint32_t i = 0; i < request->shape_count; i++)
         members += MIN(room[i], request->shapes[i].count);
-    return !request->shape_count || members >= request->needed;
+    return (uint32_t)members;
+}
+
+bool request_is_met_by(const struct request *request, const wide_int *room)
+{
+    return !request->shape_count || request_count_members(request, room) >= request->needed;
 }
 
 void request_raise_to_want(const struct request *request, const struct cluster *cluster, struct totals *sum)

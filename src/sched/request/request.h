@@ -72,7 +72,8 @@ typedef struct request owned_request;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_request, request_clear)
 
 uint64_t request_digest_size(const struct request *request); /* Of its members and amounts alone. */
-/* Whether room for so many pods of each shape could hold it. */
+/* How many of its candidates room for so many pods of each shape could hold, and whether that is enough. */
+uint32_t request_count_members(const struct request *request, const wide_int *room);
 bool request_is_met_by(const struct request *request, const wide_int *room);
 /* Raises the sum of some members' requests to what the request wants in any case. */
 void request_raise_to_want(const struct request *request, const struct cluster *cluster, struct totals *sum);

@@ -75,9 +75,8 @@ const void *rig_find(const struct rig *rig, enum object_kind kind, const char *n
 void *rig_edit(const struct rig *rig, enum object_kind kind, const char *name)
 {
     static const size_t sizes[OBJECT_KIND_COUNT] = {
-        [OBJECT_NODE] = sizeof(struct node_spec),
-        [OBJECT_POD] = sizeof(struct pod_spec),
-        [OBJECT_GROUP] = sizeof(struct group_spec),
+        [OBJECT_NODE] = sizeof(struct node_spec),     [OBJECT_POD] = sizeof(struct pod_spec),
+        [OBJECT_GROUP] = sizeof(struct group_spec),   [OBJECT_QUEUE] = sizeof(struct queue_spec),
         [OBJECT_BUDGET] = sizeof(struct budget_spec),
     };
     const struct object *old = rig_find(rig, kind, name);
