@@ -1,8 +1,10 @@
 #include "cli/command.h"
 
-#include "api/manifests.h"
+#include "api/input.h"
+#include "api/syntax/times.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/simulate_cluster.h"
 #include "report/simulation.h"
 #include "sim/replay.h"
 
@@ -11,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { UNSET = -1, GPUS_PER_NODE = 8, GENERATED_NODES = 32, GENERATED_JOBS_MAX = 10000000 };
+enum { GENERATED_JOBS_MAX = 10000000, GENERATED_USERS_MAX = 10000 };
 enum { BAR_WIDTH = 30, BAR_NAME_CHARACTERS = 20 };
 
 static const char *const output_names[] = {"table", "json", NULL};
@@ -24,19 +26,19 @@ static const char *const estimates_names[] = {
 };
 
 struct flags {
-    char *trace, *resource, *estimates, *output, *report, *save_trace;
-    char **manifests;
-    int nodes, node_size, generate, seed;
-    gboolean one_queue;
+    char *trace, *until, *estimates, *output, *report, *save_trace;
+    int generate, seed, users;
+    gboolean one_queue, one_user;
+    struct cluster_flags cluster;
     struct policy_flags policy;
 };
 
 static void flags_clear(struct flags *flags)
 {
-    char *texts[] = {flags->trace, flags->resource, flags->estimates, flags->output, flags->report, flags->save_trace};
+    char *texts[] = {flags->trace, flags->until, flags->estimates, flags->output, flags->report, flags->save_trace};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    g_strfreev(flags->manifests);
+    cluster_flags_clear(&flags->cluster);
     policy_flags_clear(&flags->policy);
 }
 typedef struct flags owned_flags;
@@ -49,16 +51,25 @@ static bool parse_flags(int argc, char **argv, struct flags *flags)
          "Jobs to replay: Standard Workload Format or CSV, gzipped or not; - for standard input", "FILE"},
         {"generate", 0, 0, G_OPTION_ARG_INT, &flags->generate, "Replay so many made-up GPU jobs instead", "JOBS"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &flags->seed, "Chooses among the made-up traces (default 1)", "N"},
-        {"nodes", 0, 0, G_OPTION_ARG_INT, &flags->nodes, "How many nodes, all alike (default: as the trace says)", "N"},
-        {"node-size", 0, 0, G_OPTION_ARG_INT, &flags->node_size,
+        {"users", 0, 0, G_OPTION_ARG_INT, &flags->users, "Made-up jobs come from so many users in each queue", "N"},
+        {"nodes", 0, 0, G_OPTION_ARG_INT, &flags->cluster.nodes,
+         "How many nodes, all alike (default: as the trace says)", "N"},
+        {"node-size", 0, 0, G_OPTION_ARG_INT, &flags->cluster.node_size,
          "Processors or GPUs of a node (default: as the trace says, else 8 GPUs or 1 processor)", "N"},
-        {"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->manifests,
+        {"pool", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->cluster.pools,
+         "A pool of nodes, in place of --nodes: h100=16, or h100=16x8 with their size; repeatable", "NAME=NODES"},
+        {"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->cluster.manifests,
          "Manifests of Queues, and of Nodes in place of --nodes; repeatable", "FILE|DIR|-"},
-        {"resource", 0, 0, G_OPTION_ARG_FILENAME, &flags->resource,
+        {"resource", 0, 0, G_OPTION_ARG_FILENAME, &flags->cluster.resource,
          "The resource that jobs' sizes count (default: cpu or " TRACE_GPU_RESOURCE ", as the trace says)", "NAME"},
+        {"extra-resource", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->cluster.extras,
+         "Jobs also ask for this, and a node has so much: memory=1Ti, or memory for Nodes from -f; repeatable",
+         "NAME=AMOUNT"},
         {"estimates", 0, 0, G_OPTION_ARG_FILENAME, &flags->estimates,
          "Jobs' run-time estimates are: enforced (default), ignored, exact or advisory", "MODE"},
         {"one-queue", 0, 0, G_OPTION_ARG_NONE, &flags->one_queue, "Put all jobs in the default queue", NULL},
+        {"one-user", 0, 0, G_OPTION_ARG_NONE, &flags->one_user, "Put all users' jobs in one namespace", NULL},
+        {"until", 0, 0, G_OPTION_ARG_FILENAME, &flags->until, "Stop so long after the first job came", "DURATION"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->output, "table (default) or json", "FORMAT"},
         {"report", 0, 0, G_OPTION_ARG_FILENAME, &flags->report, "Also draw the outcome as a page", "FILE.html"},
         {"save-trace", 0, 0, G_OPTION_ARG_FILENAME, &flags->save_trace, "Also write the jobs as CSV", "FILE.csv"},
@@ -67,20 +78,17 @@ static bool parse_flags(int argc, char **argv, struct flags *flags)
     return command_parse(&command_simulate, argc, argv, entries, &flags->policy, NULL);
 }
 
-static bool check_range(const char *flag, int value, int most, GError **error)
-{
-    return value == UNSET || (value >= 1 && value <= most) || error_set(error, "%s must be 1 to %d", flag, most);
-}
-
-static bool check_flags(const struct flags *flags, GError **error)
+static bool check_flags(const struct flags *flags, int64_t *until_ms, GError **error)
 {
     if ((flags->trace != NULL) == (flags->generate != UNSET))
         return error_set(error, "give either --trace FILE or --generate JOBS");
-    if (flags->resource && (!*flags->resource || strcmp(flags->resource, "pods") == 0))
-        return error_set(error, "--resource must name something that pods request, such as amd.com/gpu");
-    return check_range("--nodes", flags->nodes, MACHINE_NODES_MAX, error) &&
-           check_range("--node-size", flags->node_size, TRACE_JOB_SIZE_MAX, error) &&
-           check_range("--generate", flags->generate, GENERATED_JOBS_MAX, error);
+    if (flags->trace && flags->users != UNSET)
+        return error_set(error, "--users goes with --generate; a trace names its own");
+    if (flags->until && (!duration_parse(flags->until, until_ms, NULL) || !*until_ms))
+        return error_set(error, "--until must be a duration above 0, such as 30d");
+    return cluster_flags_check(&flags->cluster, error) &&
+           simulate_check_range("--generate", flags->generate, GENERATED_JOBS_MAX, error) &&
+           simulate_check_range("--users", flags->users, GENERATED_USERS_MAX, error);
 }
 
 static void config_free(gpointer config)
@@ -103,70 +111,17 @@ static GPtrArray *load_configs(const struct policy_flags *flags, GError **error)
     return g_steal_pointer(&configs);
 }
 
-static struct trace *load_trace(const char *path, GError **error)
+static struct trace *load_trace(const char *path, const struct cluster_flags *cluster, GError **error)
 {
+    g_autoptr(owned_arena) arena = arena_create();
     g_autoptr(GBytes) bytes = input_read(path, error);
     if (!bytes)
         return NULL;
-    struct trace *trace = trace_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+    struct trace *trace = trace_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+                                      cluster_flags_extras(cluster, arena), error);
     if (!trace)
         g_prefix_error(error, "%s: ", path);
     return trace;
-}
-
-static bool add_manifests(struct machine *machine, char **paths, const struct config *config, bool *has_nodes,
-                          GError **error)
-{
-    g_autoptr(owned_manifests) manifests = manifests_create(config);
-    for (; *paths; paths++)
-        manifests_read(manifests, *paths);
-    manifests_finish(manifests, HOUR_MS);
-    if (manifests->problems->len)
-        return error_set(error, "%s", (const char *)manifests->problems->pdata[0]);
-    ARRAY_FOR_EACH (const struct object, object, manifests->objects) {
-        machine_add(machine, object);
-        *has_nodes |= object->kind == OBJECT_NODE;
-    }
-    return true;
-}
-
-/* `trace` is NULL if it is yet to be generated. */
-static bool add_plain_nodes(struct machine *machine, const struct flags *flags, const struct trace *trace,
-                            GError **error)
-{
-    uint32_t size = !trace || strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? GPUS_PER_NODE : 1;
-    if (flags->node_size != UNSET)
-        size = flags->node_size;
-    else if (trace && trace->nodes)
-        size = CLAMP(trace->processors / trace->nodes, 1, TRACE_JOB_SIZE_MAX);
-
-    uint32_t count = GENERATED_NODES;
-    if (flags->nodes != UNSET)
-        count = flags->nodes;
-    else if (trace)
-        count = trace->processors ? trace->processors / size : trace->nodes;
-    if (!count || count > MACHINE_NODES_MAX)
-        return error_set(error, "%s: does not give a cluster of 1 to %d nodes; give --nodes N, or Nodes with -f",
-                         flags->trace, MACHINE_NODES_MAX);
-    machine_add_nodes(machine, count, size);
-    return true;
-}
-
-static struct machine *build_machine(const struct flags *flags, const struct trace *trace, const struct config *config,
-                                     GError **error)
-{
-    const char *resource = trace ? trace->resource : TRACE_GPU_RESOURCE;
-    g_autoptr(owned_machine) machine = machine_create(flags->resource ? flags->resource : resource);
-    bool has_nodes = false;
-    if (flags->manifests && !add_manifests(machine, flags->manifests, config, &has_nodes, error))
-        return NULL;
-    if (has_nodes && flags->nodes != UNSET) {
-        error_set(error, "the manifests have Nodes, so leave out --nodes");
-        return NULL;
-    }
-    if (!has_nodes && !add_plain_nodes(machine, flags, trace, error))
-        return NULL;
-    return machine_finish(machine, MAX(flags->node_size, 0), error) ? g_steal_pointer(&machine) : NULL;
 }
 
 /* Not through a temporary file, so that the path may be a pipe or /dev/stdout. */
@@ -264,15 +219,14 @@ static bool simulate(const struct flags *flags, struct replay_options options, b
 {
     g_autoptr(GPtrArray) configs = load_configs(&flags->policy, error);
     g_autoptr(owned_trace) trace = NULL;
-    if (!configs || (flags->trace && !(trace = load_trace(flags->trace, error))))
+    if (!configs || (flags->trace && !(trace = load_trace(flags->trace, &flags->cluster, error))))
         return false;
-    g_autoptr(owned_machine) machine = build_machine(flags, trace, configs->pdata[0], error);
+    g_autoptr(owned_machine) machine = cluster_flags_build(&flags->cluster, trace, configs->pdata[0], error);
     if (!machine)
         return false;
-    if (!trace) {
-        uint32_t nodes = CLAMP(machine->capacity / machine->node_size, 1, MACHINE_NODES_MAX);
-        trace = trace_generate(flags->generate, nodes, machine->node_size, flags->seed);
-    }
+    if (!trace)
+        trace = machine_generate(machine, (struct trace_recipe){flags->generate, flags->seed, MAX(flags->users, 0)},
+                                 flags->cluster.pools);
     if (flags->save_trace) {
         g_autoptr(GString) text = g_string_new(NULL);
         trace_write_csv(trace, text);
@@ -284,7 +238,8 @@ static bool simulate(const struct flags *flags, struct replay_options options, b
 
 static enum exit_status run(int argc, char **argv)
 {
-    g_auto(owned_flags) flags = {.nodes = UNSET, .node_size = UNSET, .generate = UNSET, .seed = 1};
+    g_auto(owned_flags)
+        flags = {.generate = UNSET, .seed = 1, .users = UNSET, .cluster = {.nodes = UNSET, .node_size = UNSET}};
     flags.policy.takes_several_configs = true;
     if (!parse_flags(argc, argv, &flags))
         return EXIT_USAGE;
@@ -294,9 +249,9 @@ static enum exit_status run(int argc, char **argv)
         return EXIT_USAGE;
 
     g_autoptr(GError) error = NULL;
-    if (!check_flags(&flags, &error))
+    struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue, .one_user = flags.one_user};
+    if (!check_flags(&flags, &options.until_ms, &error))
         return command_misused(&command_simulate, "%s", error->message);
-    struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue};
     g_autoptr(GString) result = g_string_new(NULL);
     bool is_done = simulate(&flags, options, output == 1, result, &error);
     enum exit_status status = command_print(result); /* A report that cannot be written does not lose the figures. */
@@ -310,6 +265,9 @@ const struct command command_simulate = {
     .examples = "# Compare two policies on made-up jobs, and draw the outcome\n"
                 "muster simulate --generate 5000 --config examples/config/first-fit.yaml "
                 "--config examples/config/batch.yaml --report report.html\n"
+                "# Make up jobs of several users, for two pools and three resources\n"
+                "muster simulate --generate 5000 --users 4 --pool a100=24 --pool h100=8 "
+                "--extra-resource cpu=96 --extra-resource memory=1Ti\n"
                 "# Replay a log of the Parallel Workloads Archive\n"
                 "muster simulate --trace KTH-SP2.swf.gz --nodes 100 -o json\n"
                 "# Replay your own jobs on your own nodes and queues\n"

@@ -21,5 +21,9 @@ void simulation_append_table(GString *out, const struct simulation *simulation);
 void simulation_append_json(GString *out, const struct simulation *simulation);
 void simulation_append_page(GString *out, const struct simulation *simulation); /* HTML that loads nothing. */
 
+/* Of the account's use: the resource that sizes count for 0, and then the extras. */
+const char *simulation_resource_name(const struct outcome *outcome, uint32_t index);
+double simulation_use_share(const struct outcome *outcome, const struct account *account); /* Of the whole capacity. */
+
 enum { SIZE_LABEL_BYTES = 24 };
 const char *simulation_size_label(uint32_t size_class, char buffer[SIZE_LABEL_BYTES]); /* "1", "5-16", "1025+" */

@@ -23,16 +23,36 @@ static void write_waits(struct json_writer *writer, const struct wait_summary *s
     write_rounded(writer, "max_wait_seconds", summary->max_seconds, 3);
 }
 
-static void write_class(struct json_writer *writer, const char *key, const char *name,
-                        const struct wait_summary *summary)
+static void write_size(struct json_writer *writer, const char *label, const struct wait_summary *summary)
 {
     if (!summary->jobs)
         return;
     json_begin_object(writer, NULL);
-    json_write_string(writer, key, name);
+    json_write_string(writer, "size", label);
     json_write_integer(writer, "jobs", summary->jobs);
     write_waits(writer, summary);
     json_end_object(writer);
+}
+
+static void write_accounts(struct json_writer *writer, const struct outcome *outcome, enum account_kind kind)
+{
+    static const char *const lists[] = {"by_queue", "by_user", "by_pool"}, *const keys[] = {"queue", "user", "pool"};
+    json_begin_array(writer, lists[kind]);
+    SLICE_FOR_EACH (account, outcome->by[kind]) {
+        if (!account_is_used(account))
+            continue;
+        json_begin_object(writer, NULL);
+        json_write_string(writer, keys[kind], account->name);
+        json_write_integer(writer, "jobs", account->waits.jobs);
+        write_waits(writer, &account->waits);
+        write_rounded(writer, "use_share", simulation_use_share(outcome, account), 5);
+        json_begin_object(writer, "resource_hours");
+        for (uint32_t i = 0; i <= outcome->trace->extras.count; i++)
+            write_rounded(writer, simulation_resource_name(outcome, i), account->use_ms[i] / HOUR_MS, 3);
+        json_end_object(writer);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
 }
 
 static void write_run(struct json_writer *writer, const struct simulation *simulation, const struct simulation_run *run)
@@ -56,16 +76,17 @@ static void write_run(struct json_writer *writer, const struct simulation *simul
     json_write_integer(writer, "wide_jobs", outcome->wide.jobs);
     write_rounded(writer, "wide_job_mean_wait_seconds", outcome->wide.mean_seconds, 3);
     write_rounded(writer, "wide_job_max_wait_seconds", outcome->wide.max_seconds, 3);
+    json_write_integer(writer, "within_share_jobs", outcome->within_share.jobs);
+    write_rounded(writer, "within_share_mean_wait_seconds", outcome->within_share.mean_seconds, 3);
+    write_rounded(writer, "within_share_max_wait_seconds", outcome->within_share.max_seconds, 3);
 
     char label[SIZE_LABEL_BYTES];
     json_begin_array(writer, "by_size");
     for (uint32_t i = 0; i < OUTCOME_SIZE_CLASSES; i++)
-        write_class(writer, "size", simulation_size_label(i, label), &outcome->by_size[i]);
+        write_size(writer, simulation_size_label(i, label), &outcome->by_size[i]);
     json_end_array(writer);
-    json_begin_array(writer, "by_queue");
-    for (uint32_t i = 0; i < outcome->trace->queues->len; i++)
-        write_class(writer, "queue", outcome->trace->queues->pdata[i], &outcome->by_queue[i]);
-    json_end_array(writer);
+    for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
+        write_accounts(writer, outcome, kind);
 }
 
 void simulation_append_json(GString *out, const struct simulation *simulation)

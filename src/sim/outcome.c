@@ -23,19 +23,35 @@ static bool is_wide(const struct outcome *outcome, const struct trace_job *job)
     return 2 * (int64_t)job->size >= outcome->capacity;
 }
 
-struct outcome *outcome_create(const struct trace *trace, uint32_t nodes, int64_t capacity)
+static void open_account(struct outcome *outcome, enum account_kind kind, const char *name)
 {
-    struct outcome *outcome = g_new(struct outcome, 1);
+    *SLICE_APPEND(outcome->arena, outcome->by[kind]) = (struct account){
+        arena_string(outcome->arena, name),
+        .use_ms = ARENA_NEW(outcome->arena, double, 1 + outcome->trace->extras.count),
+    };
+}
+
+struct outcome *outcome_create(const struct trace *trace, const struct machine *machine)
+{
+    struct arena *arena = arena_create();
+    struct outcome *outcome = ARENA_NEW(arena, struct outcome, 1);
     *outcome = (struct outcome){
+        .arena = arena,
         .trace = trace,
-        .nodes = nodes,
-        .capacity = capacity,
-        .jobs = g_new(struct job_outcome, trace->jobs->len),
+        .resource = arena_hold(arena, machine->resource),
+        .nodes = machine->all.nodes,
+        .capacity = machine->all.capacity,
+        .jobs = ARENA_NEW(arena, struct job_outcome, trace->jobs->len),
         .timeline = {.step_ms = 15 * SECOND_MS, .steps = g_array_new(false, true, sizeof(struct load))},
-        .by_queue = g_new0(struct wait_summary, trace->queues->len),
     };
     for (uint32_t i = 0; i < trace->jobs->len; i++)
-        outcome->jobs[i] = (struct job_outcome){.wait_ms = NEVER};
+        outcome->jobs[i].wait_ms = NEVER;
+    ARRAY_FOR_EACH (const char, name, trace->queues.names)
+        open_account(outcome, BY_QUEUE, name);
+    ARRAY_FOR_EACH (const char, name, trace->users.names)
+        open_account(outcome, BY_USER, name);
+    ARRAY_FOR_EACH (const struct pool, pool, machine->cluster->pools)
+        open_account(outcome, BY_POOL, symbol_text(pool->name));
     return outcome;
 }
 
@@ -44,9 +60,24 @@ void outcome_destroy(struct outcome *outcome)
     if (!outcome)
         return;
     g_array_unref(outcome->timeline.steps);
-    g_free(outcome->by_queue);
-    g_free(outcome->jobs);
-    g_free(outcome);
+    arena_destroy(outcome->arena);
+}
+
+static struct account *account_of(const struct outcome *outcome, enum account_kind kind, const struct trace_job *job,
+                                  uint32_t pool)
+{
+    return &outcome->by[kind].items[kind == BY_QUEUE ? job->queue : kind == BY_USER ? job->user : pool];
+}
+
+void outcome_charge(struct outcome *outcome, const struct trace_job *job, uint32_t pool, amounts requests,
+                    int64_t run_ms)
+{
+    for (uint32_t i = 0; i <= outcome->trace->extras.count; i++) {
+        symbol resource = i ? outcome->trace->extras.items[i - 1].name : outcome->resource;
+        double use_ms = (double)amounts_get(requests, resource) / (double)machine_unit(resource) * (double)run_ms;
+        for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
+            account_of(outcome, kind, job, pool)->use_ms[i] += use_ms;
+    }
 }
 
 static void load_add(struct load *sum, const struct load *load, double weight)
@@ -90,36 +121,39 @@ static int compare_waits(gconstpointer a, gconstpointer b)
     return COMPARE(first, second);
 }
 
-/* Takes jobs in order of wait, when `summary->jobs` is known. `rank` counts those taken so far. */
-static void summary_take(struct wait_summary *summary, uint32_t *rank, const struct job_outcome *job)
+static void summary_count(struct wait_summary *summary, const struct job_outcome *job G_GNUC_UNUSED)
+{
+    summary->jobs++;
+}
+
+/* Takes jobs in order of wait, once all are counted. */
+static void summary_take(struct wait_summary *summary, const struct job_outcome *job)
 {
     double seconds = (double)job->wait_ms / SECOND_MS;
     double slowdown = (double)(job->wait_ms + job->run_ms) / (double)MAX(job->run_ms, SLOWDOWN_LEAST_RUN_MS);
     summary->mean_seconds += seconds / summary->jobs;
     summary->mean_bounded_slowdown += MAX(slowdown, 1) / summary->jobs;
-    if (*rank < summary->jobs * 0.5)
+    if (summary->taken < summary->jobs * 0.5)
         summary->median_seconds = seconds;
-    if (*rank < summary->jobs * 0.95)
+    if (summary->taken < summary->jobs * 0.95)
         summary->p95_seconds = seconds;
     summary->max_seconds = seconds;
-    ++*rank;
+    summary->taken++;
 }
 
-static void summarise_waits(struct outcome *outcome, GPtrArray *ended)
+static void visit_summaries(struct outcome *outcome, const struct job_outcome *result,
+                            void (*visit)(struct wait_summary *, const struct job_outcome *))
 {
-    uint32_t all = 0, wide = 0, by_size[OUTCOME_SIZE_CLASSES] = {0};
-    g_autofree uint32_t *by_queue = g_new0(uint32_t, outcome->trace->queues->len);
-    g_ptr_array_sort(ended, compare_waits);
-    for (uint32_t i = 0; i < ended->len; i++) {
-        const struct job_outcome *result = ended->pdata[i];
-        const struct trace_job *job = trace_job(outcome->trace, result - outcome->jobs);
-        uint32_t size_class = outcome_size_class(job->size);
-        summary_take(&outcome->all, &all, result);
-        summary_take(&outcome->by_size[size_class], &by_size[size_class], result);
-        summary_take(&outcome->by_queue[job->queue], &by_queue[job->queue], result);
-        if (is_wide(outcome, job))
-            summary_take(&outcome->wide, &wide, result);
-    }
+    const struct trace_job *job = trace_job(outcome->trace, result - outcome->jobs);
+    visit(&outcome->all, result);
+    if (job->size)
+        visit(&outcome->by_size[outcome_size_class(job->size)], result);
+    if (is_wide(outcome, job))
+        visit(&outcome->wide, result);
+    if (result->within_share)
+        visit(&outcome->within_share, result);
+    for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
+        visit(&account_of(outcome, kind, job, result->pool)->waits, result);
 }
 
 void outcome_summarise(struct outcome *outcome)
@@ -132,14 +166,13 @@ void outcome_summarise(struct outcome *outcome)
         if (result->wait_ms == NEVER)
             continue;
         g_ptr_array_add(ended, result);
-        outcome->all.jobs++;
-        outcome->wide.jobs += is_wide(outcome, job);
-        outcome->by_size[outcome_size_class(job->size)].jobs++;
-        outcome->by_queue[job->queue].jobs++;
+        visit_summaries(outcome, result, summary_count);
         outcome->span_ms = MAX(outcome->span_ms, job->submit_ms + result->wait_ms + result->run_ms);
         work_ms += (double)result->run_ms * job->size;
     }
-    summarise_waits(outcome, ended);
+    g_ptr_array_sort(ended, compare_waits);
+    ARRAY_FOR_EACH (const struct job_outcome, result, ended)
+        visit_summaries(outcome, result, summary_take);
 
     struct load total = {0};
     for (uint32_t i = 0; i < outcome->timeline.steps->len; i++)

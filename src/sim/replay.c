@@ -9,7 +9,6 @@
 #define EPOCH_MS INT64_C(1000000000000) /* The core's time at the first submission. */
 /* With nothing running and nothing to come, jobs that still wait after this long never start. */
 #define GIVE_UP_AFTER_MS (7 * 24 * HOUR_MS)
-#define NAMESPACE "trace"
 #define JOB_PREFIX "job-"
 
 enum { NAME_BYTES = 32 };
@@ -21,7 +20,8 @@ struct job {
     uint32_t pod_count, bound;
     int64_t created_ms; /* Of this attempt's pods. */
     int64_t started_ms, ends_ms;
-    GSequenceIter *ending; /* Its place in replay.running. */
+    GSequenceIter *ending;   /* Its place in replay.running. */
+    const struct pool *pool; /* That it asks for, or NULL. */
     struct group_spec *group;
     struct pod_spec *pods[];
 };
@@ -46,7 +46,7 @@ struct replay {
     uint32_t submitted, ended;
     struct job **jobs;  /* By their place in the trace; NULL before submission and after the end. */
     GSequence *running; /* struct job, soonest end first. */
-    GHashTable *shapes; /* By pod size. */
+    GHashTable *shapes; /* By pool and pod size. */
     GArray *orders;
     struct load load;
 };
@@ -77,18 +77,35 @@ static int64_t job_declared_ms(const struct replay *replay, const struct trace_j
     return replay->options->estimates == ESTIMATES_EXACT ? job_run_ms(replay, row) : row->estimate_ms;
 }
 
-/* Unless the trace gives their number, pods fill whole nodes and the last takes the rest. */
-static const struct shape *pod_shape(struct replay *replay, const struct trace_job *row, uint32_t pod)
+static const char *namespace_of(const struct replay *replay, const struct trace_job *row)
 {
-    uint32_t node_size = replay->machine->node_size;
+    return replay->options->one_user ? "default" : replay->trace->users.names->pdata[row->user];
+}
+
+static uint32_t node_size_in(const struct machine *machine, const struct pool *pool)
+{
+    uint32_t size = pool ? machine->pools.items[pool->index].node_size : 0;
+    return size ? size : machine->all.node_size;
+}
+
+/* Unless the trace gives their number, pods fill whole nodes and the last takes the rest. Each has its part of the
+ * extras. The caller owns a reference. */
+static const struct shape *pod_shape(struct replay *replay, const struct job *job, uint32_t pod)
+{
+    const struct trace_job *row = trace_job(replay->trace, job->index);
+    uint32_t node_size = node_size_in(replay->machine, job->pool);
     uint32_t size =
         row->pods ? row->size / row->pods + (pod < row->size % row->pods) : MIN(node_size, row->size - pod * node_size);
-    const struct shape *shape = g_hash_table_lookup(replay->shapes, GUINT_TO_POINTER(size));
-    if (!shape) {
-        shape = machine_pod_shape(replay->machine, size);
-        g_hash_table_insert(replay->shapes, GUINT_TO_POINTER(size), (gpointer)shape);
-    }
-    return shape;
+    int64_t extras[TRACE_EXTRAS_MAX];
+    for (uint32_t i = 0; i < replay->trace->extras.count; i++)
+        extras[i] = row->size ? saturate((wide_int)row->extras[i] * size / row->size) : row->extras[i] / job->pod_count;
+    if (replay->trace->extras.count) /* Few would recur. */
+        return machine_pod_shape(replay->machine, size, extras, job->pool);
+
+    gpointer key = GSIZE_TO_POINTER((size_t)row->pool * (TRACE_JOB_SIZE_MAX + 1) + size);
+    if (!g_hash_table_contains(replay->shapes, key))
+        g_hash_table_insert(replay->shapes, key, (gpointer)machine_pod_shape(replay->machine, size, NULL, job->pool));
+    return shape_retain(g_hash_table_lookup(replay->shapes, key));
 }
 
 /* Sends the pod as it is when made, or with a node as it is once it runs. */
@@ -98,11 +115,14 @@ static void put_pod(struct replay *replay, struct job *job, uint32_t index, symb
     char name[NAME_BYTES], uid[NAME_BYTES];
     g_snprintf(name, sizeof name, "%s-%07u", job->group->meta.name, index);
     g_snprintf(uid, sizeof uid, "%u", job->attempt);
-    struct pod_spec *pod = object_create(sizeof *pod, OBJECT_POD, NAMESPACE, name);
+    struct pod_spec *pod = object_create(sizeof *pod, OBJECT_POD, namespace_of(replay, row), name);
     struct arena *arena = pod->meta.arena;
     pod->meta.uid = arena_string(arena, uid);
     pod->meta.created_ms = job->created_ms;
-    pod->shape = shape_hold(arena, pod_shape(replay, row, index));
+    const struct shape *shape =
+        job->pods[index] ? shape_retain(job->pods[index]->shape) : pod_shape(replay, job, index);
+    pod->shape = shape_hold(arena, shape);
+    shape_release(shape);
     pod->membership.group = arena_symbol(arena, job->group->meta.name);
     pod->priority = pod->rank = row->priority;
     pod->ours = pod->has_controller = true;
@@ -127,20 +147,22 @@ static void job_create_pods(struct replay *replay, struct job *job)
 static void job_submit(struct replay *replay, uint32_t index)
 {
     const struct trace_job *row = trace_job(replay->trace, index);
-    uint32_t pod_count = row->pods ? row->pods : (row->size - 1) / replay->machine->node_size + 1;
+    const struct pool *pool = machine_find_pool(replay->machine, replay->trace->pools.names->pdata[row->pool]);
+    uint32_t pod_count = row->pods ? row->pods : (MAX(row->size, 1) - 1) / node_size_in(replay->machine, pool) + 1;
     struct job *job = g_malloc0(sizeof *job + pod_count * sizeof *job->pods);
     job->index = index;
     job->pod_count = pod_count;
+    job->pool = pool;
     replay->jobs[index] = job;
 
     char name[NAME_BYTES]; /* Padded, because gangs of one age go by name. */
     g_snprintf(name, sizeof name, JOB_PREFIX "%09u", index);
-    struct group_spec *group = job->group = object_create(sizeof *group, OBJECT_GROUP, NAMESPACE, name);
+    struct group_spec *group = job->group = object_create(sizeof *group, OBJECT_GROUP, namespace_of(replay, row), name);
     group->meta.created_ms = replay->now_ms;
     group->min_member = pod_count;
     group->wishes.max_runtime_ms = job_declared_ms(replay, row);
     if (!replay->options->one_queue)
-        group->queue = arena_symbol(group->meta.arena, replay->trace->queues->pdata[row->queue]);
+        group->queue = arena_symbol(group->meta.arena, replay->trace->queues.names->pdata[row->queue]);
     send_object(replay, EVENT_PUT, &group->meta);
     job_create_pods(replay, job);
     replay->last_change_ms = replay->now_ms;
@@ -180,15 +202,24 @@ static void job_bind(struct replay *replay, struct job *job, const struct order 
     replay->load.used[outcome_size_class(row->size)] += row->size;
 }
 
+static uint32_t pool_of(const struct replay *replay, const struct pod_spec *pod)
+{
+    return cluster_find_node(replay->machine->cluster, pod->node)->pool->index;
+}
+
 static void job_stop(struct replay *replay, struct job *job)
 {
     assert(job->ending); /* All its pods are bound in one step, so it is evicted only while it runs. */
-    uint32_t size = trace_job(replay->trace, job->index)->size;
-    for (uint32_t i = 0; i < job->pod_count; i++)
-        send_object(replay, EVENT_DELETE, &job->pods[i]->meta);
+    const struct trace_job *row = trace_job(replay->trace, job->index);
+    for (uint32_t i = 0; i < job->pod_count; i++) {
+        const struct pod_spec *pod = job->pods[i];
+        outcome_charge(replay->outcome, row, pool_of(replay, pod), pod->shape->requests,
+                       replay->now_ms - job->started_ms);
+        send_object(replay, EVENT_DELETE, &pod->meta);
+    }
     g_clear_pointer(&job->ending, g_sequence_remove);
     job->bound = 0;
-    replay->load.used[outcome_size_class(size)] -= size;
+    replay->load.used[outcome_size_class(row->size)] -= row->size;
     replay->last_change_ms = replay->now_ms;
 }
 
@@ -196,10 +227,10 @@ static void job_end(struct replay *replay, struct job *job)
 {
     job_stop(replay, job);
     send_object(replay, EVENT_DELETE, &job->group->meta);
-    replay->outcome->jobs[job->index] = (struct job_outcome){
-        .wait_ms = job->started_ms - job->group->meta.created_ms,
-        .run_ms = replay->now_ms - job->started_ms,
-    };
+    struct job_outcome *result = &replay->outcome->jobs[job->index];
+    result->wait_ms = job->started_ms - job->group->meta.created_ms;
+    result->run_ms = replay->now_ms - job->started_ms;
+    result->pool = pool_of(replay, job->pods[0]);
     replay->jobs[job->index] = NULL;
     job_free(job);
     replay->ended++;
@@ -261,7 +292,24 @@ static void measure_holds(struct replay *replay)
     struct totals idle;
     core_idle_held(replay->core, &idle);
     int column = cluster_column(core_cluster(replay->core), replay->machine->resource);
-    replay->load.idle_held = (double)idle.of[column] / (double)machine_unit(replay->machine);
+    replay->load.idle_held = (double)idle.of[column] / (double)machine_unit(replay->machine->resource);
+}
+
+/* In what its size counts, or without a size in all that it asks for. */
+static bool is_within_share(struct replay *replay, const struct job *job)
+{
+    const struct cluster *cluster = core_cluster(replay->core);
+    struct queue_view queue =
+        core_view_queue(replay->core, cluster_find_pod(cluster, &job->pods[0]->meta)->gang->queue);
+    amounts requests = job->pods[0]->shape->requests;
+    const struct amount *size = amounts_find(requests, replay->machine->resource);
+    SLICE_FOR_EACH (amount, requests) {
+        int column = cluster_column(cluster, amount->name);
+        if ((size ? amount == size : amount->name != resource_pods()) &&
+            queue.used->of[column] + queue.waiting->of[column] > queue.deserved.of[column])
+            return false;
+    }
+    return true;
 }
 
 static struct job *next_to_end(const struct replay *replay)
@@ -283,20 +331,24 @@ static bool advance(struct replay *replay)
     if (next_ms == NEVER &&
         (!replay->load.waiting_jobs || replay->wake_at_ms > replay->last_change_ms + GIVE_UP_AFTER_MS))
         return false;
-    replay->now_ms = MIN(next_ms, replay->wake_at_ms);
+    int64_t until_ms = replay->options->until_ms ? EPOCH_MS + replay->options->until_ms : NEVER;
+    replay->now_ms = MIN(MIN(next_ms, replay->wake_at_ms), until_ms);
     outcome_record(replay->outcome, &replay->load, replay->now_ms - EPOCH_MS);
-    return true;
+    return replay->now_ms < until_ms;
 }
 
 static void run_instant(struct replay *replay)
 {
     for (struct job *job; (job = next_to_end(replay)) && job->ends_ms <= replay->now_ms;)
         job_end(replay, job);
+    uint32_t first = replay->submitted;
     while (next_submission_ms(replay) <= replay->now_ms)
         job_submit(replay, replay->submitted++);
     while (replay->wake_at_ms <= replay->now_ms)
         run_pass(replay);
     measure_holds(replay);
+    for (uint32_t i = first; i < replay->submitted; i++)
+        replay->outcome->jobs[i].within_share = replay->jobs[i] && is_within_share(replay, replay->jobs[i]);
 }
 
 static void build_cluster(struct replay *replay)
@@ -305,7 +357,7 @@ static void build_cluster(struct replay *replay)
         send_object(replay, EVENT_PUT, object);
     if (replay->options->one_queue)
         return;
-    ARRAY_FOR_EACH (const char, name, replay->trace->queues) {
+    ARRAY_FOR_EACH (const char, name, replay->trace->queues.names) {
         if (cluster_find(core_cluster(replay->core), OBJECT_QUEUE, SYMBOL_NONE, name))
             continue;
         struct queue_spec *queue = object_create(sizeof *queue, OBJECT_QUEUE, NULL, name);
@@ -328,7 +380,7 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
         .trace = trace,
         .machine = machine,
         .options = options,
-        .outcome = outcome_create(trace, machine->nodes, machine->capacity),
+        .outcome = outcome_create(trace, machine),
         .core = core,
         .now_ms = EPOCH_MS,
         .jobs = jobs,
@@ -341,6 +393,8 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
     do
         run_instant(&replay);
     while (advance(&replay));
+    for (struct job *job; (job = next_to_end(&replay));)
+        job_end(&replay, job);
 
     for (uint32_t i = 0; i < trace->jobs->len; i++)
         job_free(jobs[i]);

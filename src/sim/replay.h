@@ -15,6 +15,8 @@ enum estimates {
 struct replay_options {
     enum estimates estimates;
     bool one_queue; /* The scheduler sees every job in the default queue. Waits are still told by the trace's queues. */
+    bool one_user;  /* And in one namespace. */
+    int64_t until_ms; /* After the first submission: running jobs end then, and the rest never run. 0 for no limit. */
     void (*progress)(uint32_t jobs_ended, void *context); /* Called as each job ends. May be NULL. */
     void *context;
 };

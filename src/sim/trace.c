@@ -14,17 +14,40 @@
 
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, INFLATE_CHUNK_BYTES = 1 << 16, SHOWN_VALUE_BYTES = 60 };
 
-struct trace *trace_create(const char *resource)
+static struct trace_names names_create(struct arena *arena)
+{
+    struct trace_names list = {g_ptr_array_new(), g_hash_table_new(hash_string, g_str_equal)};
+    arena_defer(arena, (GDestroyNotify)g_ptr_array_unref, list.names);
+    arena_defer(arena, (GDestroyNotify)g_hash_table_unref, list.places);
+    return list;
+}
+
+static uint32_t names_place(struct arena *arena, struct trace_names *list, const char *text)
+{
+    gpointer place;
+    if (!g_hash_table_lookup_extended(list->places, text, NULL, &place)) {
+        gpointer name = (gpointer)arena_string(arena, text);
+        place = GUINT_TO_POINTER(list->names->len);
+        g_ptr_array_add(list->names, name);
+        g_hash_table_insert(list->places, name, place);
+    }
+    return GPOINTER_TO_UINT(place);
+}
+
+struct trace *trace_create(const char *resource, amounts extras)
 {
     struct arena *arena = arena_create();
     struct trace *trace = ARENA_NEW(arena, struct trace, 1);
     *trace = (struct trace){
         .arena = arena,
         .jobs = g_array_new(false, false, sizeof(struct trace_job)),
-        .queues = g_ptr_array_new(),
-        .queue_places = g_hash_table_new(hash_string, g_str_equal),
+        .queues = names_create(arena),
+        .users = names_create(arena),
+        .pools = names_create(arena),
         .resource = resource,
     };
+    SLICE_FOR_EACH (extra, extras)
+        *SLICE_APPEND(arena, trace->extras) = (struct amount){arena_hold(arena, extra->name)};
     return trace;
 }
 
@@ -33,32 +56,28 @@ void trace_destroy(struct trace *trace)
     if (!trace)
         return;
     g_array_unref(trace->jobs);
-    g_ptr_array_unref(trace->queues);
-    g_hash_table_unref(trace->queue_places);
     arena_destroy(trace->arena);
 }
 
-bool trace_add_job(struct trace *trace, struct trace_job job, const char *queue, GError **error)
+bool trace_add_job(struct trace *trace, struct trace_job job, struct job_names names, GError **error)
 {
-    if (!job.run_ms || !job.size) {
+    bool asks = job.size;
+    for (uint32_t i = 0; i < trace->extras.count; i++)
+        asks |= job.extras[i] > 0;
+    if (!job.run_ms || !asks) {
         trace->skipped++;
         return true;
     }
-    if (job.pods > job.size)
+    if (job.size && job.pods > job.size)
         return error_set(error, "a job of size %u cannot have %u pods", job.size, job.pods);
 
-    gpointer place;
-    if (!*queue)
-        queue = "default";
-    if (!g_hash_table_lookup_extended(trace->queue_places, queue, NULL, &place)) {
-        if (trace->queues->len == TRACE_QUEUES_MAX)
-            return error_set(error, "more than %d queues", TRACE_QUEUES_MAX);
-        gpointer name = (gpointer)arena_string(trace->arena, queue);
-        place = GUINT_TO_POINTER(trace->queues->len);
-        g_ptr_array_add(trace->queues, name);
-        g_hash_table_insert(trace->queue_places, name, place);
-    }
-    job.queue = GPOINTER_TO_UINT(place);
+    job.queue = names_place(trace->arena, &trace->queues, *names.queue ? names.queue : "default");
+    job.user = names_place(trace->arena, &trace->users, *names.user ? names.user : "default");
+    job.pool = names_place(trace->arena, &trace->pools, names.pool);
+    if (job.queue == TRACE_QUEUES_MAX)
+        return error_set(error, "more than %d queues", TRACE_QUEUES_MAX);
+    size_t bytes = trace->extras.count * sizeof *job.extras;
+    job.extras = bytes ? memcpy(arena_alloc(trace->arena, bytes), job.extras, bytes) : NULL;
     g_array_append_val(trace->jobs, job);
     return true;
 }
@@ -190,10 +209,10 @@ static int compare_submissions(gconstpointer a, gconstpointer b)
     return COMPARE(first->submit_ms, second->submit_ms);
 }
 
-struct trace *trace_parse(const char *bytes, size_t length, GError **error)
+struct trace *trace_parse(const char *bytes, size_t length, amounts extras, GError **error)
 {
     g_autofree char *text = decode(bytes, length, error);
-    g_autoptr(owned_trace) trace = trace_create("cpu");
+    g_autoptr(owned_trace) trace = trace_create("cpu", extras);
     if (!text || !read_jobs(trace, text, error))
         return NULL;
     if (!trace->jobs->len) {

@@ -1,16 +1,19 @@
 /* Traces as tables with a header, the way spreadsheets and scripts save them. */
 #include "sim/trace_internal.h"
 
-#include "api/times.h"
+#include "api/syntax/quantity.h"
+#include "api/syntax/times.h"
+#include "base/containers.h"
 #include "base/error.h"
 
 #include <math.h>
 #include <string.h>
 
 #define DELIMITERS ",;\t"
+#define FORMULA_STARTS "=+-@" /* A spreadsheet keeps such a cell as text only after an apostrophe. */
 
-enum column { SUBMIT, DURATION, GPUS, CPUS, ESTIMATE, PODS, PRIORITY, QUEUE };
-enum { COLUMN_COUNT = QUEUE + 1, NAMES_MAX = 4, ABSENT = -1 };
+enum column { SUBMIT, DURATION, GPUS, CPUS, ESTIMATE, PODS, PRIORITY, QUEUE, NAMESPACE, USER, POOL };
+enum { COLUMN_COUNT = POOL + 1, NAMES_MAX = 4, ABSENT = -1 };
 
 static const char *const column_names[COLUMN_COUNT][NAMES_MAX] = {
     [SUBMIT] = {"submit", "submit_time", "timestamp"},
@@ -21,13 +24,17 @@ static const char *const column_names[COLUMN_COUNT][NAMES_MAX] = {
     [PODS] = {"pods"},
     [PRIORITY] = {"priority"},
     [QUEUE] = {"queue", "tenant", "cluster"},
+    [NAMESPACE] = {"namespace"},
+    [USER] = {"user"},
+    [POOL] = {"pool"},
 };
 
 struct layout {
     char delimiter;
-    int places[COLUMN_COUNT]; /* Among a row's fields, or ABSENT. */
-    int known;                /* How many fields of the header name a column. */
-    int repeated;             /* A column that is named twice, or ABSENT. */
+    int places[COLUMN_COUNT];     /* Among a row's fields, or ABSENT. */
+    int extras[TRACE_EXTRAS_MAX]; /* The same, for the trace's extras. */
+    int known;                    /* How many fields of the header name a column. */
+    int repeated;                 /* A column that is named twice, or ABSENT. */
     uint32_t width;
     bool has_dates, has_offsets; /* How the rows so far gave their submit times. */
 };
@@ -215,14 +222,39 @@ static bool read_field(struct layout *layout, enum column column, const char *te
     case CPUS: return read_count(layout, text, &job->size, error);
     case PODS: return read_count(layout, text, &job->pods, error);
     case PRIORITY: return read_priority(layout, text, &job->priority, error);
-    case QUEUE: break;
+    case QUEUE:
+    case NAMESPACE:
+    case USER:
+    case POOL: break;
     }
+    return true;
+}
+
+static bool read_extra(const struct layout *layout, const char *text, symbol resource, int64_t *value, GError **error)
+{
+    if (!*text)
+        return true;
+    double number;
+    if (strchr(text, ',') && !read_number(layout, text, &number, error))
+        return false;
+    g_autofree char *pointed = g_strdelimit(g_strdup(text), ",", '.');
+    quantity amount;
+    const char *problem = quantity_parse(pointed, &amount);
+    if (problem)
+        return error_set(error, "%s", problem);
+    *value = quantity_amount(MAX(amount, 0), resource);
     return true;
 }
 
 static const char *field_of(const struct layout *layout, const GPtrArray *fields, enum column column)
 {
     return layout->places[column] == ABSENT ? "" : fields->pdata[layout->places[column]];
+}
+
+static const char *name_of(const struct layout *layout, const GPtrArray *fields, enum column column)
+{
+    const char *text = field_of(layout, fields, column);
+    return text + (*text == '\'' && text[1] && strchr(FORMULA_STARTS, text[1]));
 }
 
 /* Spreadsheets pad rows with empty fields. */
@@ -251,7 +283,8 @@ static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fiel
     if (g_ascii_isalpha(*submit) && names_column(submit, SUBMIT))
         return true; /* The header again, in files that were joined. */
 
-    struct trace_job job = {0};
+    int64_t extras[TRACE_EXTRAS_MAX] = {0};
+    struct trace_job job = {.extras = extras};
     for (int column = 0; column < COLUMN_COUNT; column++) {
         const char *text = field_of(layout, fields, column);
         if (!read_field(layout, column, text, &job, error)) {
@@ -259,14 +292,49 @@ static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fiel
             return false;
         }
     }
-    return trace_add_job(trace, job, field_of(layout, fields, QUEUE), error);
+    for (uint32_t i = 0; i < trace->extras.count; i++) {
+        const char *text = fields->pdata[layout->extras[i]];
+        if (!read_extra(layout, text, trace->extras.items[i].name, &extras[i], error)) {
+            trace_prefix_field(error, symbol_text(trace->extras.items[i].name), text);
+            return false;
+        }
+    }
+    struct job_names names = {name_of(layout, fields, QUEUE),
+                              name_of(layout, fields, layout->places[NAMESPACE] == ABSENT ? USER : NAMESPACE),
+                              name_of(layout, fields, POOL)};
+    return trace_add_job(trace, job, names, error);
+}
+
+/* An extra's column has the resource's name. Beside GPUs, that of processors may also have any of its own names. */
+static bool find_extras(const struct trace *trace, struct layout *layout, char *header, GError **error)
+{
+    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    split_row(&(struct trace_text){.at = header}, layout->delimiter, fields, NULL);
+    for (uint32_t i = 0; i < trace->extras.count; i++) {
+        symbol resource = trace->extras.items[i].name;
+        int *found = &layout->extras[i];
+        *found = resource == resource_cpu() && layout->places[GPUS] != ABSENT ? layout->places[CPUS] : ABSENT;
+        for (uint32_t place = 0; place < fields->len; place++) {
+            if (g_ascii_strcasecmp(fields->pdata[place], symbol_text(resource)) != 0)
+                continue;
+            if (*found != ABSENT)
+                return error_set(error, "two columns give \"%s\"; rename one", symbol_text(resource));
+            *found = (int)place;
+        }
+        if (*found == ABSENT)
+            return error_set(error, "the header has no column \"%s\"", symbol_text(resource));
+    }
+    return true;
 }
 
 bool csv_read(struct trace *trace, struct trace_text *text, GError **error)
 {
-    struct layout layout = layout_of(trace_next_line(text));
+    char *header = trace_next_line(text);
+    struct layout layout = layout_of(header);
     if (layout.repeated != ABSENT)
         return error_set(error, "two columns give \"%s\"; rename one", column_names[layout.repeated][0]);
+    if (!find_extras(trace, &layout, header, error))
+        return false;
     if (layout.places[GPUS] != ABSENT) {
         trace->resource = TRACE_GPU_RESOURCE;
         layout.places[CPUS] = ABSENT;
@@ -286,18 +354,41 @@ static void append_seconds(GString *out, int64_t ms)
     g_string_append_c(out, ',');
 }
 
+static void append_name(GString *out, const char *name)
+{
+    g_autoptr(GString) text = g_string_new(name);
+    const char *quote = strpbrk(name, ",\"\r\n") ? "\"" : "";
+    g_string_replace(text, "\"", "\"\"", 0);
+    g_string_append_printf(out, ",%s%s%s%s", quote, *name && strchr(FORMULA_STARTS, *name) ? "'" : "", text->str,
+                           quote);
+}
+
+static bool has_others(const struct trace_names *list, const char *name)
+{
+    return list->names->len > 1 || !g_hash_table_contains(list->places, name);
+}
+
 void trace_write_csv(const struct trace *trace, GString *out)
 {
-    g_string_append_printf(out, "submit,duration,estimate,%s,pods,priority,queue\n",
-                           strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? "gpus" : "cpus");
-    for (uint32_t i = 0; i < trace->jobs->len; i++) {
-        const struct trace_job *job = trace_job(trace, i);
+    bool has_users = has_others(&trace->users, "default"), has_pools = has_others(&trace->pools, "");
+    g_string_append_printf(out, "submit,duration,estimate,%s,pods,priority,queue%s%s",
+                           strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? "gpus" : "cpus", has_users ? ",user" : "",
+                           has_pools ? ",pool" : "");
+    SLICE_FOR_EACH (extra, trace->extras)
+        append_name(out, symbol_text(extra->name));
+    g_string_append_c(out, '\n');
+    GARRAY_FOR_EACH (const struct trace_job, job, trace->jobs) {
         append_seconds(out, job->submit_ms);
         append_seconds(out, job->run_ms);
         append_seconds(out, job->estimate_ms);
-        g_autoptr(GString) queue = g_string_new(trace->queues->pdata[job->queue]);
-        const char *quote = strpbrk(queue->str, ",\"\r\n") ? "\"" : "";
-        g_string_replace(queue, "\"", "\"\"", 0);
-        g_string_append_printf(out, "%u,%u,%d,%s%s%s\n", job->size, job->pods, job->priority, quote, queue->str, quote);
+        g_string_append_printf(out, "%u,%u,%d", job->size, job->pods, job->priority);
+        append_name(out, trace->queues.names->pdata[job->queue]);
+        if (has_users)
+            append_name(out, trace->users.names->pdata[job->user]);
+        if (has_pools)
+            append_name(out, trace->pools.names->pdata[job->pool]);
+        for (uint32_t i = 0; i < trace->extras.count; i++)
+            amount_append(g_string_append_c(out, ','), trace->extras.items[i].name, job->extras[i]);
+        g_string_append_c(out, '\n');
     }
 }

@@ -2,6 +2,8 @@
  * times that span three orders of magnitude, generous estimates, and busy days between quiet nights. */
 #include "sim/trace_internal.h"
 
+#include "base/saturate.h"
+
 #include <math.h>
 
 #define LOAD 0.9
@@ -52,20 +54,60 @@ static struct trace_job draw_job(GRand *random, const struct team *team, uint32_
     return job;
 }
 
-struct trace *trace_generate(uint32_t jobs, uint32_t nodes, uint32_t node_size, uint32_t seed)
+/* The first users are the busiest: the nth sends about 1/n of what the first does. */
+static char *draw_user(GRand *random, const struct team *team, uint32_t users)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    struct trace *trace = trace_create(TRACE_GPU_RESOURCE);
-    double work_ms = 0;
-    for (uint32_t i = 0; i < jobs; i++) {
+    return users ? g_strdup_printf("%s-%u", team->queue, (uint32_t)pow(users + 1, g_rand_double(random)))
+                 : g_strdup("");
+}
+
+/* From half to one and a half times the job's part of its nodes, in eighths, but no more than they have. */
+static int64_t draw_extra(GRand *random, struct amount per_node, uint32_t size, uint32_t node_size)
+{
+    wide_int eighths = g_rand_int_range(random, 4, 13), nodes = (size - 1) / node_size + 1;
+    return saturate(MIN(per_node.value * eighths * size / 8 / node_size, per_node.value * nodes));
+}
+
+static uint32_t least_loaded(const struct trace_recipe *recipe, const double *work_ms)
+{
+    uint32_t best = 0;
+    double least = INFINITY;
+    for (uint32_t i = 0; i < recipe->pools.count; i++) {
+        double load = work_ms[i] / recipe->pools.items[i].nodes / recipe->pools.items[i].node_size;
+        best = load < least ? i : best;
+        least = fmin(least, load);
+    }
+    return best;
+}
+
+struct trace *trace_generate(const struct trace_recipe *recipe)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(recipe->seed);
+    g_autoptr(GRand) for_users = g_rand_new_with_seed_array((guint32[]){recipe->seed, 1}, 2);
+    g_autoptr(GRand) for_extras = g_rand_new_with_seed_array((guint32[]){recipe->seed, 2}, 2);
+    g_autofree double *work_ms = g_new0(double, recipe->pools.count);
+    struct trace *trace = trace_create(TRACE_GPU_RESOURCE, recipe->extras);
+    for (uint32_t i = 0; i < recipe->jobs; i++) {
+        uint32_t place = least_loaded(recipe, work_ms);
+        const struct trace_pool *pool = &recipe->pools.items[place];
         const struct team *team = draw_team(random);
-        struct trace_job job = draw_job(random, team, nodes, node_size);
-        work_ms += (double)job.run_ms * job.size;
-        trace_add_job(trace, job, team->queue, NULL);
+        struct trace_job job = draw_job(random, team, pool->nodes, pool->node_size);
+        int64_t extras[TRACE_EXTRAS_MAX];
+        for (uint32_t j = 0; j < recipe->extras.count; j++)
+            extras[j] = draw_extra(for_extras, recipe->extras.items[j], job.size, pool->node_size);
+        job.extras = extras;
+        work_ms[place] += (double)job.run_ms * job.size;
+        g_autofree char *user = draw_user(for_users, team, recipe->users);
+        trace_add_job(trace, job, (struct job_names){team->queue, user, pool->name}, NULL);
     }
 
-    double mean_gap_ms = work_ms / (LOAD * nodes * node_size) / jobs, now_ms = 0;
-    for (uint32_t i = 0; i < jobs; i++) {
+    double all_ms = 0, busy = 0;
+    for (uint32_t i = 0; i < recipe->pools.count; i++) {
+        all_ms += work_ms[i];
+        busy += LOAD * recipe->pools.items[i].nodes * recipe->pools.items[i].node_size;
+    }
+    double mean_gap_ms = all_ms / busy / recipe->jobs, now_ms = 0;
+    for (uint32_t i = 0; i < recipe->jobs; i++) {
         g_array_index(trace->jobs, struct trace_job, i).submit_ms = llround(now_ms / SECOND_MS) * SECOND_MS;
         double rate = 1 + DAILY_SWING * sin(2 * G_PI * now_ms / DAY_MS);
         now_ms -= mean_gap_ms / rate * log(1 - g_rand_double(random));

@@ -11,9 +11,14 @@ struct trace_text {
 
 char *trace_next_line(struct trace_text *text); /* Without its LF, CRLF or CR. NULL at the end. */
 
-struct trace *trace_create(const char *resource);
-/* Counts the job as skipped unless it has a run time and a size. An empty queue is "default". */
-bool trace_add_job(struct trace *trace, struct trace_job job, const char *queue, GError **error);
+/* Each is empty if the job has none. */
+struct job_names {
+    const char *queue, *user, *pool;
+};
+
+struct trace *trace_create(const char *resource, amounts extras);
+/* Counts the job as skipped unless it has a run time and asks for something. Copies its extras and names. */
+bool trace_add_job(struct trace *trace, struct trace_job job, struct job_names names, GError **error);
 
 /* A finite decimal number, whatever the locale. */
 bool trace_parse_number(const char *text, double *number);

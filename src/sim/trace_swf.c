@@ -3,11 +3,13 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <string.h>
 
 #define SEPARATORS " \t;"
 
-enum { SUBMIT = 1, RUN_TIME = 3, ALLOCATED = 4, REQUESTED = 7, REQUESTED_TIME = 8, QUEUE = 14, FIELD_COUNT = 18 };
+enum { SUBMIT = 1, RUN_TIME = 3, ALLOCATED = 4, REQUESTED = 7, REQUESTED_TIME = 8, FIELD_COUNT = 18 };
+enum { USED_MEMORY = 6, REQUESTED_MEMORY = 9, USER = 11, QUEUE = 14 };
 enum { LEAST_NUMBERS_IN_A_JOB = 5 }; /* A line of so many is a job, if a bad one, and no title. */
 
 static const char *const field_names[FIELD_COUNT] = {
@@ -87,6 +89,11 @@ static bool convert_field(int field, double number, struct trace_job *job, GErro
     return true;
 }
 
+static const char *name_in(const char *field)
+{
+    return *field == '-' ? "" : field;
+}
+
 static bool read_job(struct trace *trace, char *line, GError **error)
 {
     char *fields[FIELD_COUNT];
@@ -94,7 +101,9 @@ static bool read_job(struct trace *trace, char *line, GError **error)
     if (count != FIELD_COUNT)
         return error_set(error, "%u fields, where Standard Workload Format has %d", count, FIELD_COUNT);
 
-    struct trace_job job = {0};
+    int64_t memory = 0;
+    double kilobytes = 0; /* For each processor. */
+    struct trace_job job = {.extras = &memory};
     for (int field = 0; field < FIELD_COUNT; field++) {
         double number;
         bool is_number = trace_parse_number(fields[field], &number) || error_set(error, "not a number");
@@ -102,12 +111,22 @@ static bool read_job(struct trace *trace, char *line, GError **error)
             trace_prefix_field(error, field_names[field], fields[field]);
             return false;
         }
+        if ((field == USED_MEMORY || field == REQUESTED_MEMORY) && number > 0)
+            kilobytes = number;
     }
-    return trace_add_job(trace, job, *fields[QUEUE] == '-' ? "" : fields[QUEUE], error);
+    memory = llround(fmin(kilobytes * 1024 * job.size, (double)INT64_MAX / 2));
+    return trace_add_job(trace, job, (struct job_names){name_in(fields[QUEUE]), name_in(fields[USER]), ""}, error);
 }
 
 bool swf_read(struct trace *trace, struct trace_text *text, GError **error)
 {
+    SLICE_FOR_EACH (extra, trace->extras) {
+        if (extra->name == resource_memory())
+            continue;
+        trace_next_line(text);
+        return error_set(error, "Standard Workload Format gives memory besides processors, but no %s",
+                         symbol_text(extra->name));
+    }
     for (char *line; (line = trace_next_line(text));) {
         line = g_strchug(line);
         bool among_jobs = trace->jobs->len || trace->skipped;

@@ -14,7 +14,9 @@ from sandbox.objects import nodes, queue
 from support.browser import Browser
 
 CONFIGS = Path(__file__).parents[2] / "examples" / "config"
+GPU = "nvidia.com/gpu"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--\x1b[2J"
+HOSTILE_POOL = "<i>new\x1b[2J"
 
 
 def simulate(*arguments, stdin=""):
@@ -65,12 +67,77 @@ def test_manifests_give_nodes_and_queues(tmp_path):
     assert {row["queue"]: row["max_wait_seconds"] for row in run["by_queue"]} == {"small": 100, "other": 0}
 
 
+def column(run, kind, key):
+    return {row[kind]: row[key] for row in run[f"by_{kind}"]}
+
+
+def test_generated_users_pools_and_resources_survive_saving(tmp_path):
+    path = tmp_path / "jobs.csv"
+    cluster = ["--pool=a100=6", "--pool=h100=4x4", "--extra-resource=cpu=96", "--extra-resource=memory=1Ti"]
+    run = figures("--generate=400", "--users=2", *cluster, "--save-trace", path)
+    assert (run["capacity"], run["jobs_never_run"], len(run["by_user"]), len(run["by_pool"])) == (64, 0, 6, 2)
+    for kind in ("queue", "user", "pool"):
+        assert sum(column(run, kind, "jobs").values()) == 400
+        assert sum(column(run, kind, "use_share").values()) == pytest.approx(run["utilisation"], abs=1e-4)
+    assert figures("--trace", path, *cluster) == {**run, "trace": "jobs.csv"}
+
+
+def test_users_change_nothing_else_of_a_generated_trace():
+    plain, with_users = figures("--generate=300"), figures("--generate=300", "--users=3", "--one-user")
+    assert len(with_users["by_user"]) == 9
+    assert {**with_users, "by_user": plain["by_user"]} == plain
+
+
+def test_a_job_stays_in_its_pool_and_use_counts_where_pods_ran():
+    trace = "submit,duration,gpus,pool,user\n0,1h,4,new,ann\n0,1h,4,new,bob\n3h,1h,12,,ann\n"
+    run = figures("--trace=-", "--pool=old=2x4", "--pool=new=1x4", stdin=trace)
+    assert column(run, "user", "max_wait_seconds") == {"ann": 0, "bob": 3600}
+    assert column(run, "user", "resource_hours") == {"ann": {GPU: 16}, "bob": {GPU: 4}}
+    assert column(run, "pool", "resource_hours") == {"old": {GPU: 8}, "new": {GPU: 12}}
+    assert figures("--trace=-", "--nodes=3", stdin=trace)["max_wait_seconds"] == 0
+    refusal = simulate("--trace=-", "--pool=old=2", stdin=trace).stderr
+    assert 'ask for the pool "new", but the nodes\' pools are: old' in refusal
+
+
+def test_further_resources_count_only_when_asked_for():
+    trace = "submit,duration,gpus,cpus,memory\n0,1h,1,2,48Gi\n0,1h,1,2,48Gi\n0,1h,0,0.5,\n"
+    run = figures("--trace=-", "--nodes=1", "--extra-resource=cpu=8", "--extra-resource=memory=64Gi", stdin=trace)
+    assert (run["jobs"], run["mean_wait_seconds"]) == (3, 1200)
+    assert column(run, "queue", "resource_hours") == {"default": {GPU: 2, "cpu": 4.5, "memory": 96 * 2**30}}
+    run = figures("--trace=-", "--nodes=1", stdin=trace)
+    assert (run["jobs"], run["rows_skipped"], run["mean_wait_seconds"]) == (2, 1, 0)
+
+
+def test_a_job_is_within_its_share_if_all_that_its_queue_asks_for_is():
+    trace = "submit,duration,gpus,queue\n0,100,8,a\n10,100,3,b\n20,100,2,b\n"
+    run = figures("--trace=-", "--nodes=1", stdin=trace)
+    assert (run["within_share_jobs"], run["within_share_mean_wait_seconds"]) == (2, 45)
+
+
+def test_until_cuts_running_jobs_and_starts_no_more():
+    run = figures("--trace=-", "--nodes=1", "--until=90m", stdin="submit,duration,gpus\n" + "0,1h,8\n" * 3)
+    assert (run["span_seconds"], run["jobs_never_run"], run["utilisation"]) == (5400, 1, 1)
+    assert column(run, "queue", "resource_hours") == {"default": {GPU: 12}}
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ([], 2, "either --trace FILE or --generate JOBS"),
         (["--generate=5", "--nodes=0"], 2, "--nodes must be 1 to"),
         (["--generate=5", "--estimates=maybe"], 2, "enforced"),
+        (["--generate=5", "--pool=a"], 2, "--pool a: want NAME=NODES"),
+        (["--generate=5", "--pool=a=2x"], 2, "--pool a=2x: want NAME=NODES"),
+        (["--generate=5", "--pool=a=2", "--nodes=2"], 2, "either --nodes or --pool"),
+        (["--generate=5", "--pool=a=60000", "--pool=b=60000"], 2, "more than 100000 nodes"),
+        (["--generate=5", "--pool=a=2", "--set=poolLabels="], 1, "needs a label in poolLabels"),
+        (["--generate=5", "--extra-resource=memory=lots"], 2, "want NAME or NAME=AMOUNT"),
+        (["--generate=5", "--extra-resource=cpu=1", "--extra-resource=cpu=2"], 2, "names cpu twice"),
+        (["--generate=5", "--extra-resource=memory"], 1, "memory needs =AMOUNT"),
+        (["--generate=5", "--extra-resource=nvidia.com/gpu=1"], 1, "is what jobs' sizes count"),
+        (["--generate=5", "--until=soon"], 2, "--until must be a duration"),
+        (["--trace=-", "--users=2"], 2, "--users goes with --generate"),
+        (["--trace=-", "--nodes=1", "--extra-resource=cpu=1"], 1, 'line 1: the header has no column "cpu"'),
         (["--trace=missing.swf"], 1, "missing.swf"),
         (["--trace=-"], 1, "give --nodes N"),
         (["--generate=5", "--config=missing.yaml"], 1, "missing.yaml"),
@@ -101,9 +168,10 @@ def test_a_terminal_gets_a_progress_bar():
 
 def test_the_report_draws_each_run_and_keeps_names_text(tmp_path):
     trace, report = tmp_path / "<b>jobs.csv", tmp_path / "report.html"
-    simulate("--generate=400", "--nodes=8", "--save-trace", trace)
-    trace.write_text(trace.read_text().replace("training", HOSTILE))
-    arguments = ["--trace", trace, "--nodes=8", *configs("first-fit", "easy"), "--report", report]
+    simulate("--generate=400", "--users=2", "--pool=training=4", "--pool=old=4", "--save-trace", trace)
+    trace.write_text(trace.read_text().replace(",training\n", f",{HOSTILE_POOL}\n").replace("training", HOSTILE))
+    pools = ["--pool", f"{HOSTILE_POOL}=4", "--pool=old=4"]
+    arguments = ["--trace", trace, *pools, *configs("first-fit", "easy"), "--report", report]
     assert "\x1b" not in simulate(*arguments).stdout
     runs = figures(*arguments)["runs"]
 
@@ -111,6 +179,8 @@ def test_the_report_draws_each_run_and_keeps_names_text(tmp_path):
         browser.open(report.as_uri())
         assert browser.text("h1") == "Simulation of <b>jobs.csv"
         assert "<img src=x onerror=alert(1)>" in browser.text("#queues")
+        assert "<img src=x onerror=alert(1)>" in browser.text("#users")
+        assert "<i>new" in browser.text("#pools")
         for place, run in enumerate(runs, 1):
             assert f"{run['mean_bounded_slowdown']:.1f}" in browser.text(f"#runs .card:nth-child({place})")
         assert browser.evaluate("document.querySelectorAll('#use svg').length") == 2

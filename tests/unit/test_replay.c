@@ -15,15 +15,15 @@ static struct policy easy_policy(void)
 static struct outcome *replay_on(const struct trace *trace, uint32_t nodes, uint32_t node_size, struct policy policy,
                                  enum estimates estimates)
 {
-    g_autoptr(owned_machine) machine = machine_create(trace->resource);
-    machine_add_nodes(machine, nodes, node_size);
+    g_autoptr(owned_machine) machine = machine_create(trace->resource, &policy);
+    machine_add_nodes(machine, NULL, nodes, node_size);
     assert_true(machine_finish(machine, 0, NULL));
     return replay_run(trace, machine, &policy, &(struct replay_options){.estimates = estimates, .one_queue = true});
 }
 
 static struct trace *parse(const char *text)
 {
-    struct trace *trace = trace_parse(text, strlen(text), NULL);
+    struct trace *trace = trace_parse(text, strlen(text), (amounts){0}, NULL);
     assert_non_null(trace);
     return trace;
 }
@@ -110,7 +110,8 @@ TEST(a_job_evicted_for_overrunning_is_over)
 
 TEST(the_timeline_adds_up_to_the_work_done)
 {
-    g_autoptr(owned_trace) trace = trace_generate(600, 8, 8, 3);
+    g_autoptr(owned_trace) trace =
+        trace_generate(&(struct trace_recipe){600, 3, .pools = {&(struct trace_pool){"", 8, 8}, 1}});
     g_autoptr(owned_outcome) outcome = replay_on(trace, 8, 8, easy_policy(), ESTIMATES_ENFORCED);
     double used = 0, waiting = 0, step_seconds = (double)outcome->timeline.step_ms / SECOND_MS;
     for (uint32_t i = 0; i < outcome->timeline.steps->len; i++) {

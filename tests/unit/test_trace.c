@@ -11,14 +11,19 @@
     " 1 " #submit " 0 " #run " " #allocated " -1 -1 " #requested " " #estimate " -1 1 1 1 -1 " #queue " -1 -1 -1\n"
 
 /* The trace as clean CSV, or the error. */
-static char *read_back(const void *bytes, size_t length)
+static char *read_back_with(const void *bytes, size_t length, amounts extras)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(owned_trace) trace = trace_parse(bytes, length, &error);
+    g_autoptr(owned_trace) trace = trace_parse(bytes, length, extras, &error);
     GString *text = g_string_new(error ? error->message : NULL);
     if (trace)
         trace_write_csv(trace, text);
     return g_string_free(text, false);
+}
+
+static char *read_back(const void *bytes, size_t length)
+{
+    return read_back_with(bytes, length, (amounts){0});
 }
 
 static void assert_reads_as(const void *bytes, size_t length, const char *want)
@@ -96,12 +101,37 @@ TEST(swf_gives_jobs_and_the_machine)
     const char *text = "Log of 1996\n; Computer: SP2\n; MaxNodes: 16\n; MaxProcs: 128\n;\n\n" //
         SWF_JOB(100, 50, 4, 6, 60, -1) SWF_JOB(110, -1, 4, 4, 60, 2) "; a remark\r\n\r\n"     //
         SWF_JOB(120, 70, 3, -1, -1, 2) SWF_JOB(130, 70, -1, -1, 60, 2);
-    assert_reads_as(text, strlen(text),
-                    "submit,duration,estimate,cpus,pods,priority,queue\n0,50,60,6,0,0,default\n20,70,0,3,0,0,2\n");
-    g_autoptr(owned_trace) trace = trace_parse(text, strlen(text), NULL);
+    assert_reads_as(
+        text, strlen(text),
+        "submit,duration,estimate,cpus,pods,priority,queue,user\n0,50,60,6,0,0,default,1\n20,70,0,3,0,0,2,1\n");
+    g_autoptr(owned_trace) trace = trace_parse(text, strlen(text), (amounts){0}, NULL);
     assert_int_equal(trace->skipped, 2);
     assert_int_equal(trace->nodes, 16);
     assert_int_equal(trace->processors, 128);
+}
+
+TEST(users_pools_and_extras_are_read_and_saved)
+{
+    static const struct {
+        const char *text, *want;
+        uint32_t extras;
+    } cases[] = {
+        {"submit,duration,gpus,User,Pool\n0,1,1,=ann,h100\n0,1,1,'-bob\n0,1,1\n",
+         "queue,user,pool\n0,1,0,1,0,0,default,'=ann,h100\n0,1,0,1,0,0,default,'-bob,\n0,1,0,1,0,0,default,default,\n"},
+        {"submit,duration,gpus,user,namespace\n0,1,1,ann,ml\n", "queue,user\n0,1,0,1,0,0,default,ml\n"},
+        {"submit;duration;gpus;num_cpus;Memory\n0;1;1;0,5;2Gi\n0;1;0;3;\n0;1;0;0;0\n",
+         "queue,memory,cpu\n0,1,0,1,0,0,default,2Gi,500m\n0,1,0,0,0,0,default,0,3\n", 2},
+        {"1 0 0 5 4 -1 9 4 60 512 1 7 1 -1 -1 -1 -1 -1\n", "0,5,60,4,0,0,default,7,2Mi\n", 1},
+        {SWF_JOB(0, 5, 4, 4, 60, 1), "line 1: Standard Workload Format gives memory besides processors, but no cpu", 2},
+        {"submit,duration,gpus,memory\n0,1,1,2 GB\n", "line 2: memory \"2 GB\": ", 1},
+        {"submit;duration;gpus;memory\n0;1;1;1,500\n", "the comma may mark decimals or thousands", 1},
+        {"submit,duration,gpus,memory,cpus,cpu\n", "two columns give \"cpu\"", 2},
+    };
+    struct amount extras[] = {{resource_memory()}, {resource_cpu()}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *got = read_back_with(cases[i].text, strlen(cases[i].text), (amounts){extras, cases[i].extras});
+        assert_contains(got, cases[i].want);
+    }
 }
 
 TEST(errors_name_the_line_and_the_cause)
@@ -149,8 +179,10 @@ TEST(a_generated_trace_follows_its_seed_and_survives_saving)
 {
     g_autoptr(GString) first = g_string_new(NULL);
     g_autoptr(GString) other = g_string_new(NULL);
-    g_autoptr(owned_trace) trace = trace_generate(2000, 16, 8, 7);
-    g_autoptr(owned_trace) other_trace = trace_generate(2000, 16, 8, 8);
+    struct trace_recipe recipe = {2000, 7, .pools = {&(struct trace_pool){"", 16, 8}, 1}};
+    g_autoptr(owned_trace) trace = trace_generate(&recipe);
+    recipe.seed++;
+    g_autoptr(owned_trace) other_trace = trace_generate(&recipe);
     trace_write_csv(trace, first);
     trace_write_csv(other_trace, other);
     assert_string_not_equal(first->str, other->str);
@@ -173,6 +205,7 @@ int main(void)
         cmocka_unit_test(gzip_is_read_whole_or_refused),
         cmocka_unit_test(the_columns_of_the_philly_file_are_known),
         cmocka_unit_test(swf_gives_jobs_and_the_machine),
+        cmocka_unit_test(users_pools_and_extras_are_read_and_saved),
         cmocka_unit_test(errors_name_the_line_and_the_cause),
         cmocka_unit_test(a_generated_trace_follows_its_seed_and_survives_saving),
     };

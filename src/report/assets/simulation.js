@@ -190,30 +190,33 @@ function showRuns() {
 }
 
 function showWaits(card, list, key, names) {
-    const longest = Math.max(1, ...runs.flatMap(run => run[list].map(row => row.max_wait_seconds)));
+    const longest = runs.flatMap(run => run[list]).reduce((most, row) => Math.max(most, row.max_wait_seconds), 1);
+    const hasUse = key != "size";
     const mark = (kind, property, seconds) => html("i", { class: kind, style: `${property}:${100 * seconds / longest}%` });
     const number = (text, tag = "td") => html(tag, { class: "number" }, text);
     const table = html("table", {}, html("tr", {}, html("th", {}, key), number("Jobs", "th"), html("th", { colspan: 2 }),
-        ...["Mean", "P95", "Max"].map(text => number(text, "th"))));
+        ...["Mean", "P95", "Max", ...hasUse ? ["Use"] : []].map(text => number(text, "th"))));
     for (const name of names) {
         const rows = runs.map((run, index) => [run[list].find(row => row[key] == name), index]).filter(([row]) => row);
         table.append(...rows.map(([row, index], place) => html("tr",
             { class: `${place ? "" : "first"} ${place == rows.length - 1 ? "last" : ""}`, style: `--run:${runColour(index)}`, title: runs[index].policy },
-            html("td", { class: "name" }, place ? "" : name), number(place ? "" : count(row.jobs)),
+            html("td", { class: "name" }, place ? "" : name || "(none)"), number(place ? "" : count(row.jobs)),
             html("td", { class: "policy" }, runs.length > 1 ? runs[index].policy : ""),
             html("td", { class: "range" }, html("div", {}, mark("mean", "width", row.mean_wait_seconds),
                 mark("p95", "width", row.p95_wait_seconds), mark("max", "left", row.max_wait_seconds))),
-            ...[row.mean_wait_seconds, row.p95_wait_seconds, row.max_wait_seconds].map(seconds => number(duration(seconds))))));
+            ...[row.mean_wait_seconds, row.p95_wait_seconds, row.max_wait_seconds].map(seconds => number(duration(seconds))),
+            hasUse ? number(percent(row.use_share)) : "")));
     }
     card.append(table);
 }
 
-function showQueues() {
-    const busiest = [...first.by_queue].sort((a, b) => b.jobs - a.jobs).slice(0, TABLE_ROWS_MAX);
-    select("#queues").hidden = busiest.length < 2;
-    if (busiest.length < first.by_queue.length)
-        select("#queues .heading").append(html("p", { class: "muted" }, `the ${busiest.length} with most jobs`));
-    showWaits(select("#queues"), "by_queue", "queue", busiest.map(row => row.queue));
+function showAccounts(key) {
+    const card = select(`#${key}s`), list = `by_${key}`;
+    const names = new Set(runs.flatMap(run => run[list]).sort((a, b) => b.use_share - a.use_share).map(row => row[key]));
+    card.hidden = names.size < 2;
+    if (names.size > TABLE_ROWS_MAX)
+        card.querySelector(".heading").append(html("p", { class: "muted" }, `the ${TABLE_ROWS_MAX} that used most`));
+    showWaits(card, list, key, [...names].slice(0, TABLE_ROWS_MAX));
 }
 
 document.title = `${first.trace} · Muster simulation`;
@@ -222,6 +225,6 @@ select("#subtitle").textContent =
     `${count(first.jobs)} jobs on ${count(first.nodes)} nodes with ${count(first.capacity)} ${UNIT} · run-time estimates ${first.estimates}`;
 showRuns();
 showWaits(select("#sizes"), "by_size", "size", sizes);
-showQueues();
+["queue", "user", "pool"].forEach(showAccounts);
 drawCharts();
 addEventListener("resize", drawCharts);
