@@ -48,7 +48,7 @@ spec:
         - {name: main, image: "busybox:1.36", command: [sleep, "3600"], resources: {limits: {nvidia.com/gpu: "2"}}}
 ---
 # Scale it up, and it takes back the L40Ss that the sweep has borrowed:
-#   kubectl -n serving scale deployment chat --replicas 12
+#   kubectl -n serving scale deployment chat --replicas 16
 apiVersion: apps/v1
 kind: Deployment
 metadata:

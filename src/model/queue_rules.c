@@ -56,6 +56,8 @@ static struct queue_rules combine(const struct queue *queue)
         rules.affinity_of = queue;
         rules.affinity_digest = pool_affinity_digest(spec->affinity);
     }
+    if (spec->meta.problem) /* The rest can evict. */
+        return (struct queue_rules){rules.affinity_of, rules.affinity_digest};
     if (spec->default_runtime_ms)
         rules.default_runtime_ms = spec->default_runtime_ms;
     if (spec->max_runtime_ms && (!rules.max_runtime_ms || spec->max_runtime_ms < rules.max_runtime_ms))

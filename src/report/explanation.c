@@ -33,6 +33,10 @@ struct explanation explanation_make(const struct cluster_snapshot *snapshot, con
         return explanation;
 
     find_place(&explanation, snapshot, gang);
+    if (snapshot->cluster->queues->len > 2 && waiting_can_help(explanation.summary.view.status->reason.cause)) {
+        explanation.share = core_view_share(snapshot->core, gang);
+        explanation.past_excess = core_view_queue(snapshot->core, gang->queue).past_excess;
+    }
     explanation.blockers = blockers_find(snapshot, gang, arena);
     bool is_clients_turn = !gang->members.first && explanation.summary.view.status->phase == PHASE_INQUEUE;
     if (with_remedies && !is_clients_turn) {
@@ -78,6 +82,18 @@ static void write_runtime(struct page page, const struct gang *gang)
                   runtime_ms == gang->queue->rules.max_runtime_ms ? "max-runtime" : "default-runtime");
 }
 
+static void write_share(struct page page, const struct explanation *explanation)
+{
+    const struct share_view *share = &explanation->share;
+    struct arena *arena = explanation->arena;
+    if (share->resource)
+        page_line(page, STYLE_PLAIN, "Queue's share:    uses %s %s and deserves %s%s%s",
+                  format_amount(arena, share->resource, share->used), symbol_text(share->resource),
+                  format_amount(arena, share->resource, share->deserved),
+                  share->in_all_pools ? "" : ", in this gang's pools",
+                  explanation->past_excess > 0 ? "; it goes later, having lately used more than its share" : "");
+}
+
 static void write_facts(struct page page, const struct explanation *explanation)
 {
     struct arena *arena = explanation->arena;
@@ -92,6 +108,7 @@ static void write_facts(struct page page, const struct explanation *explanation)
     page_line(page, STYLE_PLAIN, "Pods:             %u created, %u bound, %u needed", status->members, status->bound,
               status->quorum);
     page_line(page, STYLE_PLAIN, "Queue:            %s", symbol_text(summary->gang->queue->name));
+    write_share(page, explanation);
     page_line(page, STYLE_PLAIN, "Priority:         %d", summary->view.priority);
     write_runtime(page, summary->gang);
     if (summary->extra.count)
@@ -277,6 +294,15 @@ void explanation_write_json(struct json_writer *writer, const struct explanation
         json_write_integer(writer, "queueLength", explanation->queue_length);
         json_write_integer(writer, "inCluster", explanation->place);
         json_write_integer(writer, "clusterLength", explanation->line_length);
+        json_end_object(writer);
+    }
+    const struct share_view *share = &explanation->share;
+    if (share->resource) {
+        json_begin_object(writer, "share");
+        json_write_string(writer, "resource", symbol_text(share->resource));
+        json_write_double(writer, "used", amount_in_units(share->resource, share->used));
+        json_write_double(writer, "deserved", amount_in_units(share->resource, share->deserved));
+        json_write_double(writer, "pastExcess", explanation->past_excess);
         json_end_object(writer);
     }
     write_funnel_json(writer, &explanation->funnel);

@@ -14,6 +14,8 @@ struct explanation {
     struct summary summary;
     uint32_t place, line_length; /* From 1, among all gangs in line. 0 if it is not in line. */
     uint32_t place_in_queue, queue_length;
+    struct share_view share; /* Without a resource if there is no other queue to share with. */
+    double past_excess;
     struct funnel funnel;
     struct blockers blockers;
     bool starts_unaided; /* Once its victims have left, or its volumes are made. */

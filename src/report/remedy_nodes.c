@@ -5,7 +5,7 @@
 #include "report/remedies.h"
 #include "sched/place/place.h"
 
-enum { KINDS_TRIED_MAX = 3, NODES_ADDED_MAX = 5000 };
+enum { KINDS_TRIED_MAX = 5, NODES_ADDED_MAX = 5000 };
 
 struct candidate {
     const struct node *node;
@@ -87,6 +87,8 @@ static int compare_candidates(gconstpointer a, gconstpointer b)
         return COMPARE(second->domain_slots, first->domain_slots);
     if (first->slots != second->slots)
         return COMPARE(second->slots, first->slots);
+    if (first->node->pool != second->node->pool)
+        return symbol_compare(first->node->pool->name, second->node->pool->name);
     return symbol_compare(first->node->name, second->node->name);
 }
 
@@ -154,7 +156,8 @@ const char *remedy_by_nodes(struct trial *trial, struct arena *arena)
     const struct candidate *last = NULL;
     for (guint i = 0, tried = 0; i < candidates->len && tried < KINDS_TRIED_MAX; i++) {
         const struct candidate *model = &g_array_index(candidates, struct candidate, i);
-        if (last && last->slots == model->slots && domain_key(last) == domain_key(model))
+        if (last && last->slots == model->slots && domain_key(last) == domain_key(model) &&
+            last->node->pool == model->node->pool)
             continue;
         last = model;
         tried++;

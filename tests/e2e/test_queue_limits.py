@@ -121,5 +121,34 @@ def test_the_example_of_three_teams(cluster):
     wait_use(training={"h100": 24}, serving={"l40s": 4})
     cluster.create(sweep)
     wait_use(research={"l40s": 12, "h100": 8})
-    cluster.api.patch("Deployment", "chat", {"spec": {"replicas": 12}}, "serving")
+    cluster.api.patch("Deployment", "chat", {"spec": {"replicas": 16}}, "serving")
     wait_use(training={"h100": 24}, serving={"l40s": 12}, research={"l40s": 4, "h100": 8})
+    cluster.settle()
+    assert gpus("serving") == {"l40s": 12}
+
+
+def test_new_nodes_are_offered_in_a_pool_where_the_queue_has_room_left():
+    old = running("old", ["a-0", "b-0"], gpus=8, spec={"queue": "q"})
+    scene = pool("a", 1), pool("b", 1), annotated(queue("q"), gpu_limits(a=8)), old, gang_in("q", "g", 1, gpus=8)
+    assert explain(*scene)[2] == [f"add 1 node like b-0 (96 cpu, 8 {GPU})"]
+
+
+@pytest.mark.parametrize(("terms", "used", "deserved"), [({}, 8, 16), ({"deserved": {GPU: 20}}, 24, 20)])
+def test_explain_gives_the_queues_share_where_the_gang_competes(terms, used, deserved):
+    def only_in_a(queue_name, name):
+        return gang_in(queue_name, name, 2, gpus=8, nodeSelector={NODE_GROUP: "a"})
+
+    own = running("own", ["a-0", "b-0", "b-1"], gpus=8, spec={"queue": "q"})
+    theirs = running("theirs", ["a-1", "a-2", "a-3"], gpus=8, spec={"queue": "other"})
+    answer, _, _ = explain(
+        pool("a", 4), pool("b", 2), queue("q", **terms), queue("other"), own, theirs, only_in_a("q", "g")
+    )
+    assert answer["share"] == {"resource": GPU, "used": used, "deserved": deserved, "pastExcess": 0}
+
+
+def test_pods_on_a_cordoned_node_still_count_toward_a_pool_limit():
+    nodes = pool("a", 2)
+    nodes[0]["spec"]["unschedulable"] = True
+    old = running("old", ["a-0"], gpus=8, spec={"queue": "q"})
+    answer, in_the_way, _ = explain(nodes, annotated(queue("q"), gpu_limits(a=8)), old, gang_in("q", "g", 1, gpus=8))
+    assert (answer["reason"], in_the_way) == ("QueueLimit", ["default/old"])

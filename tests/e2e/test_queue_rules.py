@@ -61,6 +61,11 @@ def test_the_nearest_affinity_counts(own, used, step):
     assert placed_in(POOLS, *[*tree, queue("q", parent="mid"), *sweep(6)][::step]) == [used, used]
 
 
+def test_an_empty_affinity_inherits_none():
+    tree = queue("top", affinity=affinity(required=["west"])), queue("q", parent="top", affinity={})
+    assert len(placed_in(POOLS, tree, sweep(6))) == 6
+
+
 def test_a_pod_without_a_group_keeps_to_the_pools_of_the_default_queue():
     assert placed_in(POOLS, queue("default", affinity=affinity(required=["west"])), pod("p")) == ["west"]
 
@@ -133,6 +138,13 @@ def test_a_queues_run_time_evicts_only_with_evict_overruns(rule):
     assert ask(scene, "plan")["evictions"] == []
     [victim] = ask(scene, "plan", "--set", "evictOverruns=true")["evictions"]
     assert f"its queue's {rule}" in victim["message"]
+
+
+def test_a_queue_that_cannot_be_read_evicts_nothing():
+    bad = ruled("q", {"max-runtime": "30m", "default-runtime": "30h"})
+    scene = snapshot(pool("a", 1), bad, running("old", ["a-0"], minutes=60, spec={"queue": "q"}))
+    done = run("plan", "-f", "-", "-o", "json", "--set", "evictOverruns=true", stdin=scene, status=1)
+    assert json.loads(done.stdout)["evictions"] == []
 
 
 @pytest.mark.parametrize(

@@ -172,11 +172,12 @@ function changePanel(gang) {
 function showDetail(gang) {
     const hold = overview.holds.find((held) => fullName(held) === fullName(gang));
     const line = gang.place && `${gang.place.inQueue} of ${gang.place.queueLength} in its queue`;
+    const share = gang.share?.resource === overview.resource && `queue uses ${amount(gang.share.used)} and deserves ${amount(gang.share.deserved)}`;
     const nodes = new Set(gang.nodes);
     byId("detail").hidden = false;
     byId("detail").replaceChildren(
         element("div", "row", element("h2", "name", fullName(gang)), badge(gang),
-            element("span", "end muted small", joined(facts(gang), line, `priority ${gang.priority}`))),
+            element("span", "end muted small", joined(facts(gang), line, share, `priority ${gang.priority}`))),
         element("p", "sentence", sentence(gang) || (nodes.size > 0 && `${gang.bound ? "runs" : "would run"} on ${count(nodes.size, "node")}`)),
         element("div", "panels",
             gang.roles.length > 0 && funnelPanel(gang.roles),

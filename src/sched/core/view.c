@@ -65,6 +65,36 @@ struct queue_view core_view_queue(struct core *core, const struct queue *queue)
     return view;
 }
 
+/* The figures that deserved_compare goes by. */
+static struct share_view view_share_of(const struct quota *quota, const struct queue *queue, pool_set pools, int column)
+{
+    symbol resource = quota->cluster->columns[column].name;
+    const struct amount *stated = queue_stated_deserved(queue, resource);
+    int64_t floor = MAX(stated ? stated->value : 0, queue_guarantee(queue, resource));
+    wide_int in_all = quota_used_in(quota, queue, ALL_POOLS, column);
+    if (stated || in_all < floor)
+        return (struct share_view){resource, in_all, floor, true};
+    return (struct share_view){resource, quota_used_in(quota, queue, pools, column),
+                               deserved_in(quota, queue, pools, column), pools == ALL_POOLS};
+}
+
+struct share_view core_view_share(struct core *core, const struct gang *gang)
+{
+    const struct request *request = gang->record ? gang->record->pending.waiter.request : NULL;
+    struct share_view furthest = {0};
+    double highest = -1;
+    if (!request)
+        return furthest;
+    deserved_refresh(&core->quota, request->contest.columns);
+    COLUMNS_FOR_EACH (column, core->cluster, request->contest.columns) {
+        struct share_view view = view_share_of(&core->quota, gang->queue, request->contest.pools, column);
+        double part = (double)view.used / (double)MAX(view.deserved, 1);
+        furthest = part > highest ? view : furthest;
+        highest = MAX(highest, part);
+    }
+    return furthest;
+}
+
 GArray *core_list_holds(const struct core *core)
 {
     GArray *views = g_array_new(false, false, sizeof(struct hold_view));

@@ -40,6 +40,15 @@ struct queue_view {
 
 struct queue_view core_view_queue(struct core *core, const struct queue *queue);
 
+/* How a waiting gang's queue stands where the gang competes, in the resource in which it is furthest along. */
+struct share_view {
+    symbol resource; /* SYMBOL_NONE if the gang asks for nothing now. */
+    wide_int used, deserved;
+    bool in_all_pools;
+};
+
+struct share_view core_view_share(struct core *core, const struct gang *gang);
+
 struct hold_view {
     enum hold_kind kind;
     const struct gang *gang;
