@@ -118,5 +118,12 @@ static inline bool pools_cover(const struct cluster *cluster, pool_set outer, po
 /* By column: what the queue and those below it use on the pool's usable nodes. */
 static inline wide_int *queue_used_in(const struct cluster *cluster, const struct queue *queue, uint32_t pool)
 {
-    return queue->used_by_pool + (size_t)pool * cluster->column_count;
+    return queue->used_by_pool + 2 * (size_t)pool * cluster->column_count;
+}
+
+/* The same on its other nodes, which counts toward limits but not toward shares. */
+static inline const wide_int *queue_used_on_unusable(const struct cluster *cluster, const struct queue *queue,
+                                                     uint32_t pool)
+{
+    return queue_used_in(cluster, queue, pool) + cluster->column_count;
 }

@@ -25,7 +25,7 @@ struct queue *cluster_find_queue(const struct cluster *cluster, symbol name)
 
 static size_t cells_by_pool(const struct cluster *cluster)
 {
-    return (size_t)cluster->pool_capacity * cluster->column_count;
+    return 2 * (size_t)cluster->pool_capacity * cluster->column_count;
 }
 
 static void count_in_ancestors(const struct cluster *cluster, const struct queue *queue, int sign)
@@ -120,15 +120,13 @@ void queues_charge(struct cluster *cluster, const struct pod *pod, int delta)
     if ((pod->gang->charged += delta) == (delta > 0))
         for (struct queue *queue = pod->gang->queue; queue; queue = queue->parent)
             queue->running_gangs += delta;
-    size_t pool_start = (size_t)pod->node->pool->index * cluster->column_count;
-    bool is_in_pool = pod->node->is_usable;
+    size_t pool_start = (2 * (size_t)pod->node->pool->index + !pod->node->is_usable) * cluster->column_count;
     SLICE_FOR_EACH (request, pod->spec->shape->requests) {
         int column = cluster_column(cluster, request->name);
         int64_t value = delta * request->value;
         for (struct queue *queue = column == NO_COLUMN ? NULL : pod->gang->queue; queue; queue = queue->parent) {
             queue->used.of[column] += value;
-            if (is_in_pool)
-                queue->used_by_pool[pool_start + column] += value;
+            queue->used_by_pool[pool_start + column] += value;
         }
     }
 }

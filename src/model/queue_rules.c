@@ -35,6 +35,18 @@ int32_t pool_affinity_score(const struct cluster *cluster, const struct pool_aff
     return is_among(cluster, node, affinity->preferred) ? POOL_PREFERENCE_WEIGHT : 0;
 }
 
+wide_int pool_limit_used(const struct cluster *cluster, const struct queue *queue, const struct pool_limit *limit,
+                         symbol resource)
+{
+    int column = cluster_column(cluster, resource);
+    wide_int used = 0;
+    ARRAY_FOR_EACH (const struct pool, pool, column == NO_COLUMN ? NULL : cluster->pools)
+        if (pool_is_named(cluster, pool->labels, limit->value))
+            used += queue_used_in(cluster, queue, pool->index)[column] +
+                    queue_used_on_unusable(cluster, queue, pool->index)[column];
+    return used;
+}
+
 const struct pool_affinity *queue_affinity(const struct queue *queue)
 {
     static const struct pool_affinity none;

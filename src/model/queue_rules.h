@@ -11,6 +11,10 @@ bool pool_affinity_allows(const struct cluster *cluster, const struct pool_affin
 int32_t pool_affinity_score(const struct cluster *cluster, const struct pool_affinity *affinity, labels node);
 enum { POOL_PREFERENCE_WEIGHT = 50 };
 
+/* What the queue and those below it use of the resource, on all nodes of the pools that the limit covers. */
+wide_int pool_limit_used(const struct cluster *cluster, const struct queue *queue, const struct pool_limit *limit,
+                         symbol resource);
+
 const struct pool_affinity *queue_affinity(const struct queue *queue); /* Its own or an ancestor's. Never NULL. */
 bool queue_may_use(const struct cluster *cluster, const struct queue *queue, labels node);
 

@@ -3,7 +3,6 @@
 #include "model/queue_rules.h"
 #include "model/room.h"
 #include "report/format.h"
-#include "report/pools.h"
 #include "sched/attempt/attempt.h"
 
 enum {

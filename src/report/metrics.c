@@ -1,5 +1,6 @@
 #include "report/metrics.h"
 
+#include "model/queue_rules.h"
 #include "report/figures.h"
 #include "report/pools.h"
 #include "sched/core/view.h"

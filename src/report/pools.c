@@ -45,17 +45,6 @@ GPtrArray *pools_gather(const struct cluster *cluster)
     return all;
 }
 
-wide_int pool_limit_used(const struct cluster *cluster, const struct queue *queue, const struct pool_limit *limit,
-                         symbol resource)
-{
-    int column = cluster_column(cluster, resource);
-    wide_int used = 0;
-    ARRAY_FOR_EACH (const struct pool, pool, column == NO_COLUMN ? NULL : cluster->pools)
-        if (pool_is_named(cluster, pool->labels, limit->value))
-            used += queue_used_in(cluster, queue, pool->index)[column];
-    return used;
-}
-
 static wide_int used_in(const struct cluster *cluster, const struct queue *queue, const struct pool_figures *figures,
                         int column)
 {

@@ -15,10 +15,6 @@ struct pool_figures {
 
 GPtrArray *pools_gather(const struct cluster *cluster); /* Those with usable nodes, by name. The caller frees it. */
 
-/* What the queue and those below it use of the resource, in the pools that the limit covers. */
-wide_int pool_limit_used(const struct cluster *cluster, const struct queue *queue, const struct pool_limit *limit,
-                         symbol resource);
-
 void pools_write_text(struct page page, const struct cluster *cluster); /* Nothing if no node has a pool label. */
 /* Both write a member of an object that the caller has begun. */
 void pools_write_json(struct json_writer *writer, const struct cluster *cluster);

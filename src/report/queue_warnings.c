@@ -47,20 +47,24 @@ static void check_resources(const struct review *review, const char *field, amou
     }
 }
 
-static bool has_nodes(const struct cluster *cluster, symbol pool_name)
+/* A limit counts in pools, so to it a node group is a name only if that label is among the pool labels. */
+static bool has_nodes(const struct cluster *cluster, symbol pool_name, bool for_limit)
 {
     ARRAY_FOR_EACH (const struct pool, pool, cluster->pools)
         if (pool_is_named(cluster, pool->labels, pool_name) && bitset_count(&pool->nodes))
             return true;
-    BITSET_FOR_EACH (node, &cluster->live_nodes)
-        if (pool_is_named(cluster, cluster_node(cluster, node)->spec->labels, pool_name))
+    BITSET_FOR_EACH (index, &cluster->live_nodes) {
+        const struct node *node = cluster_node(cluster, index);
+        if (pool_is_named(cluster, for_limit ? node->pool->labels : node->spec->labels, pool_name))
             return true;
+    }
     return false;
 }
 
-static void check_pool(const struct review *review, const char *field, symbol name)
+static void check_pool(const struct review *review, symbol name, bool for_limit)
 {
-    if (has_room(review) && !has_nodes(review->cluster, name))
+    const char *field = for_limit ? "volcano.sh/nodegroup-resource-limits" : "spec.affinity";
+    if (has_room(review) && !has_nodes(review->cluster, name, for_limit))
         g_ptr_array_add(review->warnings,
                         g_strdup_printf("%s names the pool %s, and no node has that value of a label in poolLabels",
                                         field, symbol_text(name)));
@@ -71,7 +75,7 @@ static void check_affinity(const struct review *review, const struct pool_affini
     const symbols lists[] = {affinity->required, affinity->forbidden, affinity->preferred, affinity->avoided};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         SLICE_FOR_EACH (name, lists[i])
-            check_pool(review, "spec.affinity", *name);
+            check_pool(review, *name, false);
     SLICE_FOR_EACH (name, affinity->preferred) {
         bool is_named = false, is_allowed = false;
         ARRAY_FOR_EACH (const struct pool, pool, has_room(review) ? review->cluster->pools : NULL) {
@@ -99,7 +103,7 @@ GPtrArray *queue_warnings(const struct cluster *cluster, const struct queue_spec
     check_resources(&review, "spec.guarantee", spec->guarantee);
     check_resources(&review, "spec.deserved", spec->deserved);
     SLICE_FOR_EACH (pool, spec->pool_limits) {
-        check_pool(&review, "volcano.sh/nodegroup-resource-limits", pool->value);
+        check_pool(&review, pool->value, true);
         check_resources(&review, "volcano.sh/nodegroup-resource-limits", pool->limit);
     }
     if (spec->affinity)

@@ -1,6 +1,5 @@
 /* Changes to queues: to their limits, their rules and their state. */
 #include "model/queue_rules.h"
-#include "report/pools.h"
 #include "report/remedies.h"
 
 static void add_clause(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);

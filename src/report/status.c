@@ -1,5 +1,6 @@
 #include "report/status.h"
 
+#include "model/queue_rules.h"
 #include "report/explanation.h"
 #include "report/figures.h"
 #include "report/format.h"

@@ -129,7 +129,8 @@ static void check_plugins(const struct check *check, const char *namespace, cons
         return;
     ARRAY_FOR_EACH (const char, loss, config->losses)
         findings_add(check->findings, FINDING_WARNING, "plugins", "%s", loss);
-    if (config->preemption && !check->config->policy.preemption)
+    const struct policy *policy = &check->config->policy;
+    if ((config->preempts && !policy->preemption_in_queue) || (config->reclaims && !policy->reclaim))
         findings_add(check->findings, FINDING_WARNING, "plugins",
                      "Volcano preempts, and Muster would not without --preemption");
     findings_add(check->findings, FINDING_NOTE, "plugins",

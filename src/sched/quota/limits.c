@@ -1,5 +1,7 @@
 #include "sched/quota/limits.h"
 
+#include "model/queue_rules.h"
+
 /* A limit on some pools: a queue's, or else their free room. */
 struct pool_bound {
     pool_set pools;
@@ -151,7 +153,7 @@ static struct excess check_pools(struct ascent *ascent, const struct pool_bound 
     if (bound->queue) {
         const struct amount *most = amounts_find(bound->limit->limit, ascent->resource);
         return most ? check_level(ascent, bound->queue, most->value,
-                                  most->value - quota_used_in(quota, bound->queue, bound->pools, column))
+                                  most->value - pool_limit_used(quota->cluster, bound->queue, bound->limit, most->name))
                     : (struct excess){0};
     }
     for (const struct queue *own = NULL, *queue = ascent->limits->request->queue; queue;
