@@ -93,6 +93,22 @@ TEST(a_hold_for_unlike_members_keeps_only_their_nodes)
     assert_bound(rig, "small", 1);
 }
 
+TEST(two_holds_on_one_node_keep_its_free_room_idle_only_once)
+{
+    struct policy policy = policy_defaults();
+    policy.reserve_after_ms = 0;
+    policy.max_holds = 2;
+    RIG(rig, policy);
+    rig_node(rig, "n0", 8, "");
+    SUBMIT(rig, "service", 1, .gpus = 6);
+    SUBMIT(rig, "first", 1, .gpus = 4);
+    SUBMIT(rig, "second", 1, .gpus = 4);
+    assert_int_equal(rig_holds(rig), 2);
+    struct totals idle;
+    core_idle_held(rig->core, &idle);
+    assert_int_equal(idle.of[cluster_column(core_cluster(rig->core), symbol_find(GPU))], 2);
+}
+
 TEST(rounding_does_not_put_a_queue_above_its_share)
 {
     RIG(rig, policy_with_preemption());
@@ -113,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_preemptor_waits_for_its_victims_and_leaves_held_room_alone),
         cmocka_unit_test(a_hold_keeps_as_much_quota_as_its_members_need),
         cmocka_unit_test(a_hold_for_unlike_members_keeps_only_their_nodes),
+        cmocka_unit_test(two_holds_on_one_node_keep_its_free_room_idle_only_once),
         cmocka_unit_test(rounding_does_not_put_a_queue_above_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

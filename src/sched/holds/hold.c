@@ -220,17 +220,49 @@ struct node *hold_sum_node(const struct holds *holds, const struct hold *hold, g
     return node;
 }
 
+static guint find_first_on(const struct hold *hold, uint32_t node)
+{
+    guint low = 0, high = hold->pods->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (hold_pod(hold, middle)->node < node)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* What is free on the node beyond what older holds keep of it. */
+static void sum_unheld(const struct holds *holds, const struct hold *hold, uint32_t node, struct totals *unheld)
+{
+    const struct cluster *cluster = holds->cluster;
+    for (int column = 0; column < cluster->column_count; column++)
+        unheld->of[column] = cluster->columns[column].free[node];
+    LIST_FOR_EACH (struct hold, older, &holds->all, link) {
+        if (older == hold)
+            return;
+        if (!hold_is_strict(older) || !bitset_has(&older->nodes, node))
+            continue;
+        struct totals kept;
+        hold_sum_node(holds, older, &(guint){find_first_on(older, node)}, true, &kept);
+        for (int column = 0; column < cluster->column_count; column++)
+            unheld->of[column] -= MAX(kept.of[column], 0);
+    }
+}
+
 amounts hold_idle(const struct holds *holds, struct hold *hold)
 {
     const struct cluster *cluster = holds->cluster;
     if (hold->idle_version == holds->version)
         return hold->idle;
-    struct totals idle, kept;
+    struct totals idle, kept, unheld;
     totals_clear(&idle, cluster);
     for (guint at = 0; at < hold->pods->len && hold->scope != HOLD_ON_CLUSTER;) {
         const struct node *node = hold_sum_node(holds, hold, &at, true, &kept);
+        sum_unheld(holds, hold, node->index, &unheld);
         for (int column = 0; column < cluster->column_count; column++)
-            idle.of[column] += MAX(MIN(kept.of[column], cluster->columns[column].free[node->index]), 0);
+            idle.of[column] += MAX(MIN(kept.of[column], unheld.of[column]), 0);
     }
     for (int column = 0; column < cluster->column_count && hold->scope == HOLD_ON_CLUSTER; column++)
         idle.of[column] =
