@@ -72,7 +72,7 @@ static void check_pool(const struct review *review, symbol name, bool for_limit)
 
 static void check_affinity(const struct review *review, const struct pool_affinity *affinity)
 {
-    const symbols lists[] = {affinity->required, affinity->forbidden, affinity->preferred, affinity->avoided};
+    const symbols lists[] = {affinity->required, affinity->forbidden};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         SLICE_FOR_EACH (name, lists[i])
             check_pool(review, *name, false);
