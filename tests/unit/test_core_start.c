@@ -22,6 +22,17 @@ static void reject(struct rig *rig, const char *name)
     rig_put(rig, pod);
 }
 
+/* Returns the node's name. */
+static const char *run_on_assumed_node(struct rig *rig, const char *name)
+{
+    struct pod_spec *pod = rig_edit(rig, OBJECT_POD, name);
+    const char *node = symbol_text(cluster_find_pod(core_cluster(rig->core), &pod->meta)->node->name);
+    pod->node = arena_symbol(pod->meta.arena, node);
+    pod->phase = POD_RUNNING;
+    rig_put(rig, pod);
+    return node;
+}
+
 TEST(an_unknown_outcome_keeps_its_room_and_is_asked_again)
 {
     g_autoptr(owned_rig) rig = start_with_trouble(BIND_UNKNOWN, false);
@@ -322,6 +333,32 @@ TEST(a_pod_that_went_in_doubt_does_not_count_beside_its_replacement)
     assert_contains(rig->evicted->str, "g-3 ");
 }
 
+TEST(a_gang_that_has_run_is_not_undone_though_a_node_goes_before_the_next_pass)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    rig->silent_on_bindings = true;
+    SUBMIT(rig, "g", 2);
+    rig->paused = true;
+    run_on_assumed_node(rig, "g-0");
+    rig_delete(rig, OBJECT_NODE, run_on_assumed_node(rig, "g-1"));
+    rig_delete(rig, OBJECT_POD, "g-1");
+    rig_run(rig);
+    rig_wait(rig, 3 * GRACE_MS);
+    assert_evicted(rig, "");
+}
+
+TEST(a_binding_that_arrives_after_its_refusal_is_part_of_the_start)
+{
+    g_autoptr(owned_rig) rig = start_with_trouble(BIND_REFUSED, false);
+    struct pod_spec *pod = rig_edit(rig, OBJECT_POD, "g-2");
+    pod->node = arena_symbol(pod->meta.arena, "n2");
+    rig_put(rig, pod);
+    reject(rig, "g-2");
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 g-1 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -344,6 +381,8 @@ int main(void)
         cmocka_unit_test(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it),
         cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
         cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),
+        cmocka_unit_test(a_gang_that_has_run_is_not_undone_though_a_node_goes_before_the_next_pass),
+        cmocka_unit_test(a_binding_that_arrives_after_its_refusal_is_part_of_the_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

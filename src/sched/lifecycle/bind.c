@@ -12,7 +12,7 @@
 void bind_forget(struct lifecycle *lifecycle, struct pod *pod)
 {
     pod->binding = BINDING_NONE;
-    pod->once_in_doubt = pod->in_start = false;
+    pod->once_in_doubt = false;
     room_forget(lifecycle->cluster, pod);
 }
 

@@ -223,7 +223,7 @@ void lifecycle_note_departure(const struct lifecycle *lifecycle, struct gang_sta
     if (pod_is_allocated(pod))
         lifecycle_note_loss(lifecycle, state, pod);
     else if (!pod->node->spec)
-        start_note_stranded(state, pod);
+        start_note_stranded(lifecycle, state, pod);
 }
 
 /* A gang that preempts after a setback may well fail to start again. */

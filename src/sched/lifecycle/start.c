@@ -91,10 +91,13 @@ static bool may_have_been_whole(const struct gang_state *state)
            (presumed && members_shortfall(state->gang, was_bound_beside_presumed, NULL) <= presumed);
 }
 
+/* Also before a member goes, since nothing tells of it afterwards. */
 static void note_wholeness(const struct gang_state *state, int64_t now_ms)
 {
-    if (!state->start->whole_since_ms && may_have_been_whole(state))
-        state->start->whole_since_ms = now_ms;
+    struct start *start = state->start;
+    if (!start->whole_since_ms && may_have_been_whole(state))
+        start->whole_since_ms = now_ms;
+    start->has_run = start->has_run || (start->whole_since_ms && members_shortfall(state->gang, has_run, NULL) == 0);
 }
 
 void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod)
@@ -113,10 +116,12 @@ void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state
     note_wholeness(state, now_ms);
 }
 
-void start_note_stranded(struct gang_state *state, const struct pod *pod)
+void start_note_stranded(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod)
 {
-    if (state->start && never_ran(pod))
-        state->start->lost_before_run = true;
+    if (!state->start)
+        return;
+    state->start->lost_before_run |= never_ran(pod);
+    note_wholeness(state, lifecycle->cluster->now_ms);
 }
 
 void start_note_change(const struct lifecycle *lifecycle, struct gang_state *state)
@@ -148,7 +153,7 @@ void start_recover(struct gang_state *state)
     begin(state);
     set_mark(state->start, gang, g_strdup(symbol_text(tried)));
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        pod->in_start = pod->spec->start_mark;
+        pod->in_start = pod->spec->start_mark || (pod->in_mark && !pod->node); /* Its binding may yet arrive. */
 }
 
 /* A start ends for good once its quorum has run, or has been bound and is then lost for any other reason than that a
@@ -163,9 +168,8 @@ void start_advance(const struct lifecycle *lifecycle, struct gang_state *state)
     note_wholeness(state, now_ms);
     bool is_over = start->quorum != state->quorum;
     if (start->whole_since_ms && !is_over) {
-        bool is_proven = members_shortfall(gang, has_run, NULL) == 0 ||
-                         (start->heard_ms ? start->heard_ms : now_ms) - start->whole_since_ms >
-                             lifecycle->policy->broken_gang_grace_ms;
+        bool is_proven = start->has_run || (start->heard_ms ? start->heard_ms : now_ms) - start->whole_since_ms >
+                                               lifecycle->policy->broken_gang_grace_ms;
         if (!is_proven && (start->lost_before_run || gang_find_member(gang, never_ran)) && !may_have_been_whole(state))
             start->whole_since_ms = 0;
         else

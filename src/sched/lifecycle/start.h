@@ -12,6 +12,7 @@ struct start {
     int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
     int64_t heard_ms;        /* Of the first change since it was last advanced, or 0. */
     const struct pod *going; /* Between start_note_loss and start_note_change. */
+    bool has_run;            /* Its quorum has. */
     bool lost_before_run;    /* A member that never ran, since it was last advanced. By then the pod may be gone. */
 };
 
@@ -22,7 +23,8 @@ void start_note_binding(struct gang_state *state, bool is_fresh);
 bool start_is_confined(const struct gang_state *state);
 
 void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
-void start_note_stranded(struct gang_state *state, const struct pod *pod); /* Before it leaves a node that has gone. */
+/* Before it leaves a node that has gone. */
+void start_note_stranded(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
 /* After any member has changed, and before one is freed. */
 void start_note_change(const struct lifecycle *lifecycle, struct gang_state *state);
 
