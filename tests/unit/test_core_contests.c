@@ -109,6 +109,19 @@ TEST(two_holds_on_one_node_keep_its_free_room_idle_only_once)
     assert_int_equal(idle.of[cluster_column(core_cluster(rig->core), symbol_find(GPU))], 2);
 }
 
+TEST(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart)
+{
+    RIG(rig, policy_defaults());
+    rig_node(rig, "n0", 4, "nvidia.com/gpu.product=a");
+    rig_node(rig, "n1", 4, "nvidia.com/gpu.product=b");
+    QUEUE(rig, "owner", .guarantee = 2);
+    SUBMIT(rig, "hopeless", 1, .gpus = 2, .queue = "owner", .selector = "nvidia.com/gpu.product=c");
+    SUBMIT(rig, "greedy", 1, .gpus = 4, .priority = 1, .selector = "nvidia.com/gpu.product=a");
+    assert_bound(rig, "greedy", 0);
+    rig_restart(rig);
+    assert_bound(rig, "greedy", 0);
+}
+
 TEST(rounding_does_not_put_a_queue_above_its_share)
 {
     RIG(rig, policy_with_preemption());
@@ -130,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_hold_keeps_as_much_quota_as_its_members_need),
         cmocka_unit_test(a_hold_for_unlike_members_keeps_only_their_nodes),
         cmocka_unit_test(two_holds_on_one_node_keep_its_free_room_idle_only_once),
+        cmocka_unit_test(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart),
         cmocka_unit_test(rounding_does_not_put_a_queue_above_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,15 +19,18 @@ struct gang_record *record_create(struct core *core, struct gang *gang)
     return record;
 }
 
+static bool guarantees_follow_waiting(const struct cluster *cluster)
+{
+    return cluster_has_pools(cluster) && cluster->root_queue->account->guaranteed->len;
+}
+
 /* What a queue asks for bears on what the others deserve, and on the pools in which its guarantee is kept. */
 static void set_sum(struct core *core, struct gang_record *record, enum quota_sum sum, const struct totals *totals,
                     pool_set pools)
 {
     const struct cluster *cluster = core->cluster;
     enum quota_change change = quota_set(&core->quota, &record->quota, record->queue, sum, totals, pools);
-    bool frees = sum == SUM_SET_ASIDE
-                     ? change == QUOTA_LESS
-                     : change && cluster_has_pools(cluster) && cluster->root_queue->account->guaranteed->len;
+    bool frees = sum == SUM_SET_ASIDE ? change == QUOTA_LESS : change && guarantees_follow_waiting(cluster);
     core->pending.changes |= (change && cluster->queues->len > 2 ? CHANGE_VICTIMS : 0) | (frees ? CHANGE_LIMITS : 0);
 }
 
@@ -155,7 +158,9 @@ static void enqueue(struct core *core, struct gang_record *record, struct ask as
     totals_clear(&waiting, core->cluster);
     totals_add_pods(&waiting, core->cluster, candidates);
     request_raise_to_want(record->pending.waiter.request, core->cluster, &waiting);
-    const struct gang_class *class = record->pending.class;
+    struct gang_class *class = record->pending.class;
+    if (guarantees_follow_waiting(core->cluster)) /* A hopeless gang must not move one, even until it is tried. */
+        schedule_note_prospect(core, class);
     set_sum(core, record, SUM_WAITING, class->is_hopeless ? NULL : &waiting, class->request.contest.pools);
 }
 
