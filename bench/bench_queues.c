@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 enum { QUEUES = 2000, POOLS = 10, DEPTH = 1000, REPEATS = 3 };
+#define WARM_UP_MS (10 * MINUTE_MS) /* In its first minutes, a scheduler judges past use every second. */
 
 static const char *queue_name(struct driver *driver, uint32_t queue)
 {
@@ -26,7 +27,7 @@ static double time_arrivals(uint32_t queues, uint32_t pools)
     uint32_t nodes = measure_scaled(5000), burst = measure_scaled(100), bursts = measure_is_quick() ? 10 : 100;
     g_auto(owned_driver) driver = create_cluster(nodes, queues, pools);
     driver_put_mixed_gangs(&driver, 2 * nodes, queues);
-    driver_wait(&driver, SECOND_MS);
+    driver_wait(&driver, WARM_UP_MS);
     driver.pass_us = 0;
     for (uint32_t i = 0; i < bursts; i++) {
         driver_put_mixed_gangs(&driver, burst, queues);
@@ -44,7 +45,7 @@ static double time_turns(uint32_t queues, uint32_t pools)
     for (uint32_t i = 0; i < 3 * nodes; i++)
         driver_put_gang(&driver, driver_draft_group(&driver, GPUS_PER_NODE, queue_name(&driver, i % queues)),
                         (struct size){1000, GIB, 1});
-    driver_wait(&driver, SECOND_MS);
+    driver_wait(&driver, WARM_UP_MS);
     driver.pass_us = 0;
     uint32_t before = driver.bound->len;
     for (uint32_t i = 0; i < endings * GPUS_PER_NODE; i++) {

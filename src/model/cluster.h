@@ -105,9 +105,16 @@ static inline const struct pool *cluster_pool(const struct cluster *cluster, uin
     return cluster->pools->pdata[index];
 }
 
+/* The first pool of the set with at least that index, or NULL. */
+static inline const struct pool *pools_next(const struct cluster *cluster, pool_set set, uint32_t from)
+{
+    set >>= MIN(from, 63);
+    return set && from + __builtin_ctzll(set) < cluster->pools->len ? cluster_pool(cluster, from + __builtin_ctzll(set))
+                                                                    : NULL;
+}
+
 #define POOLS_FOR_EACH(pool, cluster, set)                                                                             \
-    ARRAY_FOR_EACH (const struct pool, pool, (cluster)->pools)                                                         \
-        if ((set)&pool_bit(pool->index))
+    for (const struct pool *pool = pools_next(cluster, set, 0); pool; pool = pools_next(cluster, set, pool->index + 1))
 
 /* Whether every usable node of `inner` is in `outer`. */
 static inline bool pools_cover(const struct cluster *cluster, pool_set outer, pool_set inner)

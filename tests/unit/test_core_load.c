@@ -101,6 +101,31 @@ TEST(a_short_line_is_rewritten_at_once)
         assert_waits(rig, numbered(arena, "g", i), CAUSE_BEHIND_HOLD, "wide");
 }
 
+/* The first gang has the shares worked out, and goes. They still lag when the second comes, and then nothing changes.
+ */
+TEST(a_reclaim_that_lagging_shares_hide_follows_within_a_second)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    RIG(rig, policy_with_preemption());
+    rig_nodes(rig, 1, 8);
+    for (int i = 0; i < 200; i++)
+        QUEUE(rig, numbered(arena, "q", i));
+    SUBMIT(rig, "borrower", 8, .queue = "q0", .min = 1);
+    rig_wait(rig, MINUTE_MS);
+
+    struct job greedy = {"greedy", 8, .queue = "q1"}, owed = {"owed", 2, .queue = "q2"};
+    rig_put(rig, job_group(&greedy));
+    rig_add_pods(rig, greedy);
+    rig_end(rig, "greedy");
+    rig_put(rig, job_group(&owed));
+    rig_add_pods(rig, owed);
+    assert_bound(rig, "owed", 0);
+
+    rig_wait(rig, SECOND_MS);
+    assert_bound(rig, "owed", 2);
+    assert_bound(rig, "borrower", 6);
+}
+
 /* The rig runs the core until it is idle. These step it themselves. */
 static void put(struct core *core, void *spec)
 {
@@ -159,6 +184,7 @@ int main(void)
         cmocka_unit_test(an_ending_retries_no_gang_that_still_lacks_a_rack),
         cmocka_unit_test(a_long_line_is_rewritten_slowly),
         cmocka_unit_test(a_short_line_is_rewritten_at_once),
+        cmocka_unit_test(a_reclaim_that_lagging_shares_hide_follows_within_a_second),
         cmocka_unit_test(work_that_is_too_large_for_a_pass_resumes_behind_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

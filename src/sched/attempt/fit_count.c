@@ -132,7 +132,7 @@ static void follow_changes(struct fit_counts *counts, struct fit_count *count)
     }
     int64_t before = count->most;
     count->most = eligible ? largest(count->by_domain) : before;
-    if (count->most > before && !list_has(&counts->risen, &count->risen_link))
+    if (count->most > before && count->most >= count->awaited && !list_has(&counts->risen, &count->risen_link))
         list_append(&counts->risen, &count->risen_link);
 }
 

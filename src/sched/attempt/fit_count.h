@@ -16,6 +16,7 @@ struct fit_count {
     uint64_t generation;  /* Of the nodes that it was counted on. */
     GArray *by_domain;    /* int64_t; one, if the gang may spread over the whole cluster. */
     int64_t most;         /* In any domain. */
+    int64_t awaited;      /* A rise that stays below this interests nobody. Its users set it. */
     struct bitset usable; /* See fit_count_usable. */
     bool has_usable;
 

@@ -65,8 +65,7 @@ bool evicting_consider(struct core *core, struct gang_class *class, int64_t *ret
             return true;
         hold_end(&core->holds, &head->holder);
     }
-    if (!class->request.is.may_preempt || class->is_hopeless ||
-        !victims_may_exist(core->victims, &head->pending.waiter, &core->attempts.work))
+    if (!class->request.is.may_preempt || class->is_hopeless || !wake_victims_may_exist(&core->pending, class))
         return false;
     int64_t allowed_ms = MAX(class->rest_until_ms, class->request.candidates ? core->evictions_paid_ms : 0);
     if (allowed_ms > core_now(core) && !core->is_settling) {

@@ -20,7 +20,9 @@ void row_join(struct pending *pending, struct row model, struct row **row, struc
     if (!*row) {
         *row = g_memdup2(&model, sizeof model);
         g_tree_insert(pending->rows, *row, *row);
-        if (!model.count)
+        if (model.count)
+            model.count->awaited = MIN(model.count->awaited, model.needed);
+        else
             list_append(&pending->hold_rows, &(*row)->link);
     }
     line_add(pending->lines, &(*row)->line, item);
@@ -55,11 +57,15 @@ void row_note_ready(struct pending *pending, struct row *row)
         list_append(ready_list(pending, row), &row->ready_link);
 }
 
-void rows_note_rise(struct pending *pending, const struct fit_count *count)
+void rows_note_rise(struct pending *pending, struct fit_count *count)
 {
+    count->awaited = INT64_MAX;
     for (GTreeNode *at = g_tree_lower_bound(pending->rows, &(struct row){count->key}); at; at = g_tree_node_next(at)) {
         struct row *row = g_tree_node_key(at);
-        if (row->count != count || row->needed > count->most)
+        if (row->count != count)
+            return;
+        count->awaited = MIN(count->awaited, row->needed);
+        if (row->needed > count->most)
             return;
         row_note_ready(pending, row);
     }

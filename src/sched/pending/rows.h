@@ -20,4 +20,4 @@ void row_join(struct pending *pending, struct row model, struct row **row,
               struct line_item *item);                                             /* Leaves another first. */
 void row_leave(struct pending *pending, struct row **row, struct line_item *item); /* If it is in one. */
 void row_note_ready(struct pending *pending, struct row *row);
-void rows_note_rise(struct pending *pending, const struct fit_count *count);
+void rows_note_rise(struct pending *pending, struct fit_count *count);

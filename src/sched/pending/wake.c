@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "sched/holds/waiters.h"
 #include "sched/pending/rows.h"
+#include "sched/quota/deserved.h"
 
 enum { FREE_WORK = 20000, WORK_PER_REST_MS = 1000, WORK_PER_SWEEP_PAUSE_MS = 200 };
 
@@ -156,12 +157,22 @@ static void sweep_preemptors(struct pending *pending, uint64_t work_limit)
     uint64_t before = context->work;
     LIST_FOR_EACH (struct gang_class, class, &pending->preemptors, preempt_link) {
         context->work++;
-        if (context->work >= work_limit || victims_may_exist(pending->victims, &class->head->waiter, &context->work))
+        if (context->work >= work_limit ||
+            victims_may_exist(pending->victims, &class->head->waiter, NULL, &context->work))
             wake_at(pending, class, class->rest_until_ms);
     }
     pending->sweep_wanted = false;
-    if (!pending->skips_rests)
-        pause_sweep(pending, context->work - before);
+    if (pending->skips_rests)
+        return;
+    pause_sweep(pending, context->work - before);
+    if (context->policy->reclaim)
+        pending->next_sweep_ms = MAX(pending->next_sweep_ms, now_ms(pending) + deserved_lag_ms(context->quota));
+}
+
+bool wake_victims_may_exist(struct pending *pending, const struct gang_class *class)
+{
+    return victims_may_exist(pending->victims, &class->head->waiter,
+                             pending->skips_rests ? NULL : &pending->sweep_wanted, &pending->context->work);
 }
 
 /* Only the first of a row is woken before each attempt, since it may well take all that there is. */
@@ -195,7 +206,7 @@ void wake_apply_changes(struct pending *pending, uint64_t work_limit)
     pending->sweep_wanted |= changes & ~(CHANGE_ARRIVAL | CHANGE_VACANCY) && pending->preemptors.first;
     if (pending->sweep_wanted && pending->next_sweep_ms <= now_ms(pending))
         sweep_preemptors(pending, work_limit);
-    for (const struct fit_count *count; (count = fit_counts_take_risen(context->fit_counts));)
+    for (struct fit_count *count; (count = fit_counts_take_risen(context->fit_counts));)
         rows_note_rise(pending, count);
     if (changes & CHANGE_VACANCY)
         LIST_FOR_EACH (struct row, row, &pending->hold_rows, link)

@@ -8,6 +8,8 @@ void wake_park(struct pending *pending, struct gang_class *class, int64_t retry_
 /* After a search that came to nothing. If it was costly the class rests, so that it cannot take the loop from the
  * others. */
 void wake_note_vain_work(struct pending *pending, struct gang_class *class, uint64_t work);
+/* For a class that is about to be parked. A "no" that rests on lagging shares is checked by the next sweep. */
+bool wake_victims_may_exist(struct pending *pending, const struct gang_class *class);
 
 void wake_class(struct pending *pending, struct gang_class *class); /* As soon as it may search again. */
 void wake_now(struct pending *pending, struct gang_class *class);

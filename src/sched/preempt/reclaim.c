@@ -70,6 +70,17 @@ const struct queue *reclaim_scope(const struct holds *holds, const struct waiter
     return queue;
 }
 
+/* Most gangs that wait are plainly beyond their queue's share, and then no pool need be looked at. */
+static bool may_stay_within(const struct quota *quota, const struct request *request, const struct totals *growth)
+{
+    COLUMNS_FOR_EACH (column, quota->cluster, request->contest.columns) {
+        wide_int more = growth->of[column] - amounts_get(request->set_aside, quota->cluster->columns[column].name);
+        if (more > 0 && more > deserved_most_left(quota, request->queue, request->contest.pools, column))
+            return false;
+    }
+    return true;
+}
+
 pool_set reclaim_find_scopes(const struct holds *holds, const struct waiter *waiter, const struct queue **by_pool)
 {
     const struct cluster *cluster = holds->cluster;
@@ -77,6 +88,11 @@ pool_set reclaim_find_scopes(const struct holds *holds, const struct waiter *wai
     struct growth growth;
     totals_clear(&growth.in_all, cluster);
     request_raise_to_want(request, cluster, &growth.in_all);
+    if (!may_stay_within(holds->quota, request, &growth.in_all)) {
+        for (guint i = 0; i < cluster->pools->len; i++)
+            by_pool[i] = request->queue;
+        return 0;
+    }
     for (int column = 0; column < cluster->column_count; column++) { /* At least one member goes to the pool. */
         growth.in_pool.of[column] = MIN(
             growth.in_all.of[column], request->is.sets_aside ? 1 : growth.in_all.of[column] / MAX(request->needed, 1));

@@ -87,12 +87,27 @@ static const GArray *list_borrowers(struct victims *victims, uint64_t *work)
     *work += (uint64_t)cluster->queues->len * cluster->pools->len;
     ARRAY_FOR_EACH (struct queue, queue, cluster->queues) {
         struct borrower borrower = {queue};
-        POOLS_FOR_EACH (pool, cluster, g_hash_table_contains(victims->by_queue, queue) ? cluster->present_pools : 0)
+        if (!g_hash_table_contains(victims->by_queue, queue))
+            continue;
+        POOLS_FOR_EACH (pool, cluster, cluster->present_pools)
             borrower.pools |= reclaim_is_over(quota, queue, pool, columns) ? pool_bit(pool->index) : 0;
         if (borrower.pools)
             g_array_append_val(victims->borrowers, borrower);
     }
     return victims->borrowers;
+}
+
+static bool has_lower_in_queue(const struct victims *victims, const struct request *request)
+{
+    GTree *own = g_hash_table_lookup(victims->by_queue, request->queue);
+    return own && victims->holds->policy->preemption_in_queue &&
+           ((struct victim_entry *)tree_first(own))->priority < request->priority;
+}
+
+static bool has_other_queues(const struct victims *victims, const struct request *request)
+{
+    return victims->holds->policy->reclaim &&
+           g_hash_table_size(victims->by_queue) > (guint)g_hash_table_contains(victims->by_queue, request->queue);
 }
 
 /* The trees of the queues that the gang may take from, but no more than `most`. The caller frees the array. */
@@ -102,15 +117,14 @@ static GPtrArray *list_trees(struct victims *victims, const struct waiter *waite
     const struct holds *holds = victims->holds;
     const struct request *request = waiter->request;
     GPtrArray *trees = g_ptr_array_new();
-    GTree *own = g_hash_table_lookup(victims->by_queue, request->queue);
-    if (own && holds->policy->preemption_in_queue &&
-        ((struct victim_entry *)tree_first(own))->priority < request->priority)
-        g_ptr_array_add(trees, own);
-    if (trees->len == most || !holds->policy->reclaim || g_hash_table_size(victims->by_queue) == (own != NULL))
+    if (has_lower_in_queue(victims, request))
+        g_ptr_array_add(trees, g_hash_table_lookup(victims->by_queue, request->queue));
+    if (trees->len == most || !has_other_queues(victims, request))
         return trees;
-    const GArray *borrowers = list_borrowers(victims, work);
-    pool_set pools = borrowers->len ? reclaim_find_scopes(holds, waiter, scopes) : 0;
-    for (guint i = 0; i < borrowers->len && pools && trees->len < most; i++, ++*work) {
+    deserved_refresh(holds->quota, request->contest.columns);
+    pool_set pools = reclaim_find_scopes(holds, waiter, scopes);
+    const GArray *borrowers = pools ? list_borrowers(victims, work) : NULL;
+    for (guint i = 0; pools && i < borrowers->len && trees->len < most; i++, ++*work) {
         const struct borrower *borrower = &g_array_index(borrowers, struct borrower, i);
         bool is_owed = false;
         POOLS_FOR_EACH (pool, holds->cluster, borrower->pools & pools)
@@ -123,9 +137,20 @@ static GPtrArray *list_trees(struct victims *victims, const struct waiter *waite
     return trees;
 }
 
-bool victims_may_exist(struct victims *victims, const struct waiter *waiter, uint64_t *work)
+bool victims_may_exist(struct victims *victims, const struct waiter *waiter, bool *is_unsure, uint64_t *work)
 {
-    g_autofree const struct queue **scopes = g_new0(const struct queue *, victims->holds->cluster->pools->len);
+    const struct holds *holds = victims->holds;
+    const struct request *request = waiter->request;
+    if (has_lower_in_queue(victims, request))
+        return true;
+    if (!has_other_queues(victims, request))
+        return false;
+    g_autofree const struct queue **scopes = g_new0(const struct queue *, holds->cluster->pools->len);
+    if (is_unsure && deserved_refresh_roughly(holds->quota, request->contest.columns) &&
+        !reclaim_find_scopes(holds, waiter, scopes)) {
+        *is_unsure = true;
+        return false;
+    }
     g_autoptr(GPtrArray) trees = list_trees(victims, waiter, scopes, 1, work);
     return trees->len;
 }

@@ -41,7 +41,7 @@ struct victim_step {
 
 struct victim_list {
     SLICE(struct victim_step)
-        steps;                   /* Overrun gangs first; by priority; spare members before whole gangs; by work lost. */
+    steps;                       /* Overrun gangs first; by priority; spare members before whole gangs; by work lost. */
     const struct queue **scopes; /* By pool. See reclaim_scope. */
     int64_t *most_free; /* By node and column: what would be free if all went, with the pods that are leaving. */
     int64_t older_ms;   /* When a gang that is too young to be among them is no longer so, or NEVER. */
@@ -55,8 +55,9 @@ void victims_note_change(struct victims *victims);         /* Of any pod, gang, 
 bool victims_enroll(struct victims *victims, struct victim_entry *entry, bool possible, int32_t priority);
 void victim_set_reclaimed(struct victim_entry *entry, int64_t at_ms); /* Only the first time counts; 0 forgets it. */
 
-/* These add what they took to `work`. The first goes by queues and priorities alone. */
-bool victims_may_exist(struct victims *victims, const struct waiter *waiter, uint64_t *work);
+/* These add what they took to `work`. The first goes by queues and priorities alone. Given `is_unsure`, it may say no
+ * by shares that lag, and then sets that. */
+bool victims_may_exist(struct victims *victims, const struct waiter *waiter, bool *is_unsure, uint64_t *work);
 /* Preemptors that come one after another mostly have the same list, so it is borrowed until the next call or change. */
 const struct victim_list *victims_list(struct victims *victims, const struct waiter *waiter, uint64_t *work);
 

@@ -1,22 +1,40 @@
 #include "sched/quota/deserved.h"
 
+struct bounds {
+    int64_t *part;
+    int64_t weight, least, most;
+    int64_t by_weight;
+};
+
 /* One resource of one pool, as it is divided. */
 struct division {
     const struct quota *quota;
     const struct pool *pool;
     int column;
     symbol resource;
-    GArray *open; /* struct bounds: the children whose part depends on their weight. */
+    SLICE(struct bounds) open; /* The children whose part depends on their weight. */
 };
 
-struct bounds {
-    int64_t *part;
-    int64_t weight, least, most;
+/* What a child's parts of one resource depend on. It is read once for all pools, since queues lie far apart in memory.
+ */
+struct claim {
+    const struct queue *queue;
+    const struct amount *stated;
+    int64_t weight, guarantee;
+    bool is_plain; /* It has no limit, and nothing of it is for some pools only. The rest is for those. */
+    pool_set pools;
+    int64_t unmet;
+    int64_t *parts;
 };
+
+static size_t cell_of(const struct quota *quota, const struct pool *pool, int column)
+{
+    return (size_t)pool->index * quota->cluster->column_count + column;
+}
 
 static int64_t *part_of(const struct quota *quota, const struct queue *queue, const struct pool *pool, int column)
 {
-    return &queue->account->deserved[(size_t)pool->index * quota->cluster->column_count + column];
+    return &queue->account->deserved[cell_of(quota, pool, column)];
 }
 
 static wide_int unmet_in(const struct quota *quota, const struct queue *queue, pool_set pools, int column)
@@ -64,74 +82,104 @@ static int64_t portion(const struct division *division, const struct queue *queu
     return saturate(used_here + (pools & bit ? MIN(rest, unmet_in(quota, queue, bit, column)) + by_size : 0));
 }
 
-/* Gives each child its floor or its stated amount, and returns what is left. A stated amount is taken from the others
- * only as far as the queue asks for it. */
-static wide_int give_floors(const struct division *division, const struct queue *parent)
+static struct claim claim_of(const struct quota *quota, const struct queue *queue, int column)
 {
-    wide_int left = *part_of(division->quota, parent, division->pool, division->column);
-    g_array_set_size(division->open, 0);
-    ARRAY_FOR_EACH (struct queue, child, parent->children) {
-        const struct amount *stated = queue_stated_deserved(child, division->resource);
-        struct bounds bounds = {part_of(division->quota, child, division->pool, division->column), queue_weight(child),
-                                portion(division, child, queue_guarantee(child, division->resource)),
-                                appetite(division, child)};
-        int64_t own = stated ? portion(division, child, stated->value) : 0;
-        *bounds.part = MAX(bounds.least, own);
-        if (!stated && bounds.most > bounds.least)
-            g_array_append_val(division->open, bounds);
-        else
-            left -= MAX(bounds.least, MIN(own, bounds.most));
-    }
-    return MAX(left, 0);
+    symbol resource = quota->cluster->columns[column].name;
+    const struct queue_account *account = queue->account;
+    return (struct claim){
+        queue,
+        queue_stated_deserved(queue, resource),
+        queue_weight(queue),
+        queue_guarantee(queue, resource),
+        .is_plain = !account->pool_sums->len && queue_capability(queue, resource) == INT64_MAX &&
+                    !(queue->spec && queue->spec->pool_limits.count),
+        .pools = account->pools,
+        .unmet = saturate(unmet_in(quota, queue, ALL_POOLS, column)),
+        .parts = account->deserved,
+    };
+}
+
+/* Gives the child its floor or its stated amount, and returns what that takes from the others. A stated amount does so
+ * only as far as the queue asks for it. */
+static int64_t give_floor(struct division *division, const struct claim *claim)
+{
+    size_t cell = cell_of(division->quota, division->pool, division->column);
+    int64_t least = portion(division, claim->queue, claim->guarantee);
+    wide_int used = queue_used_in(division->quota->cluster, claim->queue, division->pool->index)[division->column];
+    int64_t unmet = claim->pools & pool_bit(division->pool->index) ? claim->unmet : 0;
+    int64_t most = claim->is_plain ? saturate(used + unmet) : appetite(division, claim->queue);
+    int64_t own = claim->stated ? portion(division, claim->queue, claim->stated->value) : 0;
+    claim->parts[cell] = MAX(least, own);
+    if (claim->stated || most <= least)
+        return MAX(least, MIN(own, most));
+    *SLICE_PUSH(division->open) = (struct bounds){&claim->parts[cell], claim->weight, least, most};
+    return 0;
 }
 
 /* Splits what is left by weight, and takes out of `open` the children for which that is too little or too much:
  * whichever kind weighs more, since those are sure to end at their bound. False if all can stay. */
-static bool settle_bounded(GArray *open, wide_int *left)
+static bool settle_bounded(struct division *division, int64_t *left)
 {
-    wide_int weights = 0, balance = 0, whole = *left;
-    GARRAY_FOR_EACH (struct bounds, child, open)
+    int64_t weights = 0, whole = *left, product;
+    wide_int balance = 0;
+    SLICE_FOR_EACH (child, division->open)
         weights += child->weight;
-    GARRAY_FOR_EACH (struct bounds, child, open) {
-        int64_t part = (int64_t)(whole * child->weight / weights);
-        *child->part = CLAMP(part, child->least, child->most);
-        balance += *child->part - part;
+    if (!weights)
+        return false;
+    SLICE_FOR_EACH (child, division->open) { /* A wide division is slow. */
+        child->by_weight = __builtin_mul_overflow(whole, child->weight, &product)
+                               ? (int64_t)((wide_int)whole * child->weight / weights)
+                               : product / weights;
+        *child->part = CLAMP(child->by_weight, child->least, child->most);
+        balance += *child->part - child->by_weight;
     }
-    guint count = open->len;
-    for (guint i = count; i-- > 0;) {
-        const struct bounds *child = &g_array_index(open, struct bounds, i);
-        wide_int part = whole * child->weight / weights;
-        if (balance > 0 ? *child->part <= part : *child->part < child->most || *child->part > part)
+    uint32_t count = division->open.count;
+    for (uint32_t i = count; i-- > 0;) {
+        struct bounds *child = &division->open.items[i];
+        if (balance > 0 ? *child->part <= child->by_weight
+                        : *child->part < child->most || *child->part > child->by_weight)
             continue;
         *left = MAX(*left - *child->part, 0);
-        g_array_remove_index_fast(open, i);
+        *child = division->open.items[--division->open.count];
     }
-    return open->len < count;
+    return division->open.count < count;
 }
 
-static void divide(const struct division *division, const struct queue *parent)
+/* Among its children, in each of the pools. */
+static void divide(const struct quota *quota, const struct queue *parent, pool_set pools, int column)
 {
-    wide_int left = give_floors(division, parent);
-    while (settle_bounded(division->open, &left))
-        continue;
+    guint count = parent->children->len;
+    g_autofree struct claim *claims = g_new(struct claim, count);
+    g_autofree struct bounds *open = g_new(struct bounds, count);
+    for (guint i = 0; i < count; i++)
+        claims[i] = claim_of(quota, parent->children->pdata[i], column);
+    POOLS_FOR_EACH (pool, quota->cluster, pools) {
+        struct division division = {quota, pool, column, quota->cluster->columns[column].name, {open}};
+        int64_t left = *part_of(quota, parent, pool, column);
+        for (guint i = 0; i < count; i++) {
+            int64_t taken = give_floor(&division, &claims[i]);
+            left = MAX(left - taken, 0);
+        }
+        while (settle_bounded(&division, &left))
+            continue;
+    }
     ARRAY_FOR_EACH (struct queue, child, parent->children)
         if (child->children->len)
-            divide(division, child);
+            divide(quota, child, pools, column);
 }
 
 static void divide_column(const struct quota *quota, int column)
 {
     const struct cluster *cluster = quota->cluster;
-    g_autoptr(GArray) open = g_array_new(false, false, sizeof(struct bounds));
+    pool_set pools = 0;
     ARRAY_FOR_EACH (const struct pool, pool, cluster->pools) {
         /* What other schedulers' pods take is not ours to share out. */
         wide_int ours = pool->free.of[column] + queue_used_in(cluster, cluster->root_queue, pool->index)[column];
         int64_t *whole = part_of(quota, cluster->root_queue, pool, column);
-        bool had_any = *whole;
+        pools |= *whole || pool->allocatable.of[column] ? pool_bit(pool->index) : 0;
         *whole = saturate(MIN(ours, pool->allocatable.of[column]));
-        if (had_any || pool->allocatable.of[column])
-            divide(&(struct division){quota, pool, column, cluster->columns[column].name, open}, cluster->root_queue);
     }
+    divide(quota, cluster->root_queue, pools, column);
 }
 
 static size_t count_cells(const struct cluster *cluster)
@@ -159,15 +207,27 @@ void deserved_refresh(struct quota *quota, column_set columns)
     quota->known_ms = cluster->now_ms;
 }
 
-void deserved_refresh_roughly(struct quota *quota, column_set columns)
+/* It grows with what a refresh costs, and is nothing for a few queues. */
+static int64_t size_of_refresh(const struct quota *quota)
 {
-    enum { QUEUES_PER_CHANGE = 16 };
+    enum { FEW_QUEUES = 16 };
+    return (int64_t)(quota->cluster->queues->len / FEW_QUEUES) * quota->cluster->pools->len;
+}
+
+int64_t deserved_lag_ms(const struct quota *quota)
+{
+    return MIN(size_of_refresh(quota), SECOND_MS);
+}
+
+bool deserved_refresh_roughly(struct quota *quota, column_set columns)
+{
+    enum { CHANGES_PER_SIZE = 4 };
     const struct cluster *cluster = quota->cluster;
-    uint64_t changes_allowed = (uint64_t)cluster->queues->len / QUEUES_PER_CHANGE * cluster->pools->len;
-    bool lags = quota->version - quota->known_version <= changes_allowed &&
-                cluster->now_ms < quota->known_ms + SECOND_MS && quota->cell_count == count_cells(cluster);
+    bool lags = quota->version - quota->known_version <= (uint64_t)size_of_refresh(quota) * CHANGES_PER_SIZE &&
+                cluster->now_ms < quota->known_ms + deserved_lag_ms(quota) && quota->cell_count == count_cells(cluster);
     if (!lags || columns & ~quota->known_columns)
         deserved_refresh(quota, columns | (lags ? quota->known_columns : 0));
+    return quota->version != quota->known_version;
 }
 
 wide_int deserved_in(const struct quota *quota, const struct queue *queue, pool_set pools, int column)
@@ -191,6 +251,22 @@ int deserved_compare(const struct quota *quota, const struct queue *queue, pool_
     wide_int use = quota_used_in(quota, queue, pools, column) + more_here,
              part = deserved_in(quota, queue, pools, column);
     return MIN(in_all, COMPARE(use, part));
+}
+
+wide_int deserved_most_left(const struct quota *quota, const struct queue *queue, pool_set pools, int column)
+{
+    symbol resource = quota->cluster->columns[column].name;
+    const struct amount *stated = queue_stated_deserved(queue, resource);
+    wide_int used = 0, in_one = 0, in_these = 0;
+    ARRAY_FOR_EACH (const struct pool, pool, quota->cluster->pools) {
+        wide_int here = queue_used_in(quota->cluster, queue, pool->index)[column];
+        wide_int left = *part_of(quota, queue, pool, column) - here;
+        used += here;
+        in_one = pool->index < 63 ? MAX(in_one, left) : in_one + MAX(left, 0); /* Those share a bit. */
+        in_these += pools & pool_bit(pool->index) ? left : 0;
+    }
+    int64_t floor = MAX(stated ? stated->value : 0, queue_guarantee(queue, resource));
+    return MAX(floor - used, MAX(in_one, in_these));
 }
 
 void deserved_sum(struct quota *quota, const struct queue *queue, struct totals *totals)
