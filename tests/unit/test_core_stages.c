@@ -312,6 +312,11 @@ TEST(nothing_is_left_behind)
     SUBMIT(rig, "waits", 2, .min_gpus = 2);
     rig_end(rig, "waits");
     rig_end(rig, "runs");
+    rig_wait(rig, 1000 * USAGE_DAY_MS); /* By then their use has decayed, and it is archived. */
+    core_run_passes(rig->core, rig->now_ms);
+    struct usage_record *saved = core_save_usage(rig->core, rig->now_ms);
+    core_step(rig->core, &(struct event){EVENT_USAGE_ARCHIVED, rig->now_ms, .usage = saved});
+    usage_record_destroy(saved);
     assert_int_equal(symbol_count(), before);
     assert_int_equal(rig->wake_at_ms, NEVER);
 }
