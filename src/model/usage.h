@@ -29,11 +29,11 @@ struct usage_period {
     GArray *rows;
 };
 
-/* What bears on decisions about a gang, and cannot be read from its objects. */
+/* A gang's pauses that can last long and cannot be read from its objects. */
 struct gang_memory {
     uint64_t id;
     int64_t reclaimed_ms;
-    int64_t lapses, lapsed_until_ms;
+    struct backoff holding, preempting;
 };
 
 /* It owns its arrays, of which none is NULL. */

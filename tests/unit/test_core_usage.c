@@ -342,6 +342,88 @@ TEST(past_use_takes_nothing_from_what_a_queue_deserves)
     assert_bound(rig, "a", 4);
 }
 
+TEST(a_respite_outlives_a_restart_but_not_its_group)
+{
+    for (int is_made_anew = 0; is_made_anew <= 1; is_made_anew++) {
+        RIG(rig, policy_with_preemption());
+        rig_nodes(rig, 1, 8);
+        QUEUE(rig, "b");
+        SUBMIT(rig, "wide", 1, .gpus = 8);
+        SUBMIT(rig, "first", 1, .queue = "b");
+        ADD_PODS(rig, "wide", 1, .gpus = 8);
+        rig_wait(rig, 3 * HOUR_MS);
+        g_autoptr(owned_usage_record) record = core_save_usage(rig->core, rig->now_ms);
+        rig_end(rig, "first");
+        if (is_made_anew) {
+            rig_end(rig, "wide");
+            SUBMIT(rig, "wide", 1, .gpus = 8);
+        }
+        restore(rig, record);
+        SUBMIT(rig, "second", 1, .queue = "b");
+        assert_bound(rig, "second", is_made_anew);
+    }
+}
+
+TEST(a_lapsed_hold_stays_lapsed_across_a_restart)
+{
+    struct policy policy = policy_defaults();
+    policy.reserve_after_ms = 0;
+    RIG(rig, policy);
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "service", 1);
+    SUBMIT(rig, "big", 2);
+    rig_wait(rig, policy.hold_patience_ms + MINUTE_MS);
+    restart_with_record(rig);
+    assert_int_equal(rig_holds(rig), 0);
+    rig_wait(rig, policy.hold_patience_ms);
+    assert_int_equal(rig_holds(rig), 1);
+}
+
+TEST(an_overdrawn_budget_for_idle_room_stays_so_across_a_restart)
+{
+    struct policy policy = policy_defaults();
+    policy.reserve_after_ms = 0;
+    policy.hold_patience_ms = 100 * HOUR_MS;
+    RIG(rig, policy);
+    rig_nodes(rig, 4, 1);
+    SUBMIT(rig, "slow", 1);
+    SUBMIT(rig, "first", 4);
+    rig_wait(rig, 10 * HOUR_MS);
+    rig_end(rig, "slow");
+    rig_end(rig, "first");
+    restart_with_record(rig);
+    SUBMIT(rig, "runs", 1);
+    SUBMIT(rig, "second", 4);
+    SUBMIT(rig, "passes", 1);
+    assert_bound(rig, "passes", 1);
+}
+
+TEST(restarts_do_not_let_a_gang_that_cannot_start_preempt_more_often)
+{
+    RIG(rig, policy_with_preemption());
+    rig->troubled_pod = "high-0";
+    rig->outcome = BIND_REFUSED;
+    rig_nodes(rig, 1, 1);
+    SUBMIT(rig, "high", 1, .priority = 1);
+    for (uint32_t minute = 0; minute < 120; minute++) {
+        SUBMIT(rig, "low", 1, minute, .lone = true);
+        rig_wait(rig, MINUTE_MS);
+        if (minute >= 20)
+            restart_with_record(rig);
+    }
+    assert_in_range(rig->effects[EFFECT_EVICT], 2, 12);
+}
+
+TEST(use_follows_a_node_that_is_labelled_after_its_pods_have_started)
+{
+    RIG(rig, policy_defaults());
+    rig_node(rig, "n0", 1, "");
+    SUBMIT(rig, "g", 1);
+    rig_node(rig, "n0", 1, "nvidia.com/gpu.product=h100");
+    pass_time(rig, HOUR_MS);
+    assert_near(counted(rig, USAGE_POOL, "h100").used, GPU_HOUR);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -359,6 +441,11 @@ int main(void)
         cmocka_unit_test(a_heavy_namespace_goes_later_at_equal_priority),
         cmocka_unit_test(past_use_alone_evicts_nothing),
         cmocka_unit_test(past_use_takes_nothing_from_what_a_queue_deserves),
+        cmocka_unit_test(a_respite_outlives_a_restart_but_not_its_group),
+        cmocka_unit_test(a_lapsed_hold_stays_lapsed_across_a_restart),
+        cmocka_unit_test(an_overdrawn_budget_for_idle_room_stays_so_across_a_restart),
+        cmocka_unit_test(restarts_do_not_let_a_gang_that_cannot_start_preempt_more_often),
+        cmocka_unit_test(use_follows_a_node_that_is_labelled_after_its_pods_have_started),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

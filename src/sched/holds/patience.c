@@ -103,3 +103,15 @@ void patience_forget(struct holder *holder)
         bitset_free(&holder->lapse->stuck);
     g_clear_pointer(&holder->lapse, g_free);
 }
+
+struct backoff patience_save(const struct holder *holder)
+{
+    const struct lapse *lapse = holder->lapse;
+    return lapse ? (struct backoff){lapse->until_ms, MIN(lapse->count, DOUBLINGS_MAX)} : (struct backoff){0};
+}
+
+void patience_restore(struct holder *holder, struct backoff lapses)
+{
+    if (lapses.setbacks && !holder->lapse)
+        holder->lapse = g_memdup2(&(struct lapse){lapses.setbacks, lapses.until_ms}, sizeof(struct lapse));
+}

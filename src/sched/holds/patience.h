@@ -11,6 +11,8 @@
 bool patience_check(struct holds *holds, struct holder *holder, struct deadline *deadline);
 const struct bitset *patience_stuck_nodes(const struct holder *holder); /* They did not drain. Or NULL. */
 void patience_forget(struct holder *holder);
+struct backoff patience_save(const struct holder *holder); /* Its lapses, without their nodes. */
+void patience_restore(struct holder *holder, struct backoff lapses);
 
 void patience_note_plan(struct holds *holds, struct hold *hold);
 void patience_charge(struct holds *holds, struct hold *hold); /* For the time since it was planned. */

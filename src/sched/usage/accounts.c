@@ -23,7 +23,7 @@ static struct usage_queue *obtain_queue(struct usage *usage, symbol name)
     return queue;
 }
 
-struct usage_namespace *usage_obtain_namespace(struct usage *usage, symbol queue_name, symbol name)
+static struct usage_namespace *obtain_namespace(struct usage *usage, symbol queue_name, symbol name)
 {
     struct usage_queue *queue = obtain_queue(usage, queue_name);
     struct usage_namespace *namespace = g_hash_table_lookup(queue->by_name, GUINT_TO_POINTER(name));
@@ -34,6 +34,13 @@ struct usage_namespace *usage_obtain_namespace(struct usage *usage, symbol queue
     list_append(&queue->namespaces, &namespace->link);
     g_hash_table_insert(queue->by_name, GUINT_TO_POINTER(name), namespace);
     return namespace;
+}
+
+struct usage_namespace *usage_obtain_namespace(struct usage *usage, symbol queue, symbol name)
+{
+    if (!usage->last || usage->last->name != name || usage->last->queue->name != queue)
+        usage->last = obtain_namespace(usage, queue, name);
+    return usage->last;
 }
 
 static struct usage_account *obtain_account(struct usage *usage, symbol queue, symbol name, symbol pool, bool must)
@@ -121,6 +128,7 @@ static void drop_queue(struct usage *usage, struct usage_queue *queue)
 void usage_collect(struct usage *usage, bool everything)
 {
     bool has_accounts = false;
+    usage->last = NULL;
     LIST_FOR_EACH (struct usage_queue, queue, &usage->queues, link) {
         LIST_FOR_EACH (struct usage_namespace, namespace, &queue->namespaces, link) {
             LIST_FOR_EACH (struct usage_account, account, &namespace->accounts, link)

@@ -44,6 +44,7 @@ struct usage {
     int64_t now_ms; /* Ahead of the cluster's, if the last leader's clock was. */
     struct list queues;
     GHashTable *by_name;
+    struct usage_namespace *last; /* That was looked up, or NULL: a gang's pods come one after another. */
     uint64_t pods, accounts;
     int64_t counted_ms;
 

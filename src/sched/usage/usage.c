@@ -145,8 +145,9 @@ void usage_advance(struct usage *usage, int64_t now_ms)
 static void charge(struct usage *usage, struct usage_account *account, const struct pod *pod, int delta, double lost_s)
 {
     usage_settle(usage, account);
+    symbol pods = resource_pods();
     SLICE_FOR_EACH (request, pod->spec->shape->requests) {
-        struct usage_sum *sum = request->name == resource_pods() ? NULL : usage_obtain_sum(account, request->name);
+        struct usage_sum *sum = request->name == pods ? NULL : usage_obtain_sum(account, request->name);
         if (!sum)
             continue;
         sum->rate += (wide_int)delta * request->value;
