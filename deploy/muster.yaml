@@ -231,6 +231,73 @@ rules:
     resources: [leases]
     verbs: [get, list, watch, create, update]
 ---
+# Past use is kept in ConfigMaps. A role cannot limit creation to their names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: muster-system
+  name: muster-usage
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - muster-usage
+      - muster-usage-0
+      - muster-usage-1
+      - muster-usage-2
+      - muster-usage-3
+      - muster-usage-4
+      - muster-usage-5
+      - muster-usage-6
+      - muster-usage-7
+      - muster-usage-8
+      - muster-usage-9
+      - muster-usage-10
+      - muster-usage-11
+      - muster-usage-12
+      - muster-usage-13
+      - muster-usage-14
+    verbs: [get, update]
+---
+# For those who may run `muster usage`, which shows every team's use.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: muster-system
+  name: muster-usage-view
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - muster-usage
+      - muster-usage-0
+      - muster-usage-1
+      - muster-usage-2
+      - muster-usage-3
+      - muster-usage-4
+      - muster-usage-5
+      - muster-usage-6
+      - muster-usage-7
+      - muster-usage-8
+      - muster-usage-9
+      - muster-usage-10
+      - muster-usage-11
+      - muster-usage-12
+      - muster-usage-13
+      - muster-usage-14
+    verbs: [get]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -241,6 +308,19 @@ metadata:
     app.kubernetes.io/instance: muster
     app.kubernetes.io/component: access
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster-lease}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: muster-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: muster-system
+  name: muster-usage
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster-usage}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: muster-system}
 ---

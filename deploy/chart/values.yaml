@@ -9,6 +9,7 @@ imagePullSecrets: []
 schedulerNames: [muster]
 # Shadow mode: Muster writes nothing, and gets only the read-only role.
 dryRun: false
+# true, or only one kind: reclaim (between queues) or withinQueue.
 preemption: false
 # Further flags for `muster run`.
 extraArgs: []

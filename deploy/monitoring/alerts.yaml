@@ -61,7 +61,7 @@ groups:
           description: "`muster explain` says who is in its way and what would start it."
 
       - alert: MusterGangsCannotStart
-        expr: max by (reason) (muster_gangs_waiting{reason=~"NeverFits|UnsupportedRule|InvalidObject|QueueUnavailable"}) > 0
+        expr: max by (reason) (muster_gangs_waiting{reason=~"NeverFits|UnsupportedRule|InvalidObject|QueueUnavailable|QueueRule"}) > 0
         for: 1h
         labels: {severity: info}
         annotations:
@@ -83,3 +83,11 @@ groups:
         annotations:
           summary: Muster has evicted more than 10 pods a minute for half an hour.
           description: The reason label of muster_evictions_total tells preemption from undone starts.
+
+      - alert: MusterUsageNotStored
+        expr: max(muster_usage_unstored) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Muster cannot store past use, and the monthly report will have a gap if it restarts.
+          description: Its log says why. Most often its roles are those of an earlier release.

@@ -155,3 +155,17 @@ tests:
             exp_annotations:
               summary: "Muster has evicted more than 10 pods a minute for half an hour."
               description: "The reason label of muster_evictions_total tells preemption from undone starts."
+
+  - name: A short failure to store past use is no alarm
+    interval: 1m
+    input_series:
+      - {series: muster_usage_unstored, values: 1x5 0x5 1x30}
+    alert_rule_test:
+      - {alertname: MusterUsageNotStored, eval_time: 20m, exp_alerts: []}
+      - alertname: MusterUsageNotStored
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Muster cannot store past use, and the monthly report will have a gap if it restarts."
+              description: "Its log says why. Most often its roles are those of an earlier release."

@@ -23,6 +23,7 @@ extern const struct command command_explain;
 extern const struct command command_snapshot;
 extern const struct command command_status;
 extern const struct command command_ui;
+extern const struct command command_usage;
 extern const struct command command_version;
 
 /* Parses the command's own flags, and the policy flags unless `policy` is NULL. A G_OPTION_ARG_NONE flag also takes

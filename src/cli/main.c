@@ -8,8 +8,8 @@
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
-    &command_run,      &command_plan, &command_simulate, &command_status,  &command_explain,
-    &command_snapshot, &command_ui,   &command_check,    &command_version,
+    &command_run,   &command_plan,     &command_simulate, &command_status, &command_explain,
+    &command_usage, &command_snapshot, &command_ui,       &command_check,  &command_version,
 };
 enum { COMMAND_COUNT = G_N_ELEMENTS(commands) };
 

@@ -9,6 +9,7 @@
 #include "live/queue_notices.h"
 #include "live/recorder.h"
 #include "live/shadow.h"
+#include "live/usage_store.h"
 #include "live/writes.h"
 #include "sched/core/view.h"
 
@@ -66,7 +67,7 @@ static void carry_out(struct scheduler *scheduler, const struct effect *effect)
 static void run_pass(void *data)
 {
     struct scheduler *scheduler = data;
-    if (!may_decide(scheduler))
+    if (!may_decide(scheduler) || !usage_store_catch_up(scheduler->usage_store))
         return;
     int64_t began_us = g_get_monotonic_time();
     const struct effects *effects = step(scheduler, (struct event){.kind = EVENT_PASS});
@@ -77,6 +78,7 @@ static void run_pass(void *data)
         else
             carry_out(scheduler, &effects->items[i]);
     }
+    usage_store_review(scheduler->usage_store);
 }
 
 /* Once for each problem, however often the object changes. */
@@ -170,6 +172,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
         .lanes = {{"bindings"}, {"groups"}, {"conditions"}, {"events"}},
     };
     keep_config(scheduler, config);
+    scheduler->usage_store = usage_store_create(scheduler);
     scheduler->default_queue = default_queue_create(scheduler);
     struct informers_options informers_options = {
         .watch_timeout_us = options->watch_timeout_us,
@@ -194,6 +197,7 @@ void scheduler_destroy(struct scheduler *scheduler)
     default_queue_destroy(scheduler->default_queue);
     queue_notices_destroy(scheduler->queue_notices);
     recorder_destroy(scheduler->recorder);
+    usage_store_destroy(scheduler->usage_store);
     shadow_destroy(scheduler->shadow);
     g_hash_table_unref(scheduler->problems);
     timer_free(scheduler->pass_timer);
@@ -205,6 +209,7 @@ void scheduler_destroy(struct scheduler *scheduler)
 void scheduler_activate(struct scheduler *scheduler)
 {
     scheduler->active = true;
+    usage_store_activate(scheduler->usage_store);
     informers_relist(scheduler->informers, api_kind_of(&(struct object){.kind = OBJECT_POD}));
 }
 
@@ -230,6 +235,7 @@ void scheduler_write_metrics(struct scheduler *scheduler, GString *out)
     struct informers_counts counts = informers_counts(scheduler->informers);
     metrics->leader = scheduler->active && kube_client_may_write(scheduler->client);
     metrics->synced = informers_are_current(scheduler->informers);
+    metrics->usage_is_unstored = usage_store_is_failing(scheduler->usage_store);
     metrics->watch_events = counts.changes;
     metrics->watch_errors = counts.failures;
     metrics->relists = counts.relists;

@@ -9,7 +9,8 @@
 #include "report/metrics.h"
 
 struct scheduler_options {
-    const char *instance; /* Names this process in events. */
+    const char *instance;                     /* Names this process in events. */
+    const char *usage_namespace, *usage_name; /* Of the ConfigMap that holds past use. */
     bool dry_run;
     int64_t watch_timeout_us, discovery_interval_us;
 };
@@ -28,6 +29,7 @@ struct scheduler {
     struct default_queue *default_queue;
     struct queue_notices *queue_notices;
     struct recorder *recorder;
+    struct usage_store *usage_store;
     struct shadow *shadow; /* NULL unless it is a dry run. */
 
     GHashTable *problems; /* What the log has said of each object that cannot be read, by UID. */

@@ -5,6 +5,7 @@
 #include "kube/timer.h"
 #include "live/reload.h"
 #include "live/server.h"
+#include "live/usage_store.h"
 
 #include <glib-unix.h>
 
@@ -17,7 +18,7 @@ enum { HTTP_UNAVAILABLE = 503, HOST_NAME_BYTES_MAX = 63 };
 struct service {
     struct service_options options;
     struct config config;
-    char *identity;
+    char *identity, *usage_name;
     struct kube_client *client;
     struct server *server;
     struct reload *reload;
@@ -105,8 +106,7 @@ static void join_election(struct service *service)
 {
     const struct service_options *options = &service->options;
     struct kube_lease_options lease_options = {
-        .namespace =
-            options->lease_namespace ? options->lease_namespace : kube_client_config(service->client)->namespace,
+        .namespace = options->lease_namespace,
         .name = options->lease_name,
         .identity = service->identity,
         .duration_us = options->lease_duration_us,
@@ -125,6 +125,10 @@ static bool start(struct service *service, GError **error)
     service->client = kube_client_create(options->kubeconfig, options->context, error);
     if (!service->client || !start_server(service, error))
         return false;
+    if (!options->lease_namespace)
+        options->lease_namespace = kube_client_config(service->client)->namespace;
+    options->scheduler.usage_namespace = options->lease_namespace;
+    options->scheduler.usage_name = service->usage_name = g_strconcat(options->lease_name, "-usage", NULL);
     g_autofree char *uuid = g_uuid_string_random();
     options->scheduler.instance = service->identity =
         g_strdup_printf("%.*s_%s", HOST_NAME_BYTES_MAX, g_get_host_name(), uuid);
@@ -166,6 +170,11 @@ static bool has_no_requests(const struct service *service)
     return !kube_write_queue_in_flight(service->scheduler->writes);
 }
 
+static bool has_landed(const struct service *service)
+{
+    return has_no_requests(service) && !usage_store_is_busy(service->scheduler->usage_store);
+}
+
 static bool has_released_lease(const struct service *service)
 {
     return kube_lease_is_released(service->lease);
@@ -177,7 +186,9 @@ static bool wind_down(struct service *service)
     scheduler_deactivate(service->scheduler);
     run_until(service, has_no_bindings, DRAIN_US);
     kube_write_queue_close(service->scheduler->writes);
-    return run_until(service, has_no_requests, LANDING_US);
+    usage_store_flush(service->scheduler->usage_store);
+    run_until(service, has_landed, LANDING_US);
+    return has_no_requests(service); /* A usage record that lands late does no harm. */
 }
 
 static gboolean on_stop_signal(gpointer data)
@@ -218,6 +229,7 @@ bool service_run(const struct service_options *options, GError **error)
     kube_client_destroy(service.client);
     config_clear(&service.config);
     g_free(service.identity);
+    g_free(service.usage_name);
     g_source_remove(on_terminate);
     g_source_remove(on_interrupt);
     return started;

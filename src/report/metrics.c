@@ -105,6 +105,7 @@ static void write_process(GString *out, const struct process_metrics *process)
     put_only(out, "muster_leader", "1 if this replica decides.", process->leader);
     put_only(out, "muster_synced", "1 if this replica's view of the cluster is complete and current.", process->synced);
     put_only(out, "muster_dry_run", "1 if this replica writes nothing.", process->dry_run);
+    put_only(out, "muster_usage_unstored", "1 while past use cannot be stored.", process->usage_is_unstored);
     if (process->dry_run) {
         struct family gangs = begin(out, "muster_dry_run_gangs_total", "counter", "Gangs, by who would start them.");
         put(gangs, LABELS("started_by", "both"), (double)process->shadow.agreed);
@@ -283,6 +284,34 @@ static void write_queues(GString *out, const struct figures *figures, int64_t no
             (double)(now_ms - MIN(queue->oldest_since_ms, now_ms)) / SECOND_MS);
 }
 
+static void write_past_use(GString *out, const struct figures *figures, struct core *core, int64_t now_ms)
+{
+    g_autoptr(GArray) rows = core_usage_totals(core, now_ms);
+    for (int is_lost = 0; is_lost <= 1; is_lost++) {
+        struct family family =
+            is_lost ? begin(out, "muster_queue_lost_seconds_total", "counter", "What evicted pods had used.")
+                    : begin(out, "muster_queue_usage_seconds_total", "counter", "Requests times the time on a node.");
+        const struct usage_row *row = (void *)rows->data, *end = row ? row + rows->len : NULL; /* By queue too. */
+        ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues) {
+            double sums[RESOURCE_COLUMNS_MAX] = {0};
+            for (; row != end && symbol_compare(row->key[USAGE_QUEUE], queue->queue->name) <= 0; row++) {
+                int column = cluster_column(figures->cluster, row->key[USAGE_RESOURCE]);
+                if (row->key[USAGE_QUEUE] == queue->queue->name && column != NO_COLUMN)
+                    sums[column] += is_lost ? row->lost : row->used;
+            }
+            for (int i = 0; i < figures->cluster->column_count; i++) {
+                const struct column *column = &figures->cluster->columns[i];
+                if (column->total_allocatable > 0 && column->name != resource_pods())
+                    put(family, LABELS("queue", symbol_text(queue->queue->name), "resource", symbol_text(column->name)),
+                        sums[i] * amount_in_units(column->name, 1));
+            }
+        }
+    }
+    struct family family = begin(out, "muster_queue_past_excess", "gauge", "Past use above its share, in shares.");
+    ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
+        put(family, LABELS("queue", symbol_text(queue->queue->name)), core_view_queue(core, queue->queue).past_excess);
+}
+
 void metrics_write(GString *out, const struct process_metrics *process, struct core *core, int64_t now_ms)
 {
     write_process(out, process);
@@ -298,4 +327,5 @@ void metrics_write(GString *out, const struct process_metrics *process, struct c
     write_pools(out, figures->cluster);
     write_queues(out, figures, now_ms);
     write_pool_limits(out, figures->cluster);
+    write_past_use(out, figures, core, now_ms);
 }

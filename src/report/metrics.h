@@ -35,6 +35,7 @@ struct process_metrics {
     bool leader; /* It decides: it holds the lease, or runs without one. */
     bool synced; /* Its view of the cluster is complete and current. */
     bool dry_run;
+    bool usage_is_unstored;
     struct shadow_metrics shadow;
     uint64_t watch_events, watch_errors, relists;
     struct latency_histogram decision; /* One pass of the core. */

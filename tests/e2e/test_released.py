@@ -110,11 +110,12 @@ def old_cluster():
 
 def test_under_the_old_roles_and_crds(old_cluster):
     cluster = old_cluster
-    run("check", "--kubeconfig", cluster.sandbox.account_kubeconfig(), "--preemption=true")
+    findings, _ = run("check", "--kubeconfig", cluster.sandbox.account_kubeconfig(), "--preemption=true")
+    assert "to store past use" in findings
     cluster.create(STORED, around_the_stored_objects())
     cluster.start_kubelet()
     cluster.start_controllers("job")
-    cluster.start_muster("--leader-elect=true", "--preemption=true")
+    cluster.start_muster("--leader-elect=true", "--preemption=true").wait_for_log("past use is counted but not stored")
     cluster.wait_status("train", phase="Running", running=4)
     cluster.wait_event("train", "Scheduled")
     cluster.wait_reason("over-the-limit", "QueueLimit")

@@ -33,3 +33,14 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $root.Release.Name }}{{ index . 1 }}}
 {{ include "muster.subjects" $root }}
 {{- end }}
+
+{{/* The ConfigMaps that hold past use: the present one, and one for each month. They are named after the lease. */}}
+{{- define "muster.usageNames" -}}
+{{- $flag := regexFind "--leader-elect-resource-name[= ][^ ]+" (join " " .Values.extraArgs) -}}
+{{- $lease := regexReplaceAll "^[^= ]+[= ]" $flag "" | default "muster" -}}
+resourceNames:
+  - {{ $lease }}-usage
+  {{- range until 15 }}
+  - {{ $lease }}-usage-{{ . }}
+  {{- end }}
+{{- end }}

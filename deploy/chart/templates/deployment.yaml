@@ -51,7 +51,7 @@ spec:
             {{- end }}
             - {{ ternary "--dry-run" "--leader-elect=true" .Values.dryRun }}
             {{- if .Values.preemption }}
-            - --preemption=true
+            - --preemption={{ .Values.preemption }}
             {{- end }}
             {{- if .Values.config }}
             - --config=/etc/muster/config.yaml

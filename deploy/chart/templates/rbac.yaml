@@ -120,4 +120,25 @@ metadata:
   {{- include "muster.namespacedMetadata" (list . "-lease" "access") | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-lease}
 {{ include "muster.subjects" . }}
+---
+# Past use is kept in ConfigMaps. A role cannot limit creation to their names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "muster.namespacedMetadata" (list . "-usage" "access") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    {{- include "muster.usageNames" . | nindent 4 }}
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "muster.namespacedMetadata" (list . "-usage" "access") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-usage}
+{{ include "muster.subjects" . }}
 {{- end }}

@@ -28,3 +28,14 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues, queues/status]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# For those who may run `muster usage`, which shows every team's use.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "muster.namespacedMetadata" (list . "-usage-view" "access") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    {{- include "muster.usageNames" . | nindent 4 }}
+    verbs: [get]

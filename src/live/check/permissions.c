@@ -1,5 +1,6 @@
 #include "api/dialects/dialect.h"
 #include "api/kinds.h"
+#include "api/usage_format.h"
 #include "live/check/check.h"
 #include "json/writer.h"
 
@@ -7,7 +8,7 @@
 #define VOLCANO "scheduling.volcano.sh"
 #define LEASES "coordination.k8s.io"
 
-enum need { TO_READ, TO_SCHEDULE, TO_STORE_CREDIT, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_EVICT };
+enum need { TO_READ, TO_SCHEDULE, TO_STORE_CREDIT, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_KEEP_USAGE, TO_EVICT };
 
 static const char *const purposes[] = {
     [TO_READ] = "to read the cluster",
@@ -16,6 +17,7 @@ static const char *const purposes[] = {
     [TO_MAKE_GROUPS] = "by the group controller",
     [TO_MAKE_QUEUE] = "to make the Queue default for Volcano's webhooks",
     [TO_LEAD] = "for leader election",
+    [TO_KEEP_USAGE] = "to store past use, for `muster usage` and the next leader",
     [TO_EVICT] = "to preempt, and to undo a broken start",
 };
 
@@ -41,6 +43,7 @@ static const struct rule rules[] = {
     {TO_MAKE_GROUPS, "", "pods/finalizers", "update"},
     {TO_MAKE_QUEUE, VOLCANO, "queues", "create"},
     {TO_LEAD, LEASES, "leases", "get list watch create update"},
+    {TO_KEEP_USAGE, "", "configmaps", "get create update"},
     {TO_EVICT, "", "pods", "delete"},
 };
 
@@ -76,6 +79,8 @@ static bool is_allowed(struct review *review, const struct rule *rule, const cha
     json_write_string(&writer, "resource", parts[0]);
     json_write_string(&writer, "subresource", parts[1]);
     json_write_string(&writer, "namespace", namespace);
+    if (rule->need == TO_KEEP_USAGE && !g_str_equal(verb, "create"))
+        json_write_string(&writer, "name", USAGE_DEFAULT_NAME);
     while (writer.depth)
         json_end_object(&writer);
     g_autofree char *path =
@@ -94,9 +99,9 @@ static void review_rule(struct review *review, const struct rule *rule)
         (rule->need == TO_MAKE_QUEUE && !check->config->policy.manages_queues))
         return;
     const char *namespace = NULL;
-    if (rule->need == TO_LEAD)
+    if (rule->need == TO_LEAD || rule->need == TO_KEEP_USAGE)
     namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
-    bool is_optional = rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE ||
+    bool is_optional = rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE || rule->need == TO_KEEP_USAGE ||
                        (rule->need == TO_EVICT && !check->config->policy.preemption);
     g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
     for (char **verb = verbs; *verb && !review->error; verb++) {
