@@ -114,6 +114,13 @@ def test_a_job_is_within_its_share_if_all_that_its_queue_asks_for_is():
     assert (run["within_share_jobs"], run["within_share_mean_wait_seconds"]) == (2, 45)
 
 
+@pytest.mark.parametrize(("half_life", "share"), [("7d", 0.5), ("0s", 0.75)])
+def test_teams_that_take_turns_with_a_pool_get_equal_use_by_their_past(half_life, share):
+    trace = CONFIGS.parent / "simulate" / "turns.csv"
+    run = figures(f"--trace={trace}", "--pool=h100=4", "--until=7d", f"--set=usageHalfLife={half_life}")
+    assert column(run, "queue", "use_share") == pytest.approx({"vision": share, "speech": 1 - share}, abs=0.02)
+
+
 def test_until_cuts_running_jobs_and_starts_no_more():
     run = figures("--trace=-", "--nodes=1", "--until=90m", stdin="submit,duration,gpus\n" + "0,1h,8\n" * 3)
     assert (run["span_seconds"], run["jobs_never_run"], run["utilisation"]) == (5400, 1, 1)

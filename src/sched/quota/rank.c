@@ -17,7 +17,7 @@ static uint32_t depth_of(const struct queue *queue)
     return depth;
 }
 
-/* First whether the queue has what it deserves, and then whether it has lately had more. */
+/* First whether the queue has what it deserves, and then how much more it has lately had, which changes slowly. */
 static int64_t rounded_share(struct quota *quota, const struct queue *queue, struct contest contest)
 {
     bool has_its_part = false;
@@ -25,7 +25,7 @@ static int64_t rounded_share(struct quota *quota, const struct queue *queue, str
     COLUMNS_FOR_EACH (column, quota->cluster, contest.columns)
         has_its_part |= quota_used_in(quota, queue, ALL_POOLS, column) &&
                         deserved_compare(quota, queue, contest.pools, column, 0, 0) >= 0;
-    return 2 * has_its_part + (queue->account->past_excess > 0);
+    return has_its_part * (INT64_MAX / 2) + queue->account->past_excess;
 }
 
 /* `rounding` is NULL for exact shares. */
