@@ -9,6 +9,7 @@ from pathlib import Path
 
 import backlog
 import drain
+import reclaim
 import report
 import stock
 from sandbox import programs
@@ -21,7 +22,7 @@ C_PROGRAMS = {path.stem.removeprefix("bench_"): path.stem for path in sorted(REP
 
 
 def parse_arguments() -> argparse.Namespace:
-    parts = [*END_TO_END_PARTS, *C_PROGRAMS]
+    parts = [*END_TO_END_PARTS, "reclaim", *C_PROGRAMS]
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--scale", type=float, default=1, help="size of the end-to-end parts (default: 1)")
@@ -76,6 +77,8 @@ def main() -> None:
         table, per_pod_s = stock.run(arguments.scale, arguments.repeats)
         publish("stock", table)
         environment["MUSTER_BENCH_STOCK_NS"] = f"{per_pod_s * 1e9:.0f}"  # The C programs print their ratio to it.
+    if "reclaim" in arguments.parts:
+        publish("reclaim", reclaim.run(arguments.scale))
     for part, program in C_PROGRAMS.items():
         if part in arguments.parts:
             path = REPOSITORY / "build" / "bench" / program

@@ -16,7 +16,6 @@ struct policy policy_defaults(void)
         .hold_patience_ms = 30 * MINUTE_MS,
         .hold_idle_percent = 4,
         .evictions_per_minute = 600,
-        .max_respite_ms = 24 * HOUR_MS,
         .victim_timeout_ms = MINUTE_MS,
         .usage_half_life_ms = HOUR_MS * 24 * 7,
         .admission_timeout_ms = 5 * MINUTE_MS,

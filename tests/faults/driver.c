@@ -87,7 +87,7 @@ void driver_draw_policy(struct world *world)
     bool evicts = chance(world, 50);
     policy_set_preemption(policy, evicts, evicts);
     policy->min_runtime_ms = chance(world, 20) ? MINUTE_MS : 0;
-    policy->max_respite_ms *= world->seed % 2 == 0; /* A respite would hide a cycle of reclaims. */
+    policy->max_respite_ms = world->seed % 2 ? 0 : 24 * HOUR_MS; /* A respite would hide a cycle of reclaims. */
     policy->evictions_per_minute = chance(world, 20) ? 2 : 0;
     world_note(world, "admin: holds after %" G_GINT64_FORMAT " ms, at most %u; preemption %s", policy->reserve_after_ms,
                policy->max_holds, policy->preemption ? "on" : "off");

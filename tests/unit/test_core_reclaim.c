@@ -154,7 +154,9 @@ TEST(a_gang_that_was_reclaimed_has_a_respite_as_long_as_it_has_lost)
 
 TEST(a_respite_does_not_stop_a_higher_priority)
 {
-    RIG(rig, policy_with_preemption());
+    struct policy policy = policy_with_preemption();
+    policy.max_respite_ms = 24 * HOUR_MS;
+    RIG(rig, policy);
     rig_nodes(rig, 1, 8);
     QUEUE(rig, "b");
     SUBMIT(rig, "wide", 1, .gpus = 8);
@@ -164,6 +166,36 @@ TEST(a_respite_does_not_stop_a_higher_priority)
     rig_end(rig, "first");
     SUBMIT(rig, "high", 1, .priority = 1);
     assert_bound(rig, "high", 1);
+}
+
+TEST(a_share_goes_to_a_queues_gangs_in_their_order)
+{
+    for (int32_t priority = 0; priority <= 1; priority++) {
+        RIG(rig, policy_with_preemption());
+        rig_nodes(rig, 1, 8);
+        QUEUE(rig, "b");
+        SUBMIT(rig, "borrower", 8, .min = 1, .runtime_ms = 2 * HOUR_MS);
+        SUBMIT(rig, "wide", 8, .queue = "b");
+        rig_wait(rig, 20 * MINUTE_MS);
+        SUBMIT(rig, "small", 1, .queue = "b", .priority = priority);
+        assert_bound(rig, "small", priority);
+        rig_end(rig, "wide");
+        rig_wait(rig, SECOND_MS);
+        assert_bound(rig, "small", 1);
+    }
+}
+
+TEST(a_gang_that_was_reclaimed_keeps_its_place)
+{
+    RIG(rig, policy_with_preemption());
+    rig_nodes(rig, 1, 8);
+    QUEUE(rig, "b");
+    SUBMIT(rig, "old", 1, .gpus = 8);
+    SUBMIT(rig, "young", 1, .gpus = 8);
+    SUBMIT(rig, "owner", 1, .queue = "b");
+    ADD_PODS(rig, "old", 1, .gpus = 8);
+    rig_end(rig, "owner");
+    assert_bound(rig, "old", 1);
 }
 
 enum { QUEUES = 4 };
@@ -216,9 +248,7 @@ static void assert_evictions_end(uint32_t seed)
     enum { JOBS = 10, ROUNDS = 60 };
     static const char *const names[JOBS] = {"j0", "j1", "j2", "j3", "j4", "j5", "j6", "j7", "j8", "j9"};
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    struct policy policy = policy_with_preemption();
-    policy.max_respite_ms = 0; /* It would hide a cycle. */
-    RIG(rig, policy);
+    RIG(rig, policy_with_preemption());
     rig->victims_linger = true;
     rig_nodes(rig, 3, 4);
     add_random_queues(rig, random);
@@ -256,6 +286,8 @@ int main(void)
         cmocka_unit_test(a_gang_that_was_reclaimed_preempts_only_within_its_share),
         cmocka_unit_test(a_gang_that_was_reclaimed_has_a_respite_as_long_as_it_has_lost),
         cmocka_unit_test(a_respite_does_not_stop_a_higher_priority),
+        cmocka_unit_test(a_share_goes_to_a_queues_gangs_in_their_order),
+        cmocka_unit_test(a_gang_that_was_reclaimed_keeps_its_place),
         cmocka_unit_test(evictions_end_when_demand_stays_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -345,7 +345,9 @@ TEST(past_use_takes_nothing_from_what_a_queue_deserves)
 TEST(a_respite_outlives_a_restart_but_not_its_group)
 {
     for (int is_made_anew = 0; is_made_anew <= 1; is_made_anew++) {
-        RIG(rig, policy_with_preemption());
+        struct policy policy = policy_with_preemption();
+        policy.max_respite_ms = 24 * HOUR_MS;
+        RIG(rig, policy);
         rig_nodes(rig, 1, 8);
         QUEUE(rig, "b");
         SUBMIT(rig, "wide", 1, .gpus = 8);

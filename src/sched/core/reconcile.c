@@ -120,12 +120,15 @@ void reconcile_describe(struct core *core, const struct gang_record *record, con
 }
 
 /* Taken from the objects, so that it survives a restart. A group is as old as its oldest waiting pod, so that one which
- * is used again does not jump the queue; but one whose pods waited for its admission keeps its own age. */
+ * is used again does not jump the queue; but one whose pods waited for its admission, or were reclaimed, keeps its own
+ * age. */
 static int64_t waiting_since_ms(const struct core *core, const struct gang_record *record, const GPtrArray *candidates)
 {
     const struct group_spec *group = record->state.gang->spec;
     int64_t since_ms = NEVER;
-    if (group && group->min_resources.count && record->state.history < HISTORY_HAS_RUN && !record->state.counts.failed)
+    bool was_reclaimed = record->victim.reclaimed_ms && !record->state.counts.allocated;
+    if (group && (was_reclaimed || (group->min_resources.count && record->state.history < HISTORY_HAS_RUN &&
+                                    !record->state.counts.failed)))
         since_ms = group->meta.created_ms;
     ARRAY_FOR_EACH (struct pod, pod, candidates)
         since_ms = MIN(since_ms, pod->spec->meta.created_ms);

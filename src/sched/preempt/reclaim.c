@@ -1,6 +1,7 @@
 #include "sched/preempt/reclaim.h"
 
 #include "sched/quota/deserved.h"
+#include "sched/quota/rank.h"
 
 bool reclaim_is_over(const struct quota *quota, const struct queue *queue, const struct pool *pool, column_set columns)
 {
@@ -24,8 +25,16 @@ bool reclaim_is_owed(const struct quota *quota, const struct request *request, c
     return true;
 }
 
-/* What is set aside for the queue's other groups, and the room that its other preemptors wait for, are as good as used.
- */
+static bool is_ahead_in_queue(const struct holds *holds, const struct hold *hold, const struct waiter *waiter)
+{
+    const struct waiter *holder = hold->holder->waiter;
+    return hold->kind == HOLD_WAITER && hold->in_force && holder->gang->queue == waiter->request->queue &&
+           !rank_outranks(holds->quota, waiter, holder);
+}
+
+/* A queue's share goes to its gangs in their order. So what is set aside for its other groups, the room that its other
+ * preemptors wait for, and what is held for those ahead, are as good as used. Otherwise a queue would drain for its
+ * wide gang, and reclaim for its small ones what it had drained. */
 static wide_int sum_promised(const struct holds *holds, const struct waiter *waiter, const struct queue *queue,
                              pool_set pools, int column)
 {
@@ -34,8 +43,8 @@ static wide_int sum_promised(const struct holds *holds, const struct waiter *wai
     sum -= waiter->request->set_aside_pools & pools ? amounts_get(waiter->request->set_aside, resource) : 0;
     LIST_FOR_EACH (struct hold, hold, &holds->all, link) {
         const struct gang *holder = hold->holder->waiter->gang;
-        if (hold->kind == HOLD_PREEMPTOR && hold->pools & pools && holder != waiter->gang &&
-            queue_is_within(holder->queue, queue))
+        if (hold->pools & pools && holder != waiter->gang && queue_is_within(holder->queue, queue) &&
+            (hold->kind == HOLD_PREEMPTOR || is_ahead_in_queue(holds, hold, waiter)))
             sum += amounts_get(hold->total, resource);
     }
     return sum;
