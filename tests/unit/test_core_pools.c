@@ -202,6 +202,25 @@ TEST(a_gang_that_its_limit_keeps_from_an_idle_pool_holds_nodes_of_another)
     assert_string_equal(rig_node_of(rig, "wide-0"), "y0");
 }
 
+TEST(a_queue_that_fills_its_limit_on_a_cordoned_node_deserves_no_more_of_the_pool)
+{
+    RIG(rig, policy_with_preemption());
+    rig_node(rig, "x0", 8, X);
+    rig_node(rig, "x1", 4, X);
+    QUEUE(rig, "borrower");
+    QUEUE(rig, "limited");
+    QUEUE(rig, "owed");
+    limit_pool(rig, "limited", "x", 4);
+    SUBMIT(rig, "sweep", 8, .min = 1, .queue = "borrower", .node = "x0");
+    SUBMIT(rig, "runs", 4, .queue = "limited", .node = "x1");
+    struct node_spec *node = rig_edit(rig, OBJECT_NODE, "x1");
+    node->cordoned = true;
+    rig_put(rig, node);
+    SUBMIT(rig, "waits", 4, .queue = "limited");
+    SUBMIT(rig, "half", 4, .queue = "owed");
+    assert_bound(rig, "half", 4);
+}
+
 TEST(max_running_keeps_a_place_for_a_holder_and_yields_to_priority)
 {
     struct policy policy = policy_with_preemption();
@@ -236,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_node_that_changes_pool_takes_the_waiting_gangs_with_it),
         cmocka_unit_test(a_gang_is_split_between_a_limited_pool_and_another),
         cmocka_unit_test(a_gang_that_its_limit_keeps_from_an_idle_pool_holds_nodes_of_another),
+        cmocka_unit_test(a_queue_that_fills_its_limit_on_a_cordoned_node_deserves_no_more_of_the_pool),
         cmocka_unit_test(max_running_keeps_a_place_for_a_holder_and_yields_to_priority),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "sched/quota/deserved.h"
 
+#include "model/queue_rules.h"
+
 struct bounds {
     int64_t *part;
     int64_t weight, least, most;
@@ -58,7 +60,7 @@ static int64_t appetite(const struct division *division, const struct queue *que
         const struct amount *most = amounts_find(limit->limit, division->resource);
         pool_set pools = most ? pools_of_limit(quota->cluster, limit) : 0;
         if (most && pools & bit)
-            more = MIN(more, most->value - quota_used_in(quota, queue, pools, column));
+            more = MIN(more, most->value - pool_limit_used(quota->cluster, queue, limit, most->name));
     }
     return saturate(MAX(queue_used_in(quota->cluster, queue, division->pool->index)[column] + more, 0));
 }
