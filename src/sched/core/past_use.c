@@ -68,8 +68,7 @@ static void restore_gangs(struct core *core, const GArray *memories)
             continue;
         victim_set_reclaimed(&gang->record->victim, memory->reclaimed_ms);
         patience_restore(&gang->record->holder, memory->holding);
-        if (memory->preempting.setbacks)
-            setbacks_obtain(&gang->record->state)->preempting = memory->preempting;
+        lifecycle_restore_preempting(&gang->record->state, memory->preempting);
     }
 }
 

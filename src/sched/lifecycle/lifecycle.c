@@ -234,6 +234,12 @@ void lifecycle_note_preemption(const struct lifecycle *lifecycle, struct gang_st
                       LONGEST_VAIN_BACKOFF_MS);
 }
 
+void lifecycle_restore_preempting(struct gang_state *state, struct backoff pause)
+{
+    if (pause.setbacks)
+        setbacks_obtain(state)->preempting = pause;
+}
+
 void lifecycle_admit(const struct lifecycle *lifecycle, struct gang_state *state)
 {
     state->is_admitted = true;

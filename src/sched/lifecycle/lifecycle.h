@@ -23,7 +23,8 @@ bool lifecycle_note_change(const struct lifecycle *lifecycle, struct gang_state 
 void lifecycle_note_loss(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
 void lifecycle_note_departure(const struct lifecycle *lifecycle, struct gang_state *state, const struct pod *pod);
 void lifecycle_note_preemption(const struct lifecycle *lifecycle,
-                               struct gang_state *state); /* Others were evicted for it. */
+                               struct gang_state *state);                          /* Others were evicted for it. */
+void lifecycle_restore_preempting(struct gang_state *state, struct backoff pause); /* A predecessor's. */
 
 void lifecycle_admit(const struct lifecycle *lifecycle, struct gang_state *state);
 void lifecycle_place(struct lifecycle *lifecycle, struct gang_state *state, const struct placement *placement,
