@@ -1,11 +1,14 @@
 /* Between the core and the model server: watches that lag, requests that go astray, and a process that dies. */
-#include "world.h"
+#include "scene.h"
 
 #include "base/hash.h"
+
+enum { ATTEMPTS_MAX = 4 * JOBS * MEMBERS }; /* Far more than it takes to bind every pod by itself. */
 
 static const struct effects *send_event(struct world *world, struct event event)
 {
     event.now_ms = world->now_ms;
+    ledger_advance(world);
     const struct effects *effects = core_step(world->core, &event);
     world->wake_at_ms = effects->wake_at_ms;
     world->core_stepped = true;
@@ -23,19 +26,25 @@ static void tell(struct world *world, int slot, const struct object *object, boo
 {
     world_note(world, "  told: %s %s", slot_name(slot), is_deletion ? "is gone" : "changed");
     send_event(world, (struct event){.kind = is_deletion ? EVENT_DELETE : EVENT_PUT, .object = object});
-    g_clear_pointer(&world->rebuilt, cluster_destroy);
+    world->has_news = true;
     bool is_same = object_is_same(world->told[slot], object);
     if (is_deletion ? !is_same : is_same && is_older(object, world->told[slot]))
         return;
+    if (world->told[slot] && is_member(slot) && (is_deletion || !is_same || object->terminating))
+        starts_note_loss(world, slot);
     if (is_deletion || !is_same) {
-        if (world->told[slot] && object->kind == OBJECT_GROUP)
-            world->mishaps[slot - FIRST_GROUP].stale_group = true;
-        if (world->told[slot] && is_member(slot))
-            world->mishaps[job_of(slot)].lost_any_pod = true;
         world->promises[slot] = (struct promise){0};
-        world->evicting[slot] = false;
+        world->evicted_ms[slot] = 0;
+        world->evicted_for[slot] = 0;
+    }
+    if (object->kind == OBJECT_GROUP && world->told[slot] && (is_deletion || !is_same))
+        world->was_reclaimed[slot - FIRST_GROUP] = false;
+    if (object->kind == OBJECT_GROUP && !is_deletion) {
+        symbol queue = ((const struct group_spec *)object)->queue;
+        world->told_queues[slot - FIRST_GROUP] = queue ? slot_of(&(struct object){.name = symbol_text(queue)}) : 0;
     }
     object_assign(&world->told[slot], is_deletion ? NULL : object);
+    starts_follow(world, false);
 }
 
 static void tell_current(struct world *world, int slot)
@@ -50,8 +59,6 @@ static void tell_current(struct world *world, int slot)
 void driver_relist(struct world *world, int watch)
 {
     g_queue_clear_full(&world->watches[watch], watch_event_free);
-    for (int job = 0; job < JOBS; job++)
-        world->mishaps[job].gap |= watch == OBJECT_POD;
     int first = draw(world, SLOTS);
     for (int i = 0; i < SLOTS; i++) {
         int slot = (first + i) % SLOTS;
@@ -83,31 +90,48 @@ void driver_draw_policy(struct world *world)
     policy->reserve_after_ms = reserve_after_ms[draw(world, G_N_ELEMENTS(reserve_after_ms))];
     policy->max_holds = 1 + draw(world, 2);
     policy->hold_patience_ms = 5 * MINUTE_MS;
+    policy->hold_idle_percent = chance(world, 25) ? policy->hold_idle_percent : 100;
+    policy->evict_overruns = chance(world, 20);
     policy->shortest_first_ms = chance(world, 25) ? 2 * MINUTE_MS : 0;
-    bool evicts = chance(world, 50);
-    policy_set_preemption(policy, evicts, evicts);
+    int evicts = draw(world, 8);
+    policy_set_preemption(policy, evicts < 4 && evicts != 0, evicts < 4 && evicts != 1);
     policy->min_runtime_ms = chance(world, 20) ? MINUTE_MS : 0;
     policy->max_respite_ms = world->seed % 2 ? 0 : 24 * HOUR_MS; /* A respite would hide a cycle of reclaims. */
+    policy->usage_half_life_ms = chance(world, 50) ? policy->usage_half_life_ms : draw(world, 2) * MINUTE_MS;
     policy->evictions_per_minute = chance(world, 20) ? 2 : 0;
-    world_note(world, "admin: holds after %" G_GINT64_FORMAT " ms, at most %u; preemption %s", policy->reserve_after_ms,
-               policy->max_holds, policy->preemption ? "on" : "off");
+    world_note(world, "admin: holds after %" G_GINT64_FORMAT " ms, at most %u%s%s%s", policy->reserve_after_ms,
+               policy->max_holds, policy->preemption_in_queue ? "; preemption" : "", policy->reclaim ? "; reclaim" : "",
+               policy->evict_overruns ? "; evictOverruns" : "");
 }
 
 void driver_start(struct world *world)
 {
     world->core = core_create(&world->policy);
+    world->core_number++;
+    if (world->seed % 4)
+        core_single_step(world->core);
     int first = draw(world, WATCHES);
     for (int i = 0; i < WATCHES; i++)
         driver_relist(world, (first + i) % WATCHES);
+    world->ledger = (struct ledger){.through_ms = world->now_ms};
+    if (!world->stored_usage)
+        return;
+    send_event(world, (struct event){.kind = EVENT_USAGE_RESTORED, .usage = world->stored_usage});
+    ledger_restore(world);
 }
 
 void driver_stop(struct world *world)
 {
     g_clear_pointer(&world->core, core_destroy);
-    g_clear_pointer(&world->rebuilt, cluster_destroy);
+    world->has_news = true;
     for (int slot = 0; slot < SLOTS; slot++) {
         object_assign(&world->told[slot], NULL);
         world->promises[slot] = (struct promise){0};
+    }
+    for (int job = 0; job < JOBS; job++) {
+        world->starts[job].awaits_successor = world->starts[job].outlived_core = true;
+        world->told_queues[job] = 0;
+        world->reclaiming_holds[job] = world->reclaiming_holds[JOBS + job] = 0;
     }
 }
 
@@ -118,7 +142,7 @@ static void crash(struct world *world)
     for (guint i = world->requests->len; i-- > 0;) {
         struct request *request = world->requests->pdata[i];
         if (!request->is_applied && request->kind == EFFECT_BIND && strikes(world, FAULT_LATE_REQUEST, 30)) {
-            request->is_abandoned = world->raced = true;
+            request->is_abandoned = true;
             continue;
         }
         if (!request->is_applied && chance(world, 40))
@@ -126,6 +150,10 @@ static void crash(struct world *world)
         g_ptr_array_remove_index(world->requests, i);
     }
     driver_stop(world);
+    if (strikes(world, FAULT_RECORD_LOST, 20)) {
+        g_clear_pointer(&world->stored_usage, usage_record_destroy);
+        world->stored_ledger = (struct ledger){0};
+    }
     driver_start(world);
 }
 
@@ -134,7 +162,7 @@ void driver_disturb(struct world *world)
     if (strikes(world, FAULT_CRASH, world->requests->len ? 40 : 10)) {
         crash(world);
     } else if (strikes(world, FAULT_RELIST, 40)) {
-        driver_relist(world, draw(world, WATCHES));
+        driver_relist(world, draw_watch(world));
     } else if (strikes(world, FAULT_POLICY_EDIT, 10)) {
         driver_draw_policy(world);
         send_event(world, (struct event){.kind = EVENT_POLICY, .policy = &world->policy});
@@ -149,13 +177,15 @@ static void answer_binding(struct world *world, const struct request *request, e
     if (!object_is_same(world->told[request->slot], request->object))
         return;
     struct promise *promise = &world->promises[request->slot];
-    if (outcome == BIND_UNKNOWN) {
+    if (outcome == BIND_UNKNOWN)
         promise->doubted_ms = world->now_ms;
-        world->mishaps[job_of(request->slot)].gap = true;
-    }
+    promise->is_confirmed |= outcome == BIND_DONE && promise->is_made;
     promise->is_refused = outcome == BIND_REFUSED && world->now_ms - promise->doubted_ms > LAG_MAX_MS;
-    world->evicting[request->slot] |=
-        outcome == BIND_POD_GONE && !((const struct pod_spec *)world->told[request->slot])->node;
+    if (outcome == BIND_POD_GONE && !((const struct pod_spec *)world->told[request->slot])->node) {
+        starts_note_loss(world, request->slot);
+        world->evicted_ms[request->slot] = world->now_ms;
+    }
+    starts_follow(world, false);
 }
 
 /* Returns whether the request is over. */
@@ -186,9 +216,9 @@ static void refuse_eviction(struct world *world, const struct request *request)
 {
     world_note(world, "  answer for %s: not evicted", slot_name(request->slot));
     send_event(world, (struct event){.kind = EVENT_EVICT_FAILED, .object = request->object});
-    world->mishaps[job_of(request->slot)].refused_eviction = true;
+    world->starts[job_of(request->slot)].refused_eviction = true;
     if (object_is_same(world->told[request->slot], request->object))
-        world->evicting[request->slot] = false;
+        world->evicted_ms[request->slot] = 0;
 }
 
 void driver_advance_request(struct world *world, guint index)
@@ -224,6 +254,9 @@ static void send_request(struct world *world, const struct effect *effect)
     bool is_for_pod = effect->kind == EFFECT_BIND || effect->kind == EFFECT_EVICT;
     request.object = is_for_pod ? &effect->pod->meta : &effect->gang->spec->meta;
     request.slot = slot_of(request.object);
+    request.planned_ms = world->promises[request.slot].made_ms;
+    request.core_number = world->core_number;
+    request.is_for_overrun = effect->kind == EFFECT_EVICT && effect->why == EVICTION_OVERRUN;
     if (effect->kind == EFFECT_GROUP_STATUS) {
         request.phase = effect->group_status->phase;
         drop_older(world, effect->kind, request.slot);
@@ -255,17 +288,37 @@ static void note_effect(struct world *world, const struct effect *effect)
                    effect->group_status->reason.cause ? effect->group_status->reason.message : "-");
 }
 
+/* Returns how many attempts it made. */
+static uint64_t run_pass(struct world *world)
+{
+    world_note(world, "muster: pass");
+    starts_follow(world, true);
+    g_auto(kept_rooms) held = {0};
+    kept_rooms_read(world, &held);
+    uint64_t attempts = core_counters(world->core).attempts;
+    const struct effects *effects = send_event(world, (struct event){.kind = EVENT_PASS});
+    attempts = core_counters(world->core).attempts - attempts;
+    const struct effect *end = effects->items + effects->count;
+    for (const struct effect *effect = effects->items; effect < end; effect++)
+        note_effect(world, effect);
+    check_effects(world, effects, attempts == 1 ? &held : NULL);
+    for (const struct effect *effect = effects->items; effect < end; effect++)
+        if (effect->kind != EFFECT_POD_WAITS && effect->kind != EFFECT_QUEUE_STATUS)
+            send_request(world, effect);
+    return attempts;
+}
+
+/* A pass that asks for another mostly gets it at once. */
 bool driver_pass(struct world *world)
 {
     if (world->wake_at_ms > world->now_ms)
         return false;
-    world_note(world, "muster: pass");
-    const struct effects *effects = send_event(world, (struct event){.kind = EVENT_PASS});
-    for (const struct effect *effect = effects->items; effect < effects->items + effects->count; effect++) {
-        note_effect(world, effect);
-        if (effect->kind != EFFECT_POD_WAITS && effect->kind != EFFECT_QUEUE_STATUS)
-            send_request(world, effect);
-    }
-    check_effects(world, effects);
+    check_cluster(world);
+    uint64_t attempts = 0;
+    do {
+        attempts += MAX(run_pass(world), 1);
+        if (attempts > ATTEMPTS_MAX)
+            world_fail(world, "restless: the same gangs are tried again and again");
+    } while (world->wake_at_ms <= world->now_ms && !(world->faults && chance(world, 5)));
     return true;
 }

@@ -1,117 +1,150 @@
 /* What must come true once the faults stop. */
-#include "world.h"
+#include "scene.h"
 
 #define SETTLE_MS (45 * MINUTE_MS) /* Longer than every grace period and back-off. */
-enum { ANY_RACK = -1 };
+#define LONG_MS (48 * HOUR_MS)     /* Longer than any respite, and than many lapses of a hold. */
 
-struct census {
-    uint32_t waiting_workers, standing;
-    bool leader_waits;
-    bool has_run; /* A standing member has been in a whole gang. */
-};
-
-static void count_waiting(struct census *census, uint32_t member, bool waits)
+/* The cluster, with the pods of others' holds on their nodes. `kept` gets what else each gang may keep from others. */
+static struct scene with_holds(const struct scene *actual, const kept_rooms *rooms, int gang,
+                               struct load kept[static GANGS])
 {
-    census->leader_waits |= waits && !member;
-    census->waiting_workers += waits && member;
-}
-
-static struct census take_census(const struct world *world, int job)
-{
-    struct census census = {0};
-    FOR_EACH_MEMBER(slot, job)
-    {
-        const struct pod_spec *pod = (const void *)world->stored[slot];
-        if (!pod || spec_has_finished(pod))
+    struct scene scene = *actual;
+    for (int other = 0; other < GANGS; other++) {
+        const struct kept_room *room = &rooms->of[other];
+        kept[other] = (struct load){0};
+        if (other != gang && gang_standing(actual, other))
+            kept[other] = gang_unused_minimum(actual, other);
+        if (other == gang || !room->serial)
             continue;
-        census.standing += pod->node != SYMBOL_NONE;
-        census.has_run |= world->ran_whole[slot];
-        count_waiting(&census, (slot - FIRST_POD) % MEMBERS, !pod->node);
+        struct load rest = gang_most_wanted(actual, other);
+        load_add(&rest, kept_load(room, NO_SLOT), -1);
+        load_add(&kept[other], load_max(rest, (struct load){0}), +1);
+        for (int i = 0; i < room->count; i++) {
+            scene.of[slot_of(&room->pods[i]->meta)] = &room->pods[i]->meta;
+            scene.node[slot_of(&room->pods[i]->meta)] = room->nodes[i];
+        }
     }
-    /* A group that is short of pods asks to be admitted, and then its controller makes them. */
-    const struct job *wanted = &world->jobs[job];
-    bool is_short = census.standing + census.waiting_workers + census.leader_waits < wanted->min_member;
-    if (is_short && wanted->awaits_admission && (wanted->has_controller || !wanted->made))
-        for (uint32_t member = 0; member < wanted->replicas; member++)
-            count_waiting(&census, member, !world->stored[FIRST_POD + job * MEMBERS + (int)member]);
-    return census;
+    return scene;
 }
 
-static int64_t usable_gpus(const struct world *world, int node, int rack)
+/* What is kept for other gangs in the queue, and guaranteed to other queues below it. */
+static struct load sum_promised(const struct scene *actual, const struct load kept[static GANGS], int gang, int queue)
 {
-    const struct node_spec *spec = (const void *)world->stored[node];
-    bool is_usable = spec && !spec->cordoned && (rack == ANY_RACK || node % 2 == rack);
-    return is_usable ? server_free_gpus(world, node, true) : 0;
+    struct load promised = {0};
+    for (int other = 0; other < GANGS; other++)
+        load_add(&promised, kept[other], queue_contains(actual, queue, actual->queue[other]));
+    for (int other = 0; other < QUEUES; other++)
+        if (queue_contains(actual, queue, other) && !queue_contains(actual, other, actual->queue[gang]))
+            FOR_EACH_RESOURCE (resource)
+                promised.of[resource] +=
+                    MAX(queue_guaranteed(actual, other, resource) - queue_use(actual, other, ANYWHERE).of[resource], 0);
+    return promised;
 }
 
-/* By trying the leader on every node, and on none. */
-static bool fits_in(const struct world *world, const struct job *job, struct census census, int rack)
+static struct load sum_free(const struct scene *scene, int pool)
 {
-    for (int leader = NO_SLOT; leader < (census.leader_waits ? NODES : 0); leader++) {
-        if (leader != NO_SLOT && usable_gpus(world, leader, rack) < job->leader_gpus)
-            continue;
-        int64_t workers = 0;
-        for (int node = 0; node < NODES; node++)
-            workers += MAX(usable_gpus(world, node, rack) - (node == leader) * job->leader_gpus, 0) / job->worker_gpus;
-        if (MIN(workers, census.waiting_workers) + (leader != NO_SLOT) >= job->min_member)
+    struct load free = {0};
+    for (int node = 0; node < NODES; node++)
+        if (node_is_in(scene, node, pool == ANYWHERE ? USABLE : pool))
+            load_add(&free, load_max(node_free(scene, node), (struct load){0}), +1);
+    return free;
+}
+
+/* What its queues and the nodes have left beyond all that is promised to others, in whichever pool that is kept. */
+static struct allowance find_allowance(const struct scene *actual, const struct scene *scene,
+                                       const struct load kept[static GANGS], int gang)
+{
+    struct allowance allowance = gang_allowance(scene, gang);
+    for (int queue = scene->queue[gang];; queue = queue_parent(scene, queue)) {
+        struct load promised = sum_promised(actual, kept, gang, queue);
+        for (int pool = 0; pool <= ANYWHERE; pool++) {
+            struct load left = queue == ROOT_QUEUE ? sum_free(scene, pool) : queue_left(scene, queue, pool);
+            load_add(&left, promised, -1);
+            allowance.in[pool] = load_min(allowance.in[pool], left);
+        }
+        if (queue == ROOT_QUEUE)
+            return allowance;
+    }
+}
+
+/* A holder that must leave promised room alone waits for a sum, and keeps all that it wants out of the free total. */
+static struct load find_unheld_total(const struct scene *actual, const kept_rooms *rooms,
+                                     const struct load kept[static GANGS], int gang)
+{
+    struct load left = sum_free(actual, ANYWHERE);
+    load_add(&left, sum_promised(actual, kept, gang, ROOT_QUEUE), -1);
+    bool has_promises = false;
+    for (int other = 0; other < GANGS; other++)
+        has_promises |= !load_fits(gang_unused_minimum(actual, other), (struct load){0});
+    FOR_EACH_RESOURCE (resource)
+        has_promises |= queue_guaranteed(actual, ROOT_QUEUE, resource) > 0;
+    for (int other = 0; other < GANGS; other++)
+        load_add(&left, kept_load(&rooms->of[other], NO_SLOT), -(has_promises && other != gang));
+    return left;
+}
+
+static bool has_slot(const struct scene *actual, const kept_rooms *rooms, int gang)
+{
+    for (int queue = actual->queue[gang]; queue != ROOT_QUEUE; queue = queue_parent(actual, queue)) {
+        int left = queue_slots_left(actual, queue, gang);
+        for (int other = 0; other < GANGS; other++)
+            left -= other != gang && rooms->of[other].serial && !gang_standing(actual, other) &&
+                    queue_contains(actual, queue, actual->queue[other]);
+        if (left <= 0)
+            return false;
+    }
+    return true;
+}
+
+/* In one pool that its queue and all its pods may use. */
+static bool has_room_for_minimum(const struct scene *scene, int gang, struct allowance allowance)
+{
+    for (int pool = 0; pool < POOLS; pool++) {
+        bool may_use = queue_allows_pool(scene, scene->queue[gang], pool);
+        FOR_EACH_MEMBER (slot, gang % JOBS)
+            may_use &= gang_of(scene, slot) != gang || pod_may_use_pool(scene, slot, pool);
+        struct allowance left = allowance;
+        if (may_use && allowance_spend(&left, gang_unused_minimum(scene, gang), pool))
             return true;
     }
     return false;
 }
 
-static bool fits(const struct world *world, const struct job *job, struct census census)
+/* The core does not list a hold that is over the budget for idle room, which stops only lower priorities. */
+static bool may_be_behind_eased_hold(const struct world *world, const struct scene *scene, int gang)
 {
-    return job->in_one_rack ? fits_in(world, job, census, 0) || fits_in(world, job, census, 1)
-                            : fits_in(world, job, census, ANY_RACK);
-}
-
-/* Queues become open and unlimited, so that only room can keep a gang waiting. */
-static void lift_quotas(struct world *world)
-{
-    for (int slot = FIRST_QUEUE; slot < FIRST_GROUP; slot++) {
-        struct queue_spec *queue = world->stored[slot] ? object_edit(world->stored[slot]) : object_make(world, slot);
-        *queue = (struct queue_spec){queue->meta, .weight = MAX(queue->weight, 1), .reclaimable = queue->reclaimable};
-        server_put(world, queue);
-    }
-}
-
-static bool may_have_been_whole(const struct world *world, int job)
-{
-    struct mishaps mishaps = world->mishaps[job];
-    return mishaps.stale_group || mishaps.lost_bound_pod || (mishaps.lost_any_pod && mishaps.gap);
-}
-
-static void check_no_half_gang(const struct world *world)
-{
-    for (int index = 0; index < JOBS; index++) {
-        const struct job *job = &world->jobs[index];
-        struct census census = take_census(world, index);
-        bool may_be_undone = job->exists && job->has_controller && !job->resized && !census.has_run &&
-                             !may_have_been_whole(world, index);
-        if (may_be_undone && census.standing && census.standing < job->min_member)
-            world_fail(world, "half a gang: g%d is left with %u of %u", index, census.standing, job->min_member);
-    }
-}
-
-/* What a running gang lacks of its minResources is kept from the others. */
-static bool is_room_set_aside(const struct world *world)
-{
-    for (int index = 0; index < JOBS; index++) {
-        const struct job *job = &world->jobs[index];
-        uint32_t standing = take_census(world, index).standing;
-        if (job->has_min_resources && standing && standing < job->min_member)
-            return true;
-    }
+    for (int other = 0; other < GANGS; other++)
+        if (gang_most_wanted(scene, other).of[GPUS] && gang_priority(scene, other) > gang_priority(scene, gang))
+            return world->policy.reserve_after_ms != NEVER && world->policy.hold_idle_percent < 100;
     return false;
 }
 
-static void check_all_that_fit_run(const struct world *world)
+static bool could_advance(const struct scene *actual, const kept_rooms *rooms, int gang)
 {
-    for (int index = 0; index < JOBS && !is_room_set_aside(world); index++) {
-        const struct job *job = &world->jobs[index];
-        struct census census = take_census(world, index);
-        if (job->exists && !census.standing && fits(world, job, census))
-            world_fail(world, "left waiting: g%d fits, and does not start", index);
+    const struct group_spec *group = gang_group(actual, gang);
+    member_set standing = gang_standing(actual, gang), waiting = gang_waiting(actual, gang);
+    bool asks_admission = group && !standing && group->stored_phase == PHASE_PENDING && group->min_resources.count &&
+                          !gang_is_quorum(actual, gang, waiting);
+    if ((!waiting && !asks_admission) || !queue_is_open(actual, actual->queue[gang]))
+        return false;
+    struct load kept[GANGS];
+    struct scene scene = with_holds(actual, rooms, gang, kept);
+    struct allowance allowance = find_allowance(actual, &scene, kept, gang);
+    allowance.in[ANYWHERE] = load_min(allowance.in[ANYWHERE], find_unheld_total(actual, rooms, kept, gang));
+    return (standing || (has_slot(actual, rooms, gang) && has_room_for_minimum(&scene, gang, allowance))) &&
+           (asks_admission || scene_has_room(&scene, gang, allowance));
+}
+
+static void check_all_that_fit_run(struct world *world)
+{
+    struct scene scene = scene_stored(world);
+    g_auto(kept_rooms) rooms = {0};
+    kept_rooms_read(world, &rooms);
+    for (int gang = 0; gang < GANGS; gang++) {
+        world->tally->waits_judged += gang_waiting(&scene, gang) != 0;
+        if (could_advance(&scene, &rooms, gang) &&
+            !excuse(world, EXCUSE_EASED_HOLD, may_be_behind_eased_hold(world, &scene, gang)))
+            world_fail(world, "left waiting: g%d fits, and does not start", gang % JOBS);
     }
 }
 
@@ -120,10 +153,8 @@ static void fail_on_binding(const struct effect *effect, void *world)
 {
     if (effect->kind != EFFECT_BIND)
         return;
-    int job = job_of(slot_of(&effect->pod->meta));
-    /* For a gang that is short of members the grace begins anew, in which it may pass guarantees and minResources. */
-    uint32_t standing = take_census(world, job).standing;
-    if (!standing || standing >= ((const struct world *)world)->jobs[job].min_member)
+    struct scene scene = scene_stored(world);
+    if (!excuse(world, EXCUSE_NEW_GRACE, gang_is_short(&scene, gang_of(&scene, slot_of(&effect->pod->meta)))))
         world_fail(world, "left waiting: a new core would bind %s", effect->pod->meta.name);
 }
 
@@ -131,18 +162,11 @@ static void check_against_new_core(struct world *world)
 {
     struct policy policy = world->policy;
     policy_set_preemption(&policy, false, false);
-    policy.reserve_after_ms = NEVER;
     g_autoptr(owned_core) core = core_create(&policy);
     for (int slot = 0; slot < SLOTS; slot++)
         if (world->stored[slot])
             core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = world->now_ms, .object = world->stored[slot]});
     core_settle(core, world->now_ms, fail_on_binding, world);
-}
-
-static bool has_holds(const struct world *world)
-{
-    g_autoptr(GArray) holds = core_list_holds(world->core);
-    return holds->len;
 }
 
 static uint64_t count_evictions(const struct tally *tally)
@@ -153,24 +177,48 @@ static uint64_t count_evictions(const struct tally *tally)
     return evictions;
 }
 
+static void check_no_overrun(const struct world *world)
+{
+    struct scene scene = scene_stored(world);
+    FOR_EACH_POD (slot)
+        if (world->policy.evict_overruns && scene.ends_ms[slot] < world->now_ms &&
+            !scene_pod(&scene, slot)->never_victim)
+            world_fail(world, "overrun: %s runs on", slot_name(slot));
+}
+
 static void check_at_rest(struct world *world)
 {
     world_calm(world, SETTLE_MS);
-    uint64_t evictions = count_evictions(world->tally);
-    world_calm(world, SETTLE_MS);
-    if (count_evictions(world->tally) > evictions + 2 * MEMBERS)
-        world_fail(world, "restless: evictions go on while nothing else changes");
     check_no_half_gang(world);
-    if (world->policy.reserve_after_ms == NEVER && !has_holds(world))
+    check_all_that_fit_run(world);
+    world_calm(world, LONG_MS);
+    uint64_t evictions = count_evictions(world->tally);
+    world_calm(world, LONG_MS);
+    if (count_evictions(world->tally) > evictions)
+        world_fail(world, "restless: evictions go on while nothing else changes");
+    check_no_overrun(world);
+    check_all_that_fit_run(world);
+    if (world->policy.reserve_after_ms == NEVER)
         check_against_new_core(world);
+}
+
+/* Queues become open and unlimited, so that only room can keep a gang waiting. */
+static void lift_quotas(struct world *world)
+{
+    for (int slot = FIRST_QUEUE; slot < BUDGET; slot++) {
+        struct queue_spec *queue = world->stored[slot] ? object_edit(world->stored[slot]) : object_make(world, slot);
+        *queue = (struct queue_spec){queue->meta, .weight = MAX(queue->weight, 1), .reclaimable = queue->reclaimable};
+        server_put(world, queue);
+    }
 }
 
 /* Ends the jobs that run, whole or not. False if there were none. */
 static bool end_running_jobs(struct world *world)
 {
+    struct scene scene = scene_stored(world);
     bool any = false;
     for (int job = 0; job < JOBS; job++) {
-        if (!take_census(world, job).standing)
+        if (!gang_standing(&scene, job) && !gang_standing(&scene, JOBS + job))
             continue;
         any = true;
         people_finish(world, job);
@@ -178,6 +226,12 @@ static bool end_running_jobs(struct world *world)
             people_withdraw(world, job);
     }
     return any;
+}
+
+static bool has_holds(const struct world *world)
+{
+    g_autoptr(GArray) holds = core_list_holds(world->core);
+    return holds->len;
 }
 
 void check_liveness(struct world *world)
@@ -192,10 +246,10 @@ void check_liveness(struct world *world)
         server_remove(world, slot);
     do {
         world_calm(world, SETTLE_MS);
-        if (world->policy.reserve_after_ms == NEVER)
-            check_all_that_fit_run(world);
+        check_all_that_fit_run(world);
     } while (end_running_jobs(world));
-    check_all_that_fit_run(world);
+    if (has_holds(world))
+        world_fail(world, "vain hold: nothing runs, and room is still kept");
 
     for (int job = 0; job < JOBS; job++)
         people_withdraw(world, job);

@@ -12,18 +12,6 @@
 
 enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20 };
 
-/* These have found bugs, and run with the default seeds. A change to what the model draws makes them ordinary again. */
-static const uint32_t telling_seeds[] = {
-    10502, /* A rejected member is deleted before the next pass. */
-    13854, /* A gang starts in another rack while the eviction of an old member may yet be refused. */
-    38073, /* An undo while a member of an earlier run is stranded on a vanished node. */
-    52243, /* A higher priority takes the room that its queue has reclaimed; a quorum costs more than its least. */
-    61413, /* One eviction of a victim is refused. */
-    71145, /* In each of two queues a small gang reclaims, and a large one preempts it. */
-    77445, /* A pod that is newer than a start makes the gang whole, and is deleted. */
-    99121, /* The only binding of a start arrives after the successor's first pass. */
-};
-
 static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_REPEATED_EVENT] = "repeated events",
     [FAULT_RELIST] = "relists",
@@ -32,8 +20,10 @@ static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_LATE_REQUEST] = "late requests",
     [FAULT_REFUSAL] = "refusals",
     [FAULT_CRASH] = "crashes",
+    [FAULT_RECORD_LOST] = "records of use lost",
     [FAULT_NODE_LOST] = "nodes lost or added",
     [FAULT_NODE_CORDONED] = "cordons",
+    [FAULT_NODE_RELABELLED] = "nodes moved to another pool",
     [FAULT_REJECTION] = "kubelet rejections",
     [FAULT_POD_LOST] = "pods lost",
     [FAULT_HANGING_POD] = "pods that hang",
@@ -42,6 +32,23 @@ static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_QUEUE_EDIT] = "queue edits",
     [FAULT_POLICY_EDIT] = "policy edits",
     [FAULT_SECOND_SCHEDULER] = "moves of a second scheduler",
+};
+
+static const char *const excuse_names[EXCUSE_COUNT] = {
+    [EXCUSE_GROUP_CHANGED] = "half gangs left: the group was resized or replaced",
+    [EXCUSE_LOST_ONCE_BOUND] = "half gangs left: a member was lost once the quorum was bound",
+    [EXCUSE_LOST_IN_DOUBT] = "half gangs left: a member was deleted while its binding was in doubt",
+    [EXCUSE_LATE_REJECTION] = "half gangs left: a rejection came after the grace",
+    [EXCUSE_RESTART_AFTER_LOSS] = "half gangs left: a restart, with the start annotation void",
+    [EXCUSE_RESTART_ONCE_BOUND] = "half gangs left: a restart, once the quorum was bound",
+    [EXCUSE_SURVIVORS_OF_RESTART] = "half gangs left: survivors not released after a restart",
+    [EXCUSE_UNDO_UNDER_OLD_QUORUM] = "pods undone under a quorum that had been lowered",
+    [EXCUSE_UNDO_AS_NODE_RETURNS] = "pods undone just as a vanished node came back",
+    [EXCUSE_RACE] = "bindings that overfill a node, for what Muster had not heard",
+    [EXCUSE_NODE_GONE] = "bindings given up without an answer, since the node was gone",
+    [EXCUSE_REST_OF_VICTIM] = "pods evicted for nobody, after a refused eviction",
+    [EXCUSE_EASED_HOLD] = "gangs that fit and wait, where a hold may be over the budget for idle room",
+    [EXCUSE_NEW_GRACE] = "pods that only a new core binds, in a half gang's new grace",
 };
 
 static char last_words[64];
@@ -83,12 +90,23 @@ static bool print_tally(const struct tally *tally)
     all &= print_count("bindings", tally->bindings);
     all &= print_count("jobs finished", tally->jobs_finished);
     all &= print_count("passes with a hold", tally->passes_with_holds);
+    all &= print_count("decisions that had to respect a hold", tally->bindings_beside_holds);
+    all &= print_count("backfills", tally->backfills);
+    all &= print_count("waiting gangs searched for room", tally->waits_judged);
+    all &= print_count("records of use compared with the ledger", tally->records);
+    all &= print_count("pods evicted under a budget", tally->evictions_under_budget);
+    all &= print_count("pods evicted for an overrun", tally->evictions[EVICTION_OVERRUN]);
     all &= print_count("pods preempted", tally->evictions[EVICTION_PREEMPT]);
     all &= print_count("pods reclaimed", tally->evictions[EVICTION_RECLAIM]);
+    all &= print_count("of them on a cluster with pools", tally->reclaims_among_pools);
+    all &= print_count("preemptions for extra members", tally->preemptions_for_extras);
     all &= print_count("pods undone", tally->evictions[EVICTION_UNDO]);
     all &= print_count("pods released", tally->evictions[EVICTION_RELEASE]);
     for (int fault = 0; fault < FAULT_COUNT; fault++)
         all &= print_count(fault_names[fault], tally->faults[fault]);
+    puts("and these exceptions:");
+    for (int excuse = EXCUSE_NONE + 1; excuse < EXCUSE_COUNT; excuse++)
+        print_count(excuse_names[excuse], tally->excuses[excuse]);
     return all;
 }
 
@@ -132,8 +150,6 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < seeds; i++)
         run_seed((uint32_t)first + i, false, &tally);
-    for (size_t i = 0; i < G_N_ELEMENTS(telling_seeds); i++)
-        run_seed(telling_seeds[i], false, &(struct tally){0});
     printf("%d seeds passed, with:\n", seeds);
     if (print_tally(&tally) || seeds < DEFAULT_SEEDS)
         return EXIT_SUCCESS;

@@ -39,11 +39,30 @@ bool chance(struct world *world, int percent)
     return draw(world, 100) < percent;
 }
 
+int draw_watch(struct world *world)
+{
+    int watch = draw(world, OBJECT_QUEUE + 2);
+    return watch > OBJECT_QUEUE ? OBJECT_BUDGET : watch;
+}
+
+bool uses(struct world *world, enum feature feature, int percent)
+{
+    return (world->features >> feature & 1) && chance(world, percent);
+}
+
 bool strikes(struct world *world, enum fault fault, int percent)
 {
     bool does = (world->faults >> fault & 1) && chance(world, percent);
     world->tally->faults[fault] += does;
     return does;
+}
+
+bool excuse(struct world *world, enum excuse excuse, bool applies)
+{
+    world->tally->excuses[excuse] += applies;
+    if (applies)
+        world_note(world, "-- excused (%d)", excuse);
+    return applies;
 }
 
 /* Returns `did_something`, after the checks that follow each step. */
@@ -80,7 +99,7 @@ static void move_someone(struct world *world)
 {
     int dice = draw(world, 100), times = 1 + draw(world, 6), job = draw(world, JOBS);
     if (dice < 26) {
-        int watch = chance(world, 50) ? OBJECT_POD : draw(world, WATCHES);
+        int watch = chance(world, 50) ? OBJECT_POD : draw_watch(world);
         for (times *= 2; times-- > 0 && step(world, driver_deliver(world, watch));)
             continue;
     } else if (dice < 42) {
@@ -92,9 +111,10 @@ static void move_someone(struct world *world)
         while (times-- > 0 && step(world, controller_step(world, job)))
             continue;
     } else if (dice < 86) {
-        FOR_EACH_MEMBER(slot, job)
-        step(world, chance(world, 80) && kubelet_step(world, slot));
+        FOR_EACH_MEMBER (slot, job)
+            step(world, chance(world, 80) && kubelet_step(world, slot));
         step(world, kubelet_step(world, FIRST_STRANGER + draw(world, STRANGERS)));
+        step(world, budget_step(world));
     } else if (dice < 93) {
         (chance(world, 60) ? people_submit : people_finish)(world, job);
     } else {
@@ -108,6 +128,7 @@ static void storm(struct world *world)
     for (int i = 0; i < STORMY_STEPS; i++) {
         world->now_ms += chance(world, 8) ? draw(world, (int)LAG_MAX_MS) : draw(world, 200);
         bound_lag(world);
+        ledger_save_if_due(world);
         move_someone(world);
         if (chance(world, 1))
             world_calm(world, draw(world, 90) * SECOND_MS);
@@ -122,6 +143,7 @@ static bool move_everyone(struct world *world)
             moved = true;
     for (int slot = FIRST_POD; slot < SLOTS; slot++)
         moved |= step(world, kubelet_step(world, slot));
+    moved |= step(world, budget_step(world));
     for (int watch = 0; watch < WATCHES; watch++)
         while (step(world, driver_deliver(world, watch)))
             moved = true;
@@ -151,9 +173,10 @@ uint64_t world_run(uint32_t seed, bool verbose, struct tally *tally)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func(request_free);
-    struct world world = {seed, random, verbose, tally, g_rand_int(random), START_MS, .requests = requests};
+    struct world world = {seed, random, verbose, tally, g_rand_int(random), .now_ms = START_MS, .requests = requests};
+    world.features = g_rand_int(random);
 
-    people_build_cluster(&world);
+    admin_build_cluster(&world);
     driver_draw_policy(&world);
     driver_start(&world);
     for (int job = 0; job < JOBS / 2; job++)
@@ -161,7 +184,9 @@ uint64_t world_run(uint32_t seed, bool verbose, struct tally *tally)
     storm(&world);
     check_liveness(&world);
 
+    ledger_save(&world);
     driver_stop(&world);
+    usage_record_destroy(world.stored_usage);
     for (int slot = 0; slot < SLOTS; slot++)
         object_release(world.stored[slot]);
     return world.history;
