@@ -15,7 +15,7 @@ FIGURES = [
     ("mean wait of all jobs", "mean_wait_seconds", "at most 1.5"),
     ("longest wait of a wide job", "wide_job_max_wait_seconds", "at most 2"),
 ]
-POLICIES = [[], ["--preemption"], ["--preemption", "--set=maxRespite=24h"]]
+POLICIES: list[list[str]] = [[], ["--preemption"], ["--preemption", "--set=maxRespite=24h"]]
 
 
 def replay(seed: int, flags: list[str]) -> dict[str, float]:
