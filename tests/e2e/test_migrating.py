@@ -121,7 +121,7 @@ def test_there_and_back_again(cluster, tmp_path, config):
 
     operator.type(translate)
     settings = yaml.safe_load((tmp_path / "muster.yaml").read_text()) or {}
-    assert settings.get("preemption") == ("withinQueue" if config == "preempting" else None)
+    assert settings.get("preemption", False) == ("withinQueue" if config == "preempting" else False)
     operator.type(check)
     program, verb, *flags = shlex.split(shadow.replace("muster.yaml", str(tmp_path / "muster.yaml")))
     assert (program, verb) == ("muster", "run")
