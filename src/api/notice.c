@@ -61,6 +61,7 @@ bool notice_for_effect(struct notice *notice, const struct effect *effect)
         return true;
     case EFFECT_GROUP_STATUS: return notice_for_group(notice, effect->gang->spec, effect->group_status);
     case EFFECT_BIND_VOLUME:
+    case EFFECT_WRITE_CLAIM:
     case EFFECT_REREAD_GROUP:
     case EFFECT_STORE_CREDIT:
     case EFFECT_QUEUE_STATUS: break;

@@ -10,6 +10,7 @@ enum effect_kind {
     EFFECT_BIND,         /* pod, node; `start_mark`, unless NULL, is the annotation muster.scheduler/start. */
     EFFECT_EVICT,        /* pod, why, message; `gang` is the one it makes room for, or NULL. */
     EFFECT_BIND_VOLUME,  /* pod, volume */
+    EFFECT_WRITE_CLAIM,  /* pod, claim */
     EFFECT_REREAD_GROUP, /* gang: read its object from the server, past every cache. */
     EFFECT_POD_WAITS,    /* pod, cause, message: PodScheduled=False. Sent only when the cause has changed. */
     /* gang, group_status; only for a gang with a spec. Sent when the status or the object has changed: the dialect
@@ -32,6 +33,7 @@ struct effect {
     const char *message;
     const char *start_mark;
     struct volume_choice volume;
+    const struct claim_write *claim;
     const struct group_status *group_status;
     const struct queue_spec *queue;
     const struct queue_status *queue_status;

@@ -12,7 +12,7 @@ enum event_kind {
     /* Answers to effects. `object` is a header with the name and uid of the effect's pod, group or claim. */
     EVENT_BIND_ANSWERED,  /* With `outcome` and `message`. Every EFFECT_BIND gets exactly one. */
     EVENT_EVICT_FAILED,   /* The pod was not removed, and the caller has stopped trying. */
-    EVENT_PREBIND_FAILED, /* Names the claim; with `message`. */
+    EVENT_PREBIND_FAILED, /* Names the claim, with the version that was written to; with `message`. */
     EVENT_GROUP_REREAD, /* After the EVENT_PUT or EVENT_DELETE of what was read. The caller tries until it can read. */
 
     /* `usage` is what the last leader saved, and replaces all that was counted. Send it once the view is complete. */

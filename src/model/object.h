@@ -8,23 +8,27 @@
 #include <stdbool.h>
 
 enum object_kind {
-    OBJECT_NODE,             /* node_spec */
-    OBJECT_POD,              /* pod_spec */
-    OBJECT_GROUP,            /* group_spec */
-    OBJECT_QUEUE,            /* queue_spec */
-    OBJECT_PRIORITY_CLASS,   /* priority_class_spec */
-    OBJECT_NAMESPACE,        /* namespace_spec */
-    OBJECT_BUDGET,           /* budget_spec */
-    OBJECT_HYPERNODE,        /* hypernode_spec */
-    OBJECT_CLAIM,            /* claim_spec */
-    OBJECT_VOLUME,           /* volume_spec */
-    OBJECT_STORAGE_CLASS,    /* storage_class_spec */
-    OBJECT_CSI_NODE,         /* csi_node_spec */
-    OBJECT_CSI_DRIVER,       /* csi_driver_spec */
-    OBJECT_STORAGE_CAPACITY, /* storage_capacity_spec */
-    OBJECT_ATTACHMENT,       /* attachment_spec */
+    OBJECT_NODE,              /* node_spec */
+    OBJECT_POD,               /* pod_spec */
+    OBJECT_GROUP,             /* group_spec */
+    OBJECT_QUEUE,             /* queue_spec */
+    OBJECT_PRIORITY_CLASS,    /* priority_class_spec */
+    OBJECT_NAMESPACE,         /* namespace_spec */
+    OBJECT_BUDGET,            /* budget_spec */
+    OBJECT_HYPERNODE,         /* hypernode_spec */
+    OBJECT_CLAIM,             /* claim_spec */
+    OBJECT_VOLUME,            /* volume_spec */
+    OBJECT_STORAGE_CLASS,     /* storage_class_spec */
+    OBJECT_CSI_NODE,          /* csi_node_spec */
+    OBJECT_CSI_DRIVER,        /* csi_driver_spec */
+    OBJECT_STORAGE_CAPACITY,  /* storage_capacity_spec */
+    OBJECT_ATTACHMENT,        /* attachment_spec */
+    OBJECT_DEVICE_CLASS,      /* device_class_spec */
+    OBJECT_RESOURCE_SLICE,    /* resource_slice_spec */
+    OBJECT_RESOURCE_CLAIM,    /* resource_claim_spec */
+    OBJECT_DEVICE_TAINT_RULE, /* device_taint_rule_spec */
 };
-enum { OBJECT_KIND_COUNT = OBJECT_ATTACHMENT + 1 };
+enum { OBJECT_KIND_COUNT = OBJECT_DEVICE_TAINT_RULE + 1 };
 
 /* Kind, dialect, namespace and name identify an object; the same name under another uid is a different one. */
 struct object {

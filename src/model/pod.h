@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "model/disruption.h"
 #include "model/node.h"
+#include "model/resource_claim.h"
 #include "model/shape.h"
 
 enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED }; /* "Unknown" reads as running. */
@@ -34,6 +35,7 @@ struct pod_spec {
     const struct pod_spec *original; /* As it was handed over, if this is the cluster's copy with its queue's pools. */
     labels labels;
     SLICE(struct pod_claim) claims;
+    const struct pod_devices *devices; /* NULL if it has none of that. */
     struct wishes wishes;
     struct membership membership; /* Read only if `ours`. */
     int64_t started_ms;           /* status.startTime, else when it was scheduled; 0 if unknown. */

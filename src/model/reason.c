@@ -23,6 +23,7 @@ static const struct {
     [CAUSE_FRAGMENTED] = {"Fragmented", .lacks_nodes = true},
     [CAUSE_NO_DOMAIN] = {"NoDomainLargeEnough", .lacks_nodes = true},
     [CAUSE_VOLUME] = {"VolumeNotReady"},
+    [CAUSE_DEVICE] = {"ResourceClaimNotReady"},
     [CAUSE_SEARCH_GAVE_UP] = {"SearchGaveUp", .lacks_nodes = true},
     [CAUSE_PREEMPTING] = {"Preempting"},
     [CAUSE_BACKING_OFF] = {"BackingOff"},

@@ -83,11 +83,21 @@ bool resource_is_in_bytes(symbol name)
     return name == resource_memory() || g_str_has_suffix(text, "storage") || g_str_has_prefix(text, "hugepages-");
 }
 
+bool resource_is_device_class(symbol name)
+{
+    return g_str_has_prefix(symbol_text(name), DEVICE_CLASS_PREFIX);
+}
+
+int64_t resource_unit(symbol name)
+{
+    return name == resource_cpu() || resource_is_device_class(name) ? 1000 : 1;
+}
+
 void amount_append(GString *out, symbol name, int64_t value)
 {
     static const char *const binary[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
     static const char *const decimal[] = {"", "k", "M", "G", "T", "P", "E"};
-    if (name == resource_cpu()) {
+    if (resource_unit(name) > 1) {
         bool whole = value % 1000 == 0;
         g_string_append_printf(out, "%" PRId64 "%s", whole ? value / 1000 : value, whole ? "" : "m");
         return;

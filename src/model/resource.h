@@ -1,4 +1,4 @@
-/* Amounts of named resources: cpu in thousandths, everything else in whole units. */
+/* Amounts of named resources: cpu and the devices of a class in thousandths, everything else in whole units. */
 #pragma once
 
 #include "base/arena.h"
@@ -17,6 +17,12 @@ symbol resource_cpu(void); /* These three symbols are never released. */
 symbol resource_memory(void);
 symbol resource_pods(void);
 bool resource_is_in_bytes(symbol name);
+
+#define DEVICE_CLASS_PREFIX "deviceclass/"
+#define IMPLICIT_DEVICE_CLASS_PREFIX "deviceclass.resource.kubernetes.io/" /* Amounts have it by the first name. */
+enum { WHOLE_DEVICE = 1000 };
+bool resource_is_device_class(symbol name);
+int64_t resource_unit(symbol name); /* The amount that Kubernetes spells "1". */
 
 const struct amount *amounts_find(amounts list, symbol name); /* NULL if absent. */
 int64_t amounts_get(amounts list, symbol name);               /* 0 if absent. */

@@ -13,6 +13,7 @@ struct toleration {
     enum toleration_operator op;
     enum taint_effect effect;
 };
+typedef SLICE(struct toleration) tolerations;
 
 struct preferred_node_term {
     int32_t weight;
@@ -70,7 +71,7 @@ struct shape {
 
     requirements node_labels; /* spec.nodeSelector */
     struct node_selector node_affinity;
-    SLICE(struct toleration) tolerations;
+    tolerations tolerations;
     struct pool_affinity pools; /* Its queue's, which the cluster adds. */
     unsigned features;          /* A bit for each node_feature. */
 
@@ -79,7 +80,7 @@ struct shape {
     affinity_terms affinity, anti_affinity, preferred_affinity;
     SLICE(struct spread_constraint) spread;
     SLICE(struct inline_disk) disks;
-    symbol unsupported; /* Names a hard rule that Muster lacks, such as "spec.resourceClaims". */
+    symbol unsupported; /* Names a hard rule that Muster lacks, such as an annotation for a share of a GPU. */
 
     /* Set by sealing. Valid as keys only while a shape that has them lives, since symbols are numbered anew. */
     uint64_t filter_digest;            /* From node_labels to features: which nodes it may ever use. */
