@@ -3,7 +3,7 @@
 
 #include "api/syntax/kind.h"
 
-enum { API_KIND_COUNT = OBJECT_KIND_COUNT + DIALECT_COUNT - 1 };
+enum { API_KIND_COUNT = OBJECT_ATTACHMENT + DIALECT_COUNT };
 
 const struct api_kind *api_kind_at(size_t index); /* Below API_KIND_COUNT. */
 size_t api_kind_index(const struct api_kind *kind);
