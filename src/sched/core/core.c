@@ -31,7 +31,8 @@ struct core *core_create(const struct policy *policy)
     arena_retain(policy->arena);
     cluster_set_policy(cluster, policy);
     struct placer *placer = placer_create(cluster, &core->policy);
-    core->holds = (struct holds){cluster, &core->policy, placer, &core->quota, .version = 1};
+    core->estimates = estimates_create(cluster, &core->policy);
+    core->holds = (struct holds){cluster, &core->policy, placer, &core->quota, core->estimates, .version = 1};
     core->attempts = (struct attempt_context){cluster,
                                               &core->policy,
                                               placer,
@@ -60,6 +61,7 @@ void core_destroy(struct core *core)
     victims_destroy(core->victims);
     budgets_destroy(core->budgets);
     usage_destroy(core->usage);
+    estimates_destroy(core->estimates);
     fit_counts_destroy(core->attempts.fit_counts);
     txn_destroy(core->attempts.txn);
     placer_destroy(core->attempts.placer);

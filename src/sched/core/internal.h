@@ -49,6 +49,7 @@ struct core {
     struct victims *victims;
     struct budgets *budgets;
     struct usage *usage;
+    struct estimates *estimates;
     struct lifecycle lifecycle;
     struct pending pending;
     struct outbox outbox;

@@ -194,11 +194,7 @@ void holds_note_node(struct holds *holds, const struct node *node)
 
 int64_t holds_expected_end_ms(const struct holds *holds, const struct pod *pod)
 {
-    int64_t now_ms = holds->cluster->now_ms;
-    if (pod->ends_ms > now_ms) /* The usual case, which is spared a look at the spec. */
-        return pod->ends_ms;
-    int64_t patience_ms = pod_is_leaving(pod) ? holds->policy->victim_timeout_ms : holds->policy->hold_patience_ms;
-    return saturating_add(pod->ends_ms, patience_ms) > now_ms ? pod->ends_ms : NEVER;
+    return estimate_end(holds->estimates, pod).ms;
 }
 
 struct node *hold_sum_node(const struct holds *holds, const struct hold *hold, guint *at, bool less_leaving,

@@ -2,6 +2,7 @@
  * what others may take. */
 #pragma once
 
+#include "sched/estimates/estimate.h"
 #include "sched/holds/held_pod.h"
 #include "sched/quota/quota.h"
 #include "sched/request/request.h"
@@ -68,6 +69,7 @@ struct holds {
     const struct policy *policy;
     struct placer *placer;
     struct quota *quota;
+    struct estimates *estimates;
     struct list all; /* Oldest first. */
     uint64_t last_serial;
     uint64_t version;       /* Changes with free room and with any hold. */
