@@ -122,6 +122,21 @@ TEST(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart)
     assert_bound(rig, "greedy", 0);
 }
 
+TEST(the_rest_of_a_victim_stays_once_its_kind_of_preemption_is_off)
+{
+    RIG(rig, policy_with_preemption());
+    rig->undeletable_pod = "low-0";
+    rig_nodes(rig, 1, 2);
+    SUBMIT(rig, "low", 2);
+    SUBMIT(rig, "high", 1, .priority = 1);
+    assert_bound(rig, "low", 1);
+    policy_set_preemption(&rig->policy, false, true);
+    core_step(rig->core, &(struct event){.kind = EVENT_POLICY, .now_ms = rig->now_ms, .policy = &rig->policy});
+    rig->undeletable_pod = NULL;
+    rig_wait(rig, HOUR_MS);
+    assert_bound(rig, "low", 1);
+}
+
 TEST(rounding_does_not_put_a_queue_above_its_share)
 {
     RIG(rig, policy_with_preemption());
@@ -144,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_hold_for_unlike_members_keeps_only_their_nodes),
         cmocka_unit_test(two_holds_on_one_node_keep_its_free_room_idle_only_once),
         cmocka_unit_test(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart),
+        cmocka_unit_test(the_rest_of_a_victim_stays_once_its_kind_of_preemption_is_off),
         cmocka_unit_test(rounding_does_not_put_a_queue_above_its_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,16 +112,21 @@ static bool is_left_over(const struct pod *pod)
     return pod->evicted_with_gang && pod_is_allocated(pod);
 }
 
+static bool is_enabled(const struct policy *policy, enum eviction_kind why)
+{
+    if (why == EVICTION_OVERRUN)
+        return policy->evict_overruns;
+    return why == EVICTION_RECLAIM ? policy->reclaim : policy->preemption_in_queue;
+}
+
 static void evict_left_over(struct lifecycle *lifecycle, struct gang_state *state, struct deadline *deadline)
 {
     const struct gang *gang = state->gang;
     uint32_t count = members_matching(gang, is_left_over);
-    bool is_enabled =
-        state->eviction == EVICTION_OVERRUN ? lifecycle->policy->evict_overruns : lifecycle->policy->preemption;
     if (count && (!state->counts.unbound || count == state->evicted_count)) {
         LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
             pod->evicted_with_gang = false;
-    } else if (count && is_enabled && gang->spec && may_evict(state) &&
+    } else if (count && is_enabled(lifecycle->policy, state->eviction) && gang->spec && may_evict(state) &&
                deadline_has_come(deadline, state->spared_until_ms)) {
         evict_members(lifecycle, gang, state->eviction, "the rest of its gang has been evicted");
         evict_note_whole(lifecycle, state, state->eviction);
