@@ -264,6 +264,24 @@ TEST(survivors_are_released_if_their_group_asks)
     assert_evicted(rig, "g-0 ");
 }
 
+TEST(a_survivor_whose_node_comes_back_is_released)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    struct job job = {"g", 2};
+    struct group_spec *group = job_group(&job);
+    group->wishes.release_survivors = true;
+    rig_put(rig, group);
+    rig_add_pods(rig, job);
+    rig_wait(rig, HOUR_MS);
+    g_autofree char *node = g_strdup(rig_node_of(rig, "g-0"));
+    rig_delete(rig, OBJECT_POD, "g-1");
+    rig_delete(rig, OBJECT_NODE, node);
+    rig_node(rig, node, 1, "");
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+}
+
 TEST(a_survivor_whose_eviction_is_refused_is_released_again)
 {
     RIG(rig, policy_defaults());
@@ -379,6 +397,7 @@ int main(void)
         cmocka_unit_test(survivors_are_released_if_their_group_asks),
         cmocka_unit_test(a_pod_that_went_in_doubt_does_not_count_beside_its_replacement),
         cmocka_unit_test(a_rejection_within_the_grace_counts_though_the_pass_comes_after_it),
+        cmocka_unit_test(a_survivor_whose_node_comes_back_is_released),
         cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
         cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),
         cmocka_unit_test(a_gang_that_has_run_is_not_undone_though_a_node_goes_before_the_next_pass),

@@ -21,7 +21,7 @@ enum history {
     HISTORY_UNREAD, /* The group, and so its stored phase, has not been seen. */
     HISTORY_NEW,
     HISTORY_HAS_RUN,
-    HISTORY_WAS_WHOLE, /* And some members have had room ever since. */
+    HISTORY_WAS_WHOLE, /* And some members have been on nodes ever since. */
 };
 
 /* Kept from the first thing that goes wrong until the gang is whole and nothing waits. */

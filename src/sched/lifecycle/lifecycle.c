@@ -114,12 +114,18 @@ static void step(struct lifecycle *lifecycle, struct gang_state *state, struct s
     facts->quorum_has_risen = false;
 }
 
+/* Its eviction may be refused, or its node come back. */
+static bool may_survive(const struct pod *pod)
+{
+    return pod->node && pod_is_bound(pod) && !pod->spec->meta.terminating;
+}
+
 static void note_wholeness(struct gang_state *state)
 {
     const struct member_counts *counts = &state->counts;
     if (!state->quorum || !counts->allocated) {
-        if (!state->quorum || !evict_is_unanswered(state)) /* A refusal would leave survivors. */
-            state->history = MIN(state->history, HISTORY_HAS_RUN);
+        if (state->history == HISTORY_WAS_WHOLE && !(state->quorum && gang_find_member(state->gang, may_survive)))
+            state->history = HISTORY_HAS_RUN;
     } else if (!counts->unbound || state->state == STATE_FINISHING) {
         state->history = state->history ? HISTORY_WAS_WHOLE : HISTORY_UNREAD;
         if (state->setbacks)
