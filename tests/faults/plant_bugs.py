@@ -1,9 +1,11 @@
 """Shows that the fault simulation catches bugs: plants one at a time in a copy of a source file, and runs the seeds.
 
-Usage: plant_bugs.py [BUILD_DIRECTORY]. The sources are not changed.
+The sources are not changed.
 """
 
+import argparse
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -12,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-SEEDS = 3000
+SEEDS = 5000
+OTHER_FAILURES_MAX = 20
 
 
 class Bug(NamedTuple):
@@ -20,62 +23,211 @@ class Bug(NamedTuple):
     file: str
     right: str
     wrong: str
+    check: str  # Words of the failure that is meant to catch it.
 
 
 BUGS = [
     Bug(
         "A gang starts one member short",
-        "sched/demand.c",
-        "uint32_t needed = MAX(1, progress->census.needed);",
-        "uint32_t needed = MAX(2, progress->census.needed) - 1;",
+        "sched/request/request.c",
+        "MAX(1, counts->needed)",
+        "MAX(2, counts->needed) - 1",
+        "no quorum",
+    ),
+    Bug(
+        "Task minimums are ignored",
+        "sched/attempt/attempt.c",
+        "gang->spec && gang->spec->min_tasks.count",
+        "false",
+        "no quorum",
+    ),
+    Bug("A subgroup starts in part", "sched/rules/subgroups.c", "MAX(1, policy->size)", "1", "no quorum"),
+    Bug("Host ports never clash", "sched/rules/host_ports.c", "first->port == second->port", "false", "wrong node"),
+    Bug(
+        "A queue's limit on a pool is ignored",
+        "sched/quota/limits.c",
+        "return most ? check_level(",
+        "return false ? check_level(",
+        "over quota",
+    ),
+    Bug(
+        "`max-running` is one too high",
+        "sched/quota/limits.c",
+        "excess.limit - queue->running_gangs",
+        "excess.limit - queue->running_gangs + 1",
+        "over quota",
     ),
     Bug(
         "An unknown answer is taken for a refusal",
-        "sched/bind.c",
+        "sched/lifecycle/bind.c",
         "case BIND_UNKNOWN:",
-        "case BIND_UNKNOWN: bind_forget(core, pod); break;",
+        "case BIND_UNKNOWN: bind_forget(lifecycle, pod); break;",
+        "room given up",
     ),
     Bug(
         "A refusal settles an earlier doubt",
-        "sched/bind.c",
+        "sched/lifecycle/bind.c",
         "DOUBT_LASTS_MS (2 * MINUTE_MS)",
         "DOUBT_LASTS_MS 0",
+        "room given up",
     ),
     Bug(
         "A pod that is made again keeps its namesake's state",
         "model/cluster_pods.c",
         "strcmp(pod->spec->meta.uid, spec->meta.uid) != 0",
         "false",
+        "",
     ),
     Bug(
         "A gang that changes queue stays charged to the old one",
         "model/cluster_gangs.c",
         "queues_charge(cluster, pod, -1);",
         "(void)pod;",
+        "audit",
     ),
-    Bug(
-        "A new node wakes nobody",
-        "sched/observe.c",
-        "core->changes |= CHANGE_EVERYTHING;",
-        "",
-    ),
+    Bug("A new node wakes nobody", "sched/core/core.c", "wake_all(&core->pending);", "", ""),
     Bug(
         "A successor does not take over a start",
-        "sched/review.c",
-        "start_recover(progress);",
-        "",
+        "sched/lifecycle/lifecycle.c",
+        "start_recover(state);",
+        ";",
+        "half a gang",
     ),
     Bug(
         "A successor undoes a gang that was once whole",
-        "sched/mark.c",
+        "sched/lifecycle/mark.c",
         "g_str_equal(mark, expected)",
         "true",
+        "wrong undo",
+    ),
+    Bug(
+        "A start counts as made after half the grace",
+        "sched/lifecycle/start.c",
+        "  lifecycle->policy->broken_gang_grace_ms;",
+        "  lifecycle->policy->broken_gang_grace_ms / 2;",
+        "half a gang",
     ),
     Bug(
         "Pods with no controller are undone",
-        "sched/start.c",
-        "core->policy.undo_bare_pods ||",
+        "sched/lifecycle/lifecycle.c",
+        "lifecycle->policy->undo_bare_pods ||",
         "true ||",
+        "wrong undo",
+    ),
+    Bug(
+        "Survivors are released unasked",
+        "sched/lifecycle/lifecycle.c",
+        " && gang_wishes(gang).release_survivors",
+        "",
+        "wrong release",
+    ),
+    Bug(
+        "A gang of equal priority passes any hold",
+        "sched/holds/access.c",
+        "hold->eased && request->priority",
+        "request->priority",
+        "hold broken",
+    ),
+    Bug(
+        "A hold keeps no host port",
+        "sched/holds/access.c",
+        "if (request->is.has_pod_constraints)",
+        "if (false)",
+        "hold broken",
+    ),
+    Bug(
+        "Backfill may end five minutes late",
+        "sched/holds/access.c",
+        "request->runtime_ms) <= hold->start_ms",
+        "request->runtime_ms) <= hold->start_ms + 5 * MINUTE_MS",
+        "delayed",
+    ),
+    Bug(
+        "Reclaim ignores `reclaimable`",
+        "sched/preempt/reclaim.c",
+        "queue->spec && !queue->spec->reclaimable",
+        "false",
+        "not reclaimable",
+    ),
+    Bug(
+        "Reclaim ignores guarantees",
+        "sched/preempt/take.c",
+        "victim->why == EVICTION_RECLAIM &&",
+        "false &&",
+        "below its guarantee",
+    ),
+    Bug(
+        "A queue that has just its share is reclaimed from",
+        "sched/preempt/reclaim.c",
+        "column, 0, 0) > 0",
+        "column, 0, 0) >= 0",
+        "above its share",
+    ),
+    Bug(
+        "A queue reclaims beyond its share",
+        "sched/quota/deserved.c",
+        "part = deserved_in(quota, queue, pools, column);",
+        "part = deserved_in(quota, queue, pools, column) + (more_here > 0);",
+        "beyond its share",
+    ),
+    Bug(
+        "A queue that is over in one pool is reclaimed from in all",
+        "sched/preempt/reclaim.c",
+        "deserved_compare(quota, queue, pool_bit(pool->index), column, 0, 0) > 0",
+        "deserved_compare(quota, queue, ALL_POOLS, column, 0, 0) > 0",
+        "above its share",
+    ),
+    Bug(
+        "A victim loses members of its quorum",
+        "sched/preempt/spares.c",
+        "victim->pods.count - victim->removed < gang_quorum(gang)",
+        "false",
+        "broken victim",
+    ),
+    Bug(
+        "Disruption budgets allow one more",
+        "sched/preempt/budgets.c",
+        "budget->spent > budget->spec->disruptions_allowed",
+        "budget->spent > budget->spec->disruptions_allowed + 1",
+        "over budget",
+    ),
+    Bug(
+        "Extra members end any gang", "sched/preempt/take.c", "(spare || may_end(taking, victim))", "true", "goes whole"
+    ),
+    Bug(
+        "A preemptor's hold keeps nobody out",
+        "sched/holds/access.c",
+        "case HOLD_PREEMPTOR: return !passes_preemptor(hold, other->waiter->request);",
+        "case HOLD_PREEMPTOR: return false;",
+        "hold broken",
+    ),
+    Bug(
+        "An overrun sets no timer",
+        "sched/lifecycle/evict.c",
+        "deadline_has_come(deadline, pod->ends_ms)",
+        "pod->ends_ms <= deadline->now_ms",
+        "overrun",
+    ),
+    Bug(
+        "A hold that ends wakes nobody",
+        "sched/core/holding.c",
+        "holds->released ? CHANGE_HOLDS : 0",
+        "0",
+        "left waiting",
+    ),
+    Bug(
+        "A node that changes pool leaves its pods' use in the old one",
+        "model/cluster_pools.c",
+        "if (changes_pool)",
+        "if (false)",
+        "wrong use",
+    ),
+    Bug(
+        "A successor forgets the use since the last record",
+        "sched/usage/record.c",
+        "record->through_ms > now_ms + CLOCK_SKEW_MAX_MS ? now_ms : record->through_ms",
+        "now_ms",
+        "wrong use",
     ),
 ]
 
@@ -101,15 +253,33 @@ def build_with(bug: Bug, build: Path, scratch: Path) -> Path:
     return program
 
 
+def find_failure(program: Path, check: str) -> str | None:
+    """Goes on past the seeds that fail otherwise: the core's own audit must not stand in for an invariant."""
+    first, others = 1, 0
+    while first <= SEEDS and others < OTHER_FAILURES_MAX:
+        command = [str(program), "--first", str(first), "--seeds", str(SEEDS - first + 1)]
+        output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        failure = re.search(r"^FAILED at seed (\d+): .*", output, re.MULTILINE)
+        if not failure:
+            break
+        if check in failure[0]:
+            return failure[0]
+        others += 1
+        first = int(failure[1]) + 1
+    return None
+
+
 def main() -> int:
-    build = Path(sys.argv[1] if sys.argv[1:] else ROOT / "build").resolve()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", nargs="?", type=Path, default=ROOT / "build", help="the build directory")
+    parser.add_argument("-k", default="", metavar="WORDS", help="only the bugs whose summary has these")
+    arguments = parser.parse_args()
+    build = arguments.build.resolve()
     subprocess.run(["ninja", "--quiet", "tests/faults/faults"], cwd=build, check=True)
     missed = 0
     with tempfile.TemporaryDirectory() as scratch:
-        for bug in BUGS:
-            command = [str(build_with(bug, build, Path(scratch))), "--seeds", str(SEEDS)]
-            output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-            failure = next((line for line in output.splitlines() if line.startswith("FAILED at")), None)
+        for bug in (bug for bug in BUGS if arguments.k in bug.summary):
+            failure = find_failure(build_with(bug, build, Path(scratch)), bug.check)
             missed += failure is None
             print(f"{bug.summary}: {failure or f'MISSED in {SEEDS} seeds'}", flush=True)
     return 1 if missed else 0
