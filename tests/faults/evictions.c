@@ -67,7 +67,8 @@ static void check_victim(struct world *world, const struct decision *evictions, 
         world_fail(world, "broken victim: %s is left with %u members", group->meta.name, member_count(left));
     if (evictions->gang == NO_GANG) {
         if (!(is_overrun && has_overrun(world, before, gang)) &&
-            !excuse(world, EXCUSE_REST_OF_VICTIM, world->starts[job_of(slot)].refused_eviction))
+            !excuse(world, EXCUSE_REST_OF_VICTIM,
+                    world->starts[job_of(slot)].refused_eviction && gang_is_short(before, gang)))
             world_fail(world, "wrong victim: %s is evicted for nobody", slot_name(slot));
         return;
     }

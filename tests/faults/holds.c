@@ -2,12 +2,12 @@
  * the way, follow from docs/holds.md. */
 #include "scene.h"
 
-void kept_rooms_read(const struct world *world, kept_rooms *rooms)
+static void read_holds(const struct world *world, kept_rooms *rooms, bool eased)
 {
-    g_autoptr(GArray) holds = core_list_holds(world->core);
+    g_autoptr(GArray) holds = (eased ? core_list_eased_holds : core_list_holds)(world->core);
     GARRAY_FOR_EACH (struct hold_view, hold, holds) {
         struct kept_room *room = &rooms->of[gang_named(hold->gang)];
-        *room = (struct kept_room){hold->serial, hold->kind, hold->expected_start_ms};
+        *room = (struct kept_room){hold->serial, hold->kind, hold->expected_start_ms, eased};
         g_assert(hold->pods.count <= G_N_ELEMENTS(room->pods));
         SLICE_FOR_EACH (held, hold->pods) {
             object_retain(&held->pod.spec->meta);
@@ -17,11 +17,22 @@ void kept_rooms_read(const struct world *world, kept_rooms *rooms)
     }
 }
 
+void kept_rooms_read(const struct world *world, kept_rooms *rooms)
+{
+    read_holds(world, rooms, false);
+    read_holds(world, rooms, true);
+}
+
 void kept_rooms_clear(kept_rooms *rooms)
 {
     for (int gang = 0; gang < GANGS; gang++)
         while (rooms->of[gang].count)
             object_release(&rooms->of[gang].pods[--rooms->of[gang].count]->meta);
+}
+
+bool kept_is_open_to(const struct scene *scene, const kept_rooms *rooms, int holder, int gang)
+{
+    return rooms->of[holder].is_eased && gang_priority(scene, gang) >= gang_priority(scene, holder);
 }
 
 struct load kept_load(const struct kept_room *room, int node)
@@ -124,8 +135,9 @@ static bool may_pass(const struct world *world, const struct decision *bindings,
                (world->reclaiming_holds[holder] != room->serial && scene->queue[gang] == scene->queue[holder] &&
                 gang_priority(scene, gang) > gang_priority(scene, holder));
     bool is_set_aside = gang_standing(scene, gang) && !load_fits(gang_unused_minimum(scene, gang), (struct load){0});
-    return is_set_aside || has_earlier_hold(world, bindings, room) ||
-           could_be_evicted_for(world, scene, gang, holder) || may_outrank(world, scene, gang, holder);
+    return is_set_aside || kept_is_open_to(scene, bindings->held_before, holder, gang) ||
+           has_earlier_hold(world, bindings, room) || could_be_evicted_for(world, scene, gang, holder) ||
+           may_outrank(world, scene, gang, holder);
 }
 
 static struct scene when_due(const struct world *world, const struct scene *scene, const struct kept_room *room)

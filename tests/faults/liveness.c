@@ -110,13 +110,14 @@ static bool has_room_for_minimum(const struct scene *scene, int gang, struct all
     return false;
 }
 
-/* The core does not list a hold that is over the budget for idle room, which stops only lower priorities. */
-static bool may_be_behind_eased_hold(const struct world *world, const struct scene *scene, int gang)
+/* It borrows the pods. */
+static kept_rooms kept_from(const struct scene *scene, const kept_rooms *all, int gang)
 {
-    for (int other = 0; other < GANGS; other++)
-        if (gang_most_wanted(scene, other).of[GPUS] && gang_priority(scene, other) > gang_priority(scene, gang))
-            return world->policy.reserve_after_ms != NEVER && world->policy.hold_idle_percent < 100;
-    return false;
+    kept_rooms rooms = *all;
+    for (int holder = 0; holder < GANGS; holder++)
+        if (kept_is_open_to(scene, all, holder, gang))
+            rooms.of[holder] = (struct kept_room){0};
+    return rooms;
 }
 
 static bool could_advance(const struct scene *actual, const kept_rooms *rooms, int gang)
@@ -138,12 +139,13 @@ static bool could_advance(const struct scene *actual, const kept_rooms *rooms, i
 static void check_all_that_fit_run(struct world *world)
 {
     struct scene scene = scene_stored(world);
-    g_auto(kept_rooms) rooms = {0};
-    kept_rooms_read(world, &rooms);
+    g_auto(kept_rooms) all = {0};
+    kept_rooms_read(world, &all);
     for (int gang = 0; gang < GANGS; gang++) {
         world->tally->waits_judged += gang_waiting(&scene, gang) != 0;
-        if (could_advance(&scene, &rooms, gang) &&
-            !excuse(world, EXCUSE_EASED_HOLD, may_be_behind_eased_hold(world, &scene, gang)))
+        world->tally->eased_holds += all.of[gang].is_eased;
+        kept_rooms rooms = kept_from(&scene, &all, gang);
+        if (could_advance(&scene, &rooms, gang))
             world_fail(world, "left waiting: g%d fits, and does not start", gang % JOBS);
     }
 }

@@ -5,12 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20 };
+enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20, SEED_CPU_SECONDS_MAX = 20 };
 
 static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_REPEATED_EVENT] = "repeated events",
@@ -47,7 +48,6 @@ static const char *const excuse_names[EXCUSE_COUNT] = {
     [EXCUSE_RACE] = "bindings that overfill a node, for what Muster had not heard",
     [EXCUSE_NODE_GONE] = "bindings given up without an answer, since the node was gone",
     [EXCUSE_REST_OF_VICTIM] = "pods evicted for nobody, after a refused eviction",
-    [EXCUSE_EASED_HOLD] = "gangs that fit and wait, where a hold may be over the budget for idle room",
     [EXCUSE_NEW_GRACE] = "pods that only a new core binds, in a half gang's new grace",
 };
 
@@ -69,6 +69,7 @@ static void die_of_signal(int number)
 static void tell_seed_on_death(void)
 {
     signal(SIGABRT, die_of_signal);
+    signal(SIGPROF, die_of_signal);
 #ifdef __SANITIZE_ADDRESS__
     __sanitizer_set_death_callback(tell_seed);
 #else
@@ -91,6 +92,7 @@ static bool print_tally(const struct tally *tally)
     all &= print_count("jobs finished", tally->jobs_finished);
     all &= print_count("passes with a hold", tally->passes_with_holds);
     all &= print_count("decisions that had to respect a hold", tally->bindings_beside_holds);
+    print_count("holds over the budget for idle room", tally->eased_holds); /* Too rare to count on. */
     all &= print_count("backfills", tally->backfills);
     all &= print_count("waiting gangs searched for room", tally->waits_judged);
     all &= print_count("records of use compared with the ledger", tally->records);
@@ -112,7 +114,8 @@ static bool print_tally(const struct tally *tally)
 
 static void run_seed(uint32_t seed, bool verbose, struct tally *tally)
 {
-    g_snprintf(last_words, sizeof last_words, "FAILED at seed %u: the program died\n", seed);
+    g_snprintf(last_words, sizeof last_words, "FAILED at seed %u: the program died or hung\n", seed);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = SEED_CPU_SECONDS_MAX}, NULL);
     size_t symbols_before = symbol_count();
     uint64_t history = world_run(seed, verbose, tally);
     size_t symbols_after = symbol_count(); /* The process keeps a few for good, once it has first needed them. */

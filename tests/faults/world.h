@@ -142,7 +142,6 @@ enum excuse {
     EXCUSE_RACE,
     EXCUSE_NODE_GONE,
     EXCUSE_REST_OF_VICTIM,
-    EXCUSE_EASED_HOLD,
     EXCUSE_NEW_GRACE,
 };
 enum { EXCUSE_COUNT = EXCUSE_NEW_GRACE + 1 };
@@ -172,7 +171,7 @@ struct ledger {
 struct tally {
     uint64_t steps, bindings, evictions[EVICTION_KIND_COUNT], passes_with_holds, jobs_finished, rebuilds;
     uint64_t bindings_beside_holds, backfills, evictions_under_budget, waits_judged, records;
-    uint64_t reclaims_among_pools, preemptions_for_extras;
+    uint64_t reclaims_among_pools, preemptions_for_extras, eased_holds;
     uint64_t faults[FAULT_COUNT], excuses[EXCUSE_COUNT];
 };
 

@@ -95,7 +95,7 @@ struct share_view core_view_share(struct core *core, const struct gang *gang)
     return furthest;
 }
 
-GArray *core_list_holds(const struct core *core)
+static GArray *list_holds(const struct core *core, bool eased)
 {
     GArray *views = g_array_new(false, false, sizeof(struct hold_view));
     LIST_FOR_EACH (struct hold, hold, &core->holds.all, link) {
@@ -104,10 +104,20 @@ GArray *core_list_holds(const struct core *core)
                                  {(const void *)hold->pods->data, hold->pods->len},
                                  hold->start_ms,
                                  hold->serial};
-        if (hold_is_strict(hold))
+        if (hold->in_force && hold->eased == eased)
             g_array_append_val(views, view);
     }
     return views;
+}
+
+GArray *core_list_holds(const struct core *core)
+{
+    return list_holds(core, false);
+}
+
+GArray *core_list_eased_holds(const struct core *core)
+{
+    return list_holds(core, true);
 }
 
 void core_idle_held(const struct core *core, struct totals *idle)

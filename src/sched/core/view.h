@@ -58,6 +58,7 @@ struct hold_view {
 };
 
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
+GArray *core_list_eased_holds(const struct core *core); /* The same, for those that stop only lower priorities. */
 void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */
 
 /* Past use up to that time, with what else is to outlive the process. The caller destroys it. */
