@@ -70,6 +70,9 @@ rules:
   - apiGroups: [topology.volcano.sh]
     resources: [hypernodes]
     verbs: [list, watch]
+  - apiGroups: [muster.scheduler]
+    resources: [reservations]
+    verbs: [list, watch]
   # A pod's owner may carry the annotations of its group.
   - apiGroups: [batch]
     resources: [jobs]
@@ -120,6 +123,9 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues/status]
     verbs: [patch]
+  - apiGroups: [muster.scheduler]
+    resources: [reservations/status]
+    verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -152,6 +158,9 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, queues]
     verbs: [get, list, watch]
+  - apiGroups: [muster.scheduler]
+    resources: [reservations]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -179,6 +188,20 @@ metadata:
 rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues, queues/status]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# A Reservation can take every node and evict every gang, so the same goes for those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-reservation-edit
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [muster.scheduler]
+    resources: [reservations]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,6 +5,7 @@
 #include "api/specs.h"
 #include "model/catalog.h"
 #include "model/queue.h"
+#include "model/reservation.h"
 #include "model/storage.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ static const struct {
     [OBJECT_NAMESPACE] = {sizeof(struct namespace_spec), read_namespace},
     [OBJECT_BUDGET] = {sizeof(struct budget_spec), read_budget},
     [OBJECT_HYPERNODE] = {sizeof(struct hypernode_spec), read_hypernode},
+    [OBJECT_RESERVATION] = {sizeof(struct reservation_spec), read_reservation},
     [OBJECT_CLAIM] = {sizeof(struct claim_spec), read_claim},
     [OBJECT_VOLUME] = {sizeof(struct volume_spec), read_volume},
     [OBJECT_STORAGE_CLASS] = {sizeof(struct storage_class_spec), read_storage_class},

@@ -40,7 +40,7 @@ void encode_disruption(struct api_request *request, const struct pod_spec *pod, 
     static const enum disruption disruptions[EVICTION_KIND_COUNT] = {
         [EVICTION_PREEMPT] = DISRUPTION_PREEMPTED, [EVICTION_RECLAIM] = DISRUPTION_PREEMPTED,
         [EVICTION_UNDO] = DISRUPTION_UNDONE,       [EVICTION_RELEASE] = DISRUPTION_RELEASED,
-        [EVICTION_OVERRUN] = DISRUPTION_OVERRUN,
+        [EVICTION_OVERRUN] = DISRUPTION_OVERRUN,   [EVICTION_RESERVATION] = DISRUPTION_RESERVED,
     };
     struct condition condition = {"DisruptionTarget", true, disruption_reason(disruptions[why]), message,
                                   .since_ms = now_ms};

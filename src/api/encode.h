@@ -26,6 +26,8 @@ bool encode_group_status(struct api_request *request, const struct api_served *s
                          const struct group_status *status, int64_t now_ms);
 bool encode_queue_status(struct api_request *request, const struct api_served *served, const struct queue_spec *queue,
                          const struct queue_status *status);
+void encode_reservation_status(struct api_request *request, const struct object *reservation,
+                               const struct reservation_status *status);
 /* Learns from the reply to that request which fields the CRD keeps. */
 void group_status_note_reply(struct api_served *served, const struct group_spec *group, struct json reply);
 /* The annotation muster.scheduler/credit; NULL removes it. */

@@ -21,6 +21,7 @@ static const struct api_kind kinds[API_KIND_COUNT - DIALECT_COUNT] = {
 
     {"Queue", "queues", VOLCANO, {"v1beta1"}, OBJECT_QUEUE},
     {"HyperNode", "hypernodes", "topology.volcano.sh", {"v1alpha1"}, OBJECT_HYPERNODE},
+    {"Reservation", "reservations", "muster.scheduler", {"v1"}, OBJECT_RESERVATION, .dispensable = true},
 
     {"PersistentVolumeClaim", "persistentvolumeclaims", "", {"v1"}, OBJECT_CLAIM, .namespaced = true, .required = true},
     {"PersistentVolume", "persistentvolumes", "", {"v1"}, OBJECT_VOLUME, .required = true},

@@ -64,6 +64,7 @@ bool notice_for_effect(struct notice *notice, const struct effect *effect)
     case EFFECT_WRITE_CLAIM:
     case EFFECT_REREAD_GROUP:
     case EFFECT_STORE_CREDIT:
+    case EFFECT_RESERVATION_STATUS:
     case EFFECT_QUEUE_STATUS: break;
     }
     return false;

@@ -76,6 +76,7 @@ static const struct fields *const kept[OBJECT_KIND_COUNT] = {
     [OBJECT_NAMESPACE] = ONLY(WHOLE(NULL)),
     [OBJECT_BUDGET] = ONLY(WHOLE("spec"), PART("status", WHOLE("observedGeneration", "disruptionsAllowed"))),
     [OBJECT_HYPERNODE] = ONLY(WHOLE("spec")),
+    [OBJECT_RESERVATION] = ONLY(WHOLE("spec")),
     [OBJECT_CLAIM] =
         ONLY(PART("spec", VOLUME_TERMS, WHOLE("volumeName", "selector", "resources")), PART("status", WHOLE("phase"))),
     [OBJECT_VOLUME] = ONLY(PART("spec", VOLUME_TERMS, WHOLE("capacity", "nodeAffinity", "claimRef"),

@@ -3,4 +3,4 @@
 
 #include "api/decode/specs.h"
 
-spec_reader read_pod, read_queue;
+spec_reader read_pod, read_queue, read_reservation;

@@ -12,6 +12,7 @@ struct kind_source {
     struct api_served served;
     struct kube_watch *watch;
     bool discovered, forbidden;
+    bool dispensed; /* It was forbidden before its first list, which is still being asked for. */
 };
 
 struct informers {
@@ -35,7 +36,7 @@ static bool is_lagging(const struct kind_source *source)
     if (!source->watch)
         return !source->discovered;
     const struct kube_watch_status *status = kube_watch_status(source->watch);
-    return !status->current && (status->listed || !source->informers->complete);
+    return !status->current && (status->listed || !(source->informers->complete || source->dispensed));
 }
 
 static void update_current(struct informers *informers)
@@ -85,6 +86,14 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
     struct kind_source *source = data;
     struct informers *informers = source->informers;
     informers->counts.failures++;
+    if (failure->code == HTTP_FORBIDDEN && source->kind->dispensable && !kube_watch_status(source->watch)->listed) {
+        if (!source->dispensed)
+            log_warning("%s are left out of account until they can be read: %s", source->kind->resource,
+                        failure->message);
+        source->dispensed = true;
+        timer_set(informers->review_timer, 0);
+        return true;
+    }
     if (failure->code == HTTP_FORBIDDEN && informers->options.on_forbidden) {
         source->forbidden = true;
         informers->options.on_forbidden(source->kind, failure->message, informers->options.data);

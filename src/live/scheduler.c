@@ -60,6 +60,7 @@ static void carry_out(struct scheduler *scheduler, const struct effect *effect)
     case EFFECT_POD_WAITS: write_pod_condition(scheduler, effect); break;
     case EFFECT_STORE_CREDIT: write_credit(scheduler, effect); break;
     case EFFECT_GROUP_STATUS: write_group_status(scheduler, effect); break;
+    case EFFECT_RESERVATION_STATUS: write_reservation_status(scheduler, effect); break;
     case EFFECT_QUEUE_STATUS: write_queue_status(scheduler, effect); break;
     }
 }

@@ -1,5 +1,5 @@
-/* The status of groups and queues. The core speaks again whenever the object or its status changes, so the newest write
- * always has both as they are, and one that finds nothing to change ends those before it. */
+/* The status of groups, queues and Reservations. The core speaks again whenever the object or its status changes, so
+ * the newest write always has both as they are, and one that finds nothing to change ends those before it. */
 #include "base/log.h"
 #include "kube/timer.h"
 #include "live/recorder.h"
@@ -25,6 +25,11 @@ struct credit_write {
 struct queue_write {
     struct write base;
     struct queue_status status;
+};
+
+struct reservation_write {
+    struct write base;
+    struct reservation_status status;
 };
 
 static bool still_exists(const struct write *write)
@@ -175,5 +180,32 @@ void write_queue_status(struct scheduler *scheduler, const struct effect *effect
     write->status.allocated = amounts_copy(write->status.allocated);
     SLICE_FOR_EACH (amount, write->status.allocated)
         symbol_retain(amount->name);
+    write_submit(&write->base);
+}
+
+static bool compose_reservation(struct kube_write *queued, struct kube_attempt *attempt)
+{
+    const struct reservation_write *write = (struct reservation_write *)queued;
+    if (!still_exists(&write->base))
+        return false;
+    struct api_request request;
+    encode_reservation_status(&request, write->base.object, &write->status);
+    return write_compose(attempt, &request);
+}
+
+static void destroy_reservation(struct kube_write *queued)
+{
+    arena_destroy(((struct reservation_write *)queued)->status.arena);
+    write_destroy(queued);
+}
+
+void write_reservation_status(struct scheduler *scheduler, const struct effect *effect)
+{
+    static const struct kube_write_type type = {KUBE_LANE_GROUPS, "write a Reservation's status", compose_reservation,
+                                                conclude_status, destroy_reservation};
+    struct reservation_write *write = write_create(sizeof *write, &type, scheduler, &effect->reservation->meta);
+    write->base.queued.key = effect->reservation->meta.uid;
+    write->status = *effect->reservation_status;
+    arena_retain(write->status.arena);
     write_submit(&write->base);
 }

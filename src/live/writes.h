@@ -13,6 +13,7 @@ void write_pod_condition(struct scheduler *scheduler, const struct effect *effec
 void write_credit(struct scheduler *scheduler, const struct effect *effect);
 void write_group_status(struct scheduler *scheduler, const struct effect *effect);
 void write_queue_status(struct scheduler *scheduler, const struct effect *effect);
+void write_reservation_status(struct scheduler *scheduler, const struct effect *effect);
 
 /* What all of these begin with. */
 struct write {

@@ -10,6 +10,7 @@ static const struct {
     [DISRUPTION_UNDONE] = {"GangStartUndone", "it was evicted because its start could not be finished"},
     [DISRUPTION_RELEASED] = {"GangReleased", "it was evicted because a lost member was not replaced"},
     [DISRUPTION_OVERRUN] = {"MaxRuntimeExceeded", "it was evicted at the end of its declared run time"},
+    [DISRUPTION_RESERVED] = {"NodeReserved", "it was evicted for a Reservation"},
     [DISRUPTION_OTHER] = {"Evicted", "it was evicted from its nodes"},
 };
 

@@ -7,6 +7,7 @@ enum disruption {
     DISRUPTION_UNDONE,
     DISRUPTION_RELEASED,
     DISRUPTION_OVERRUN,
+    DISRUPTION_RESERVED,
     DISRUPTION_OTHER, /* A drain, a taint or the kubelet. */
 };
 

@@ -4,6 +4,7 @@
 
 #include "model/gang.h"
 #include "model/queue.h"
+#include "model/reservation.h"
 #include "model/storage.h"
 
 enum effect_kind {
@@ -17,11 +18,19 @@ enum effect_kind {
      * compares it with what is stored, and writes only a difference. */
     EFFECT_GROUP_STATUS,
     EFFECT_STORE_CREDIT, /* gang; `message` is its group's annotation muster.scheduler/credit, or NULL for none. */
-    EFFECT_QUEUE_STATUS, /* queue, queue_status; only for a queue with a spec, and compared likewise. */
+    EFFECT_RESERVATION_STATUS, /* reservation, reservation_status; only if that differs from what is stored. */
+    EFFECT_QUEUE_STATUS,       /* queue, queue_status; only for a queue with a spec, and compared likewise. */
 };
 
-enum eviction_kind { EVICTION_PREEMPT, EVICTION_RECLAIM, EVICTION_UNDO, EVICTION_RELEASE, EVICTION_OVERRUN };
-enum { EVICTION_KIND_COUNT = EVICTION_OVERRUN + 1 };
+enum eviction_kind {
+    EVICTION_PREEMPT,
+    EVICTION_RECLAIM,
+    EVICTION_UNDO,
+    EVICTION_RELEASE,
+    EVICTION_OVERRUN,
+    EVICTION_RESERVATION
+};
+enum { EVICTION_KIND_COUNT = EVICTION_RESERVATION + 1 };
 
 struct effect {
     enum effect_kind kind;
@@ -37,6 +46,8 @@ struct effect {
     const struct group_status *group_status;
     const struct queue_spec *queue;
     const struct queue_status *queue_status;
+    const struct reservation_spec *reservation;
+    const struct reservation_status *reservation_status;
 };
 
 struct effects {

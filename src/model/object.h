@@ -16,6 +16,7 @@ enum object_kind {
     OBJECT_NAMESPACE,         /* namespace_spec */
     OBJECT_BUDGET,            /* budget_spec */
     OBJECT_HYPERNODE,         /* hypernode_spec */
+    OBJECT_RESERVATION,       /* reservation_spec */
     OBJECT_CLAIM,             /* claim_spec */
     OBJECT_VOLUME,            /* volume_spec */
     OBJECT_STORAGE_CLASS,     /* storage_class_spec */

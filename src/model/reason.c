@@ -18,6 +18,7 @@ static const struct {
     [CAUSE_QUEUE_LIMIT] = {"QueueLimit"},
     [CAUSE_MAX_RUNNING] = {"QueueMaxRunning"},
     [CAUSE_BEHIND_HOLD] = {"BehindHold", .lacks_nodes = true},
+    [CAUSE_RESERVED] = {"Reserved", .lacks_nodes = true},
     [CAUSE_NO_ROOM] = {"NotEnoughResources", .lacks_nodes = true},
     [CAUSE_NEVER_FITS] = {"NeverFits", .lacks_nodes = true},
     [CAUSE_FRAGMENTED] = {"Fragmented", .lacks_nodes = true},
@@ -87,8 +88,8 @@ const char *cause_pod_reason(enum cause cause)
 /* A word that begins with a digit is a figure, unless it is the name of a gang or follows one of these. */
 static bool is_figure(const char *word, const char *previous)
 {
-    static const char *const kinds[] = {"pod",   "group",  "workload", "task", "subgroup",  "queue",
-                                        "claim", "volume", "class",    "pool", "namespace", NULL};
+    static const char *const kinds[] = {"pod",    "group", "workload", "task",      "subgroup",    "queue", "claim",
+                                        "volume", "class", "pool",     "namespace", "Reservation", NULL};
     return g_ascii_isdigit(word[*word == '(']) && !strchr(word, '/') && !g_strv_contains(kinds, previous);
 }
 

@@ -16,3 +16,11 @@ const char *duration_format(int64_t duration_ms, char buffer[TIME_TEXT_BYTES])
                                  steps[i].name);
     return buffer;
 }
+
+const char *instant_format(int64_t time_ms, char buffer[TIME_TEXT_BYTES])
+{
+    g_autoptr(GDateTime) instant = g_date_time_new_from_unix_utc(time_ms / SECOND_MS);
+    g_autofree char *text = instant ? g_date_time_format_iso8601(instant) : NULL;
+    g_strlcpy(buffer, text ? text : "unknown", TIME_TEXT_BYTES);
+    return buffer;
+}

@@ -14,6 +14,7 @@
 enum { TIME_TEXT_BYTES = 32 };
 /* "1h30m", "250ms", "0s": exact, and read back by duration_parse. */
 const char *duration_format(int64_t duration_ms, char buffer[TIME_TEXT_BYTES]);
+const char *instant_format(int64_t time_ms, char buffer[TIME_TEXT_BYTES]); /* RFC 3339, or "unknown". */
 
 /* The present, and the soonest of the instants that were asked about and have not come. */
 struct deadline {

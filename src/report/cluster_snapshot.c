@@ -169,6 +169,7 @@ struct funnel cluster_snapshot_funnel(const struct cluster_snapshot *snapshot, c
     struct attempt attempt;
     if (!core_begin_attempt(snapshot->core, gang, &attempt))
         return (struct funnel){0};
+    attempt.place.avoided = &attempt.closed;
     struct funnel funnel = placer_funnel(core_placer(snapshot->core), attempt_place_request(&attempt), arena);
     attempt_end(&attempt);
     return funnel;

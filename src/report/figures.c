@@ -123,7 +123,7 @@ const char *eviction_kind_name(enum eviction_kind kind)
 {
     static const char *const names[EVICTION_KIND_COUNT] = {
         [EVICTION_PREEMPT] = "preempt", [EVICTION_RECLAIM] = "reclaim", [EVICTION_UNDO] = "undo",
-        [EVICTION_RELEASE] = "release", [EVICTION_OVERRUN] = "overrun",
+        [EVICTION_RELEASE] = "release", [EVICTION_OVERRUN] = "overrun", [EVICTION_RESERVATION] = "reservation",
     };
     return names[kind];
 }

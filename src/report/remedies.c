@@ -252,12 +252,17 @@ static const char *by_runtime(struct trial *trial, struct arena *arena)
                                                  duration_format(limit_ms, limit))
                                   : NULL;
     }
-    if (trial_cause(trial) != CAUSE_BEHIND_HOLD)
+    if (trial_cause(trial) != CAUSE_BEHIND_HOLD && trial_cause(trial) != CAUSE_RESERVED)
         return NULL;
     int64_t soonest_ms = NEVER;
     g_autoptr(GArray) holds = core_list_holds(trial->snapshot->core);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds)
         soonest_ms = MIN(soonest_ms, hold->expected_start_ms);
+    g_autoptr(GPtrArray) reservations = cluster_list(trial->snapshot->cluster, OBJECT_RESERVATION);
+    ARRAY_FOR_EACH (const struct reservation_spec, spec, reservations)
+        if (trial_cause(trial) == CAUSE_RESERVED &&
+            reservation_phase_at(spec, trial->snapshot->now_ms) == RESERVATION_PENDING)
+            soonest_ms = MIN(soonest_ms, spec->start_ms);
     /* A minute less, so that the advice still holds when it has been followed. */
     int64_t minutes = (soonest_ms - trial->snapshot->now_ms) / MINUTE_MS - 1;
     if (soonest_ms == NEVER || minutes < 1)

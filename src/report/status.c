@@ -6,6 +6,7 @@
 #include "report/format.h"
 #include "report/pools.h"
 #include "report/queue_warnings.h"
+#include "report/reservations.h"
 
 static const char *queue_state(const struct queue *queue)
 {
@@ -174,6 +175,7 @@ void status_write_text(struct page page, const struct cluster_snapshot *snapshot
     pools_write_text(page, snapshot->cluster);
     write_waiting(page, snapshot, namespace);
     write_holds(page, snapshot, figures->holds, namespace);
+    reservations_write_text(page, snapshot);
     write_warnings(page, snapshot->cluster);
 }
 
@@ -253,4 +255,5 @@ void status_write_json(struct json_writer *writer, const struct cluster_snapshot
         if (gang_is_in(hold->gang, namespace))
             write_hold_json(writer, snapshot, hold);
     json_end_array(writer);
+    reservations_write_json(writer, snapshot);
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sandbox.cluster import Sandbox
+from sandbox.cluster import CRDS, Sandbox
 from sandbox.objects import gang, members, node, nodes, pod, priority_class
 from support.cluster import Cluster
 from support.program import bound_by, example, plan, run
@@ -112,6 +112,7 @@ def test_under_the_old_roles_and_crds(old_cluster):
     cluster = old_cluster
     findings, _ = run("check", "--kubeconfig", cluster.sandbox.account_kubeconfig(), "--preemption=true")
     assert "to store past use" in findings
+    cluster.sandbox.install_crds(CRDS / "reservations.yaml")  # A CRD that is ahead of the role stops nothing.
     cluster.create(STORED, around_the_stored_objects())
     cluster.start_kubelet()
     cluster.start_controllers("job")

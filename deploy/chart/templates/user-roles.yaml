@@ -8,6 +8,9 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, queues]
     verbs: [get, list, watch]
+  - apiGroups: [muster.scheduler]
+    resources: [reservations]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -27,6 +30,16 @@ metadata:
 rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues, queues/status]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# A Reservation can take every node and evict every gang, so the same goes for those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "muster.metadata" (list . "-reservation-edit" "access") | nindent 2 }}
+rules:
+  - apiGroups: [muster.scheduler]
+    resources: [reservations]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # For those who may run `muster usage`, which shows every team's use.

@@ -16,7 +16,8 @@ struct api_kind {
     enum object_kind object_kind;
     enum dialect_id dialect; /* 0 unless it is a kind of group. */
     bool namespaced;
-    bool required; /* Every supported server has it. The others are found by discovery, and may come and go. */
+    bool required;    /* Every supported server has it. The others are found by discovery, and may come and go. */
+    bool dispensable; /* An older role may forbid reading it, and Muster then runs as if there were none. */
 };
 
 /* How one server serves a kind. A zeroed struct suits every kind with one version, as Muster's CRDs define it. */

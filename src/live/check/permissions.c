@@ -8,10 +8,23 @@
 #define VOLCANO "scheduling.volcano.sh"
 #define LEASES "coordination.k8s.io"
 
-enum need { TO_READ, TO_SCHEDULE, TO_STORE_CREDIT, TO_MAKE_GROUPS, TO_MAKE_QUEUE, TO_LEAD, TO_KEEP_USAGE, TO_EVICT };
+enum need {
+    TO_READ,
+    TO_READ_MORE,
+    TO_REPORT_RESERVATIONS,
+    TO_SCHEDULE,
+    TO_STORE_CREDIT,
+    TO_MAKE_GROUPS,
+    TO_MAKE_QUEUE,
+    TO_LEAD,
+    TO_KEEP_USAGE,
+    TO_EVICT
+};
 
 static const char *const purposes[] = {
     [TO_READ] = "to read the cluster",
+    [TO_READ_MORE] = "to take those into account",
+    [TO_REPORT_RESERVATIONS] = "to say which gangs overlap a Reservation",
     [TO_SCHEDULE] = "to schedule",
     [TO_STORE_CREDIT] = "to remember which pods have succeeded",
     [TO_MAKE_GROUPS] = "by the group controller",
@@ -38,6 +51,7 @@ static const struct rule rules[] = {
     {TO_SCHEDULE, "", "persistentvolumeclaims", "patch"},
     {TO_SCHEDULE, VOLCANO, "queues/status", "patch"},
     {TO_SCHEDULE, "events.k8s.io", "events", "create patch"},
+    {TO_REPORT_RESERVATIONS, "muster.scheduler", "reservations/status", "patch"},
     {TO_MAKE_GROUPS, VOLCANO, "podgroups", "create"},
     {TO_MAKE_GROUPS, "", "pods", "patch"},
     {TO_MAKE_GROUPS, "", "pods/finalizers", "update"},
@@ -94,14 +108,15 @@ static bool is_allowed(struct review *review, const struct rule *rule, const cha
 static void review_rule(struct review *review, const struct rule *rule)
 {
     const struct check *check = review->check;
-    if ((check->dry_run && rule->need != TO_READ) ||
+    if ((check->dry_run && rule->need != TO_READ && rule->need != TO_READ_MORE) ||
         (rule->need == TO_MAKE_GROUPS && !check->config->group_controller) ||
         (rule->need == TO_MAKE_QUEUE && !check->config->policy.manages_queues))
         return;
     const char *namespace = NULL;
     if (rule->need == TO_LEAD || rule->need == TO_KEEP_USAGE)
     namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
-    bool is_optional = rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE || rule->need == TO_KEEP_USAGE ||
+    bool is_optional = rule->need == TO_READ_MORE || rule->need == TO_REPORT_RESERVATIONS ||
+                       rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE || rule->need == TO_KEEP_USAGE ||
                        (rule->need == TO_EVICT && !check->config->policy.preemption);
     g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
     for (char **verb = verbs; *verb && !review->error; verb++) {
@@ -131,7 +146,8 @@ void check_permissions(const struct check *check)
 {
     struct review review = {check};
     for (size_t i = 0; i < API_KIND_COUNT; i++)
-        review_rule(&review, &(struct rule){TO_READ, api_kind_at(i)->group, api_kind_at(i)->resource, "list watch"});
+        review_rule(&review, &(struct rule){api_kind_at(i)->dispensable ? TO_READ_MORE : TO_READ, api_kind_at(i)->group,
+                                            api_kind_at(i)->resource, "list watch"});
     for (int id = 0; id < DIALECT_COUNT; id++)
         review_dialect(&review, dialects[id]);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)

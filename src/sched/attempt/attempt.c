@@ -1,6 +1,7 @@
 #include "sched/attempt/attempt.h"
 
 #include "sched/holds/access.h"
+#include "sched/holds/windows.h"
 
 #include <string.h>
 
@@ -58,6 +59,39 @@ const struct layout *attempt_layout(const struct attempt *attempt)
     return placer_layout(attempt->context->placer, attempt->request->topology, &attempt->request->tiers);
 }
 
+/* Takes these nodes' room out of that of one shape: room[domain * stride]. */
+static void discount(const struct attempt *attempt, uint32_t shape, const struct bitset *nodes, wide_int *room,
+                     uint32_t stride)
+{
+    struct attempt_context *context = attempt->context;
+    const struct bitset *usable = fit_count_usable(context->fit_counts, attempt->counts[shape]);
+    const struct layout *layout = attempt_layout(attempt);
+    BITSET_FOR_EACH (node, nodes)
+        if (bitset_has(usable, node) && domain_of(layout, node) != NO_DOMAIN)
+            room[(size_t)domain_of(layout, node) * stride] -=
+                room_fit_count(context->cluster, node, attempt->counts[shape]->shape, false);
+    context->work += bitset_count(nodes) / 8;
+}
+
+bool attempt_close_at(struct attempt *attempt, int64_t at_ms)
+{
+    struct bitset fresh = {0};
+    if (!attempt->request->candidates || !windows_close(attempt->context->holds, attempt->request, at_ms, &fresh))
+        return false;
+    bitset_subtract(&fresh, &attempt->closed);
+    bool closes = bitset_overlaps(&fresh, &attempt->reach);
+    for (uint32_t i = 0; closes && attempt->room && i < attempt->request->shape_count; i++) {
+        discount(attempt, i, &fresh, attempt_room_in(attempt, 0) + i, attempt->request->shape_count);
+        attempt->room[i] = 0;
+        for (uint32_t domain = 0; domain < attempt->domain_count; domain++)
+            attempt->room[i] += attempt_room_in(attempt, domain)[i];
+    }
+    bitset_unite(&attempt->closed, &fresh);
+    bitset_subtract(&attempt->reach, &fresh);
+    bitset_free(&fresh);
+    return closes;
+}
+
 static void count_room(struct attempt *attempt)
 {
     struct attempt_context *context = attempt->context;
@@ -104,13 +138,16 @@ void attempt_begin(struct attempt *attempt, struct attempt_context *context, con
         if (kind != ATTEMPT_UNHELD && (kind != ATTEMPT_FORECAST || hold->kind == HOLD_WAITER) &&
             hold_keeps_out(context->holds, hold, holder))
             respect(attempt, hold);
-    if (kind == ATTEMPT_START)
+    if (kind == ATTEMPT_START) {
+        windows_close(context->holds, request, context->cluster->now_ms, &attempt->closed);
         return;
+    }
     apply_holds(attempt);
     if (attempt->counts)
         count_room(attempt);
     else
         bitset_copy(&attempt->reach, &context->cluster->live_nodes);
+    attempt_close_at(attempt, context->cluster->now_ms);
 }
 
 void attempt_roll_back(struct attempt *attempt)
@@ -130,6 +167,7 @@ void attempt_end(struct attempt *attempt)
     g_free(attempt->place.min_tasks.items);
     g_free(attempt->room);
     bitset_free(&attempt->reach);
+    bitset_free(&attempt->closed);
 }
 
 void attempt_set_removed(struct attempt *attempt, struct pod *pod, bool removed)
@@ -176,6 +214,19 @@ static struct failure check_want(struct attempt *attempt, unsigned scope)
     return exceed(attempt, limits_check(&limits, request->want));
 }
 
+static wide_int count_beside_windows(const struct attempt *attempt, uint32_t shape)
+{
+    const GArray *by_domain = attempt->counts[shape]->by_domain;
+    g_autofree wide_int *room = g_new(wide_int, by_domain->len);
+    wide_int most = 0;
+    for (guint domain = 0; domain < by_domain->len; domain++)
+        room[domain] = g_array_index(by_domain, int64_t, domain);
+    discount(attempt, shape, &attempt->closed, room, 1);
+    for (guint domain = 0; domain < by_domain->len; domain++)
+        most = MAX(most, room[domain]);
+    return most;
+}
+
 static struct failure check_counts(const struct attempt *attempt)
 {
     const struct request *request = attempt->request;
@@ -187,6 +238,10 @@ static struct failure check_counts(const struct attempt *attempt)
         room[i] = attempt->counts[i]->most;
     if (!request_is_met_by(request, room))
         return (struct failure){FAILURE_COUNT};
+    for (uint32_t i = 0; i < request->shape_count && attempt->closed.word_count; i++)
+        room[i] = count_beside_windows(attempt, i);
+    if (!request_is_met_by(request, room))
+        return (struct failure){FAILURE_HOLD};
     ARRAY_FOR_EACH (struct hold, hold, attempt->holds) {
         for (uint32_t i = 0; i < request->shape_count && hold->pods->len; i++)
             room[i] = fit_count_beside(attempt->context->fit_counts, attempt->counts[i], attempt->context->holds, hold,
@@ -248,13 +303,22 @@ static enum place_verdict place(struct attempt *attempt, const int64_t *budget, 
     request.budget = budget;
     if (by_pools)
         request.pool_budgets = (pool_budgets){(const void *)by_pools->data, by_pools->len};
-    for (;; request.avoided = NULL) {
+    const struct bitset *closed = attempt->closed.word_count ? &attempt->closed : NULL;
+    struct bitset both = {0};
+    if (closed && request.avoided) {
+        bitset_copy(&both, closed);
+        bitset_unite(&both, request.avoided);
+        request.avoided = &both;
+    }
+    for (request.avoided = request.avoided ? request.avoided : closed;; request.avoided = closed) {
         attempt->placement = placer_place(attempt->context->placer, &request);
         attempt->context->search_steps += attempt->placement.steps;
         attempt->context->work += attempt->placement.steps + request.pod_count;
-        if (attempt->placement.verdict == PLACE_FOUND || !request.avoided)
-            return attempt->placement.verdict;
+        if (attempt->placement.verdict == PLACE_FOUND || request.avoided == closed)
+            break;
     }
+    bitset_free(&both);
+    return attempt->placement.verdict;
 }
 
 /* The want is only the least that any choice of members asks, so what the limits allow goes into the search. If the
@@ -279,7 +343,8 @@ static struct failure search(struct attempt *attempt)
     txn_rollback(context->txn, checkpoint);
     if (verdict == PLACE_FOUND)
         return (struct failure){0};
-    struct failure failure = {hold || attempt->nominated ? FAILURE_HOLD : FAILURE_PLACEMENT, .hold = hold};
+    bool is_held = hold || attempt->nominated || attempt->closed.word_count;
+    struct failure failure = {is_held ? FAILURE_HOLD : FAILURE_PLACEMENT, .hold = hold};
     struct excess excess =
         is_over_budget ? limits_check_placement(&attempt->limits, &attempt->placement) : (struct excess){0};
     if (excess.kind) {

@@ -30,7 +30,7 @@ enum failure_kind {
     FAILURE_NONE,
     FAILURE_QUOTA,     /* A queue's capability. */
     FAILURE_COUNT,     /* The nodes have room for too few members. */
-    FAILURE_HOLD,      /* A hold or a nomination has a part in it. */
+    FAILURE_HOLD,      /* A hold, a nomination or a window has a part in it. */
     FAILURE_TOTALS,    /* Too little of the cluster is free and not promised. */
     FAILURE_PLACEMENT, /* No bound refutes it, but the placer has found no way. */
 };
@@ -53,6 +53,7 @@ struct attempt {
 
     struct fit_count *const *counts; /* One for each of the request's shapes, or NULL. */
     GPtrArray *holds;                /* Those that keep it out, or NULL. */
+    struct bitset closed;            /* The nodes that windows keep from it. */
     struct limits limits;
 
     /* The caller may set `wanted`, `preferred` and `avoided`, which are used only if there is no other way. */
@@ -84,6 +85,8 @@ struct failure try_bounds(struct attempt *attempt); /* The part of that which ne
  * more has been removed. Start `*next_try` at 0. */
 bool try_fit_by_now(struct attempt *attempt, uint32_t removed, uint32_t *next_try);
 
+/* Also keeps it off the nodes that windows close at a later start. False if that takes none more. Not to start. */
+bool attempt_close_at(struct attempt *attempt, int64_t at_ms);
 void attempt_set_removed(struct attempt *attempt, struct pod *pod, bool removed); /* Not to start. */
 void attempt_roll_back(struct attempt *attempt);                                  /* Early; it can only be read then. */
 const struct place_request *attempt_place_request(struct attempt *attempt);       /* With its candidates. */

@@ -1,5 +1,7 @@
 #include "sched/attempt/diagnosis.h"
 
+#include "sched/holds/windows.h"
+
 static void tell_of_hold(const struct hold *hold, const struct waiter *waiter, struct reason *reason)
 {
     const struct waiter *holder = hold->holder->waiter;
@@ -12,6 +14,33 @@ static void tell_of_hold(const struct hold *hold, const struct waiter *waiter, s
     else if (holder->since_ms < waiter->since_ms)
         why = "has waited longer";
     reason_set(reason, CAUSE_BEHIND_HOLD, "the room that it needs is held for %s, which %s", name, why);
+}
+
+/* Of the windows on nodes where the gang would fit, the one that ends last. False if it would fit beside them. */
+static bool tell_of_window(struct attempt *attempt, const struct placement *unheld, struct reason *reason)
+{
+    struct attempt_context *context = attempt->context;
+    const struct request *request = attempt->request;
+    const struct reservation_spec *last = NULL;
+    LIST_FOR_EACH (struct window, window, &context->holds->windows, link)
+        if (window_keeps_out(window, request, context->cluster->now_ms) &&
+            (!last || window->spec->end_ms > last->end_ms))
+            SLICE_FOR_EACH (assignment, unheld->assignments)
+                last = bitset_has(&window->nodes, assignment->node->index) ? window->spec : last;
+    if (!last)
+        return false;
+    struct place_request beside = attempt->place;
+    beside.avoided = &attempt->closed;
+    struct placement placement = placer_place(context->placer, &beside);
+    context->work += placement.steps;
+    if (placement.verdict == PLACE_FOUND)
+        return false;
+    char start[TIME_TEXT_BYTES], end[TIME_TEXT_BYTES];
+    const char *why = request->runtime_ms == NEVER ? ", and it declares no run time" : ", and it would not end by then";
+    reason_set(reason, CAUSE_RESERVED, "Reservation %s keeps nodes that it needs during %s/%s%s", last->meta.name,
+               instant_format(last->start_ms, start), instant_format(last->end_ms, end),
+               last->start_ms > context->cluster->now_ms ? why : "");
+    return true;
 }
 
 static enum cause cause_of(const struct excess *excess)
@@ -92,6 +121,8 @@ void diagnose(struct attempt_context *context, const struct holder *holder, stru
         struct placement unheld = placer_place(context->placer, attempt_place_request(&attempt));
         context->work += unheld.steps;
         verdict = unheld.verdict;
+        if (verdict == PLACE_FOUND && tell_of_window(&attempt, &unheld, reason))
+            return;
     }
     if (verdict != PLACE_FOUND)
         context->work += placer_diagnose(context->placer, attempt_place_request(&attempt), verdict, reason);

@@ -1,5 +1,6 @@
 #include "sched/core/internal.h"
 #include "sched/holds/waiters.h"
+#include "sched/holds/windows.h"
 #include "sched/lifecycle/bind.h"
 #include "sched/lifecycle/evict.h"
 #include "sched/lifecycle/gate.h"
@@ -27,6 +28,9 @@ struct core *core_create(const struct policy *policy)
         .timers = g_tree_new(work_queue_compare_timers),
         .queue_reports = queue_status_create(),
         .queues_report_ms = NEVER,
+        .windows_turn_ms = NEVER,
+        .windows_due_ms = NEVER,
+        .windows_review_ms = NEVER,
     };
     arena_retain(policy->arena);
     cluster_set_policy(cluster, policy);
@@ -58,6 +62,7 @@ void core_destroy(struct core *core)
     pending_clear(&core->pending);
     ARRAY_FOR_EACH (struct queue, queue, core->cluster->queues)
         quota_close(&core->quota, queue);
+    windows_clear(&core->holds);
     victims_destroy(core->victims);
     budgets_destroy(core->budgets);
     usage_destroy(core->usage);
@@ -100,6 +105,7 @@ static void set_policy(struct core *core, const struct policy *policy)
 
 static void catch_up(struct core *core)
 {
+    reservations_catch_up(core);
     if (core->must_reconcile_all) {
         LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link)
             if (gang->record)
@@ -148,6 +154,7 @@ static void run_pass(struct core *core)
             break;
         core->attempts.work += WORK_PER_ATTEMPT;
     }
+    reservations_review(core);
     status_report_gangs(core, core->attempts.work + PASS_WORK);
     queue_status_report(core);
 }
@@ -184,7 +191,7 @@ static int64_t next_pass_ms(const struct core *core)
     if (core->must_recount || core->must_reconcile_all || core->holds.changed.first)
         return core_now(core);
     return MIN(MIN(work_queue_next_ms(core), wake_next_ms(&core->pending)),
-               MIN(status_next_ms(core), core->queues_report_ms));
+               MIN(status_next_ms(core), MIN(core->queues_report_ms, reservations_next_ms(core))));
 }
 
 const struct effects *core_step(struct core *core, const struct event *event)

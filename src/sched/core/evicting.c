@@ -12,6 +12,14 @@ static bool awaits_any(const struct cluster *cluster, const struct hold *hold)
     return false;
 }
 
+/* A preemption goes ahead whole once the earlier ones are paid for. Up to a minute's worth can be saved up. */
+void evicting_pay(struct core *core, uint32_t pods)
+{
+    uint32_t rate = core->policy.evictions_per_minute;
+    if (rate)
+        core->evictions_paid_ms = MAX(core->evictions_paid_ms, core_now(core) - MINUTE_MS) + pods * MINUTE_MS / rate;
+}
+
 static void evict(struct core *core, const struct gang *gang, struct hold *hold, const GArray *evictions)
 {
     g_autofree char *name = gang_name(gang);
@@ -32,11 +40,7 @@ static void evict(struct core *core, const struct gang *gang, struct hold *hold,
         if (eviction->why == EVICTION_RECLAIM)
             victim_set_reclaimed(eviction->whole, core_now(core));
     }
-    /* A preemption goes ahead whole once the earlier ones are paid for. Up to a minute's worth can be saved up. */
-    uint32_t rate = core->policy.evictions_per_minute;
-    if (rate)
-        core->evictions_paid_ms =
-            MAX(core->evictions_paid_ms, core_now(core) - MINUTE_MS) + evictions->len * MINUTE_MS / rate;
+    evicting_pay(core, evictions->len);
 }
 
 /* Pods that leave other nodes matter only to sums and to affinity. Most do not matter at all, so they set the deadline

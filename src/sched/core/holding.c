@@ -11,7 +11,7 @@ void holding_consider(struct core *core, struct gang_class *class)
             hold_end(&core->holds, holder);
         return;
     }
-    if (!holds_want_plan(&core->holds, holder, class_hold_scope(class)))
+    if ((class->is_shut_out && !holder->hold) || !holds_want_plan(&core->holds, holder, class_hold_scope(class)))
         return;
     bool everywhere = failure_counts_everywhere(class->failure, &class->request);
     g_auto(owned_attempt) attempt;
@@ -19,13 +19,21 @@ void holding_consider(struct core *core, struct gang_class *class)
     bool is_behind_another = core->cluster->is_tentative;
     struct hold_plan plan = {class_hold_scope(class), .start_ms = forecast_by_endings(&attempt, everywhere),
                              .reach = &attempt.reach};
+    while (attempt_close_at(&attempt, plan.start_ms))
+        plan.start_ms = forecast_by_endings(&attempt, everywhere);
     plan.can_start = plan.start_ms != NEVER || !class->request.is.aged ||
                      forecast_by_draining(&attempt, everywhere, holder->hold ? &holder->hold->nodes : NULL,
                                           patience_stuck_nodes(holder));
     attempt_roll_back(&attempt);
     plan.assignments = attempt.assignments;
     plan.work = attempt_work(&attempt);
-    if (holds_adopt(&core->holds, holder, &plan) || is_behind_another)
+    if (holds_adopt(&core->holds, holder, &plan))
+        return;
+    if (attempt.closed.word_count) {
+        pending_note_shut_out(&core->pending, class);
+        return;
+    }
+    if (is_behind_another)
         return;
     pending_note_no_fit(class);
     schedule_note_prospect(core, class);

@@ -70,6 +70,10 @@ struct core {
     uint32_t gangs_in_line; /* Those with a class_reason. */
     GHashTable *queue_reports;
     int64_t queues_report_ms, queues_reported_ms;
+
+    int64_t windows_turn_ms;                        /* When a window next starts or ends. */
+    int64_t windows_due_ms;                         /* When one next closes nodes that are held. */
+    int64_t windows_review_ms, windows_reviewed_ms; /* When their gangs are next looked at, and last were. */
 };
 
 #define RECORD_OF(pointer, member)                                                                                     \
@@ -119,6 +123,14 @@ void holding_wake_due(struct core *core); /* The holders whose plan is out of da
 
 /* evicting.c: carries out preemptions. After a failure; false if the gang evicts nobody and waits for no victim. */
 bool evicting_consider(struct core *core, struct gang_class *class, int64_t *retry_ms);
+void evicting_pay(struct core *core, uint32_t pods); /* Toward evictionsPerMinute. */
+
+/* reservations.c: follows the windows through time, reports their status, and evicts for those that ask. */
+void reservations_note_object(struct core *core, const struct object *old, const struct object *new);
+void reservations_note_change(struct core *core); /* Of a pod, gang, node or disruption budget. */
+void reservations_catch_up(struct core *core);    /* Before a pass tries anything, */
+void reservations_review(struct core *core);      /* and after. */
+int64_t reservations_next_ms(const struct core *core);
 
 /* past_use.c */
 void past_use_judge(struct core *core);

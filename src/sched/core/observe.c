@@ -1,5 +1,6 @@
 #include "sched/core/internal.h"
 #include "sched/holds/waiters.h"
+#include "sched/holds/windows.h"
 #include "sched/lifecycle/prebind.h"
 
 static void note_pod(void *context, const struct pod *pod, int delta)
@@ -10,8 +11,10 @@ static void note_pod(void *context, const struct pod *pod, int delta)
     core->pending.changes |= delta < 0 ? CHANGE_ROOM : CHANGE_ARRIVAL;
     quota_note_use(&core->quota, pod->gang ? pod->gang->queue : NULL);
     victims_note_change(core->victims);
-    if (pod->gang)
+    if (pod->gang) {
         queue_status_note_change(core, NULL);
+        reservations_note_change(core);
+    }
     if (delta > 0) {
         holds_note_arrival(&core->holds, pod, record ? record->pending.waiter.request : NULL);
         return;
@@ -34,6 +37,8 @@ static void note_node(void *context, const struct node *node, const struct node_
     core->known_columns = core->cluster->column_count;
     fit_counts_note_nodes(core->attempts.fit_counts);
     holds_note_node(&core->holds, node);
+    windows_note_node(&core->holds, node);
+    reservations_note_change(core);
 }
 
 static bool queues_alike(const struct queue_spec *a, const struct queue_spec *b)
@@ -51,6 +56,7 @@ static void note_queue(struct core *core, const struct object *old, const struct
         quota_open(&core->quota, queue);
         queue_status_note_change(core, queue);
     }
+    reservations_note_change(core);
     core->must_reconcile_all |= !queues_alike((const void *)old, (const void *)new);
 }
 
@@ -77,7 +83,9 @@ static void note_object(void *context, const struct object *old, const struct ob
     case OBJECT_GROUP: note_group(core, (const void *)old, (const void *)new); break;
     case OBJECT_QUEUE: note_queue(core, old, new); break;
     case OBJECT_PRIORITY_CLASS: core->must_reconcile_all |= !classes_alike((const void *)old, (const void *)new); break;
+    case OBJECT_RESERVATION: reservations_note_object(core, old, new); break;
     case OBJECT_BUDGET:
+        reservations_note_change(core);
         budgets_note_change(core->budgets, (const void *)old, (const void *)new);
         core->pending.changes |= CHANGE_VICTIMS;
         core->must_reconcile_all |= core->policy.preemption && (!old || !new);
@@ -98,6 +106,7 @@ static void note_gang(void *context, struct gang *gang)
     struct core *core = context;
     quota_open(&core->quota, gang->queue);
     struct gang_record *record = gang->record = gang->record ? gang->record : record_create(core, gang);
+    reservations_note_change(core);
     usage_enroll(core->usage, &record->usage, gang);
     bool has_lost_group = lifecycle_note_change(&core->lifecycle, &record->state);
     if (has_lost_group)

@@ -61,6 +61,10 @@ GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for ho
 GArray *core_list_eased_holds(const struct core *core); /* The same, for those that stop only lower priorities. */
 void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */
 
+/* Its status as of now. The lists and texts go into the arena, and `nodes`, unless NULL, is given a borrowed set. */
+struct reservation_status core_view_reservation(struct core *core, const struct reservation_spec *spec,
+                                                struct arena *arena, const struct bitset **nodes);
+
 /* Past use up to that time, with what else is to outlive the process. The caller destroys it. */
 struct usage_record *core_save_usage(struct core *core, int64_t now_ms);
 int64_t core_usage_counted_ms(const struct core *core); /* When a pod of ours last took room: NEVER while one does. */

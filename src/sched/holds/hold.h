@@ -70,7 +70,8 @@ struct holds {
     struct placer *placer;
     struct quota *quota;
     struct estimates *estimates;
-    struct list all; /* Oldest first. */
+    struct list all;     /* Oldest first. */
+    struct list windows; /* See windows.h. */
     uint64_t last_serial;
     uint64_t version;       /* Changes with free room and with any hold. */
     uint64_t departures;    /* Pods that have left a node. */

@@ -114,6 +114,8 @@ static bool is_left_over(const struct pod *pod)
 
 static bool is_enabled(const struct policy *policy, enum eviction_kind why)
 {
+    if (why == EVICTION_RESERVATION)
+        return true;
     if (why == EVICTION_OVERRUN)
         return policy->evict_overruns;
     return why == EVICTION_RECLAIM ? policy->reclaim : policy->preemption_in_queue;

@@ -151,6 +151,12 @@ void pending_note_no_fit(struct gang_class *class)
     class->prospect = PROSPECT_NO_FIT;
 }
 
+void pending_note_shut_out(struct pending *pending, struct gang_class *class)
+{
+    class->is_shut_out = true;
+    pending->changes |= CHANGE_VACANCY;
+}
+
 bool pending_diagnose(struct pending *pending, struct gang_class *class)
 {
     if (class->reason_is_current || !class->parked)

@@ -48,6 +48,7 @@ struct gang_class {
     struct failure failure;
     enum prospect prospect;
     bool is_hopeless; /* By its prospect when that was last known. */
+    bool is_shut_out; /* Windows leave it too few nodes to hold. */
     struct reason reason;
     uint64_t reason_digest;
     bool reason_is_current;
@@ -88,7 +89,8 @@ struct gang_class *pending_next(struct pending *pending); /* The awake class tha
 bool pending_count(struct pending *pending, struct gang_class *class, bool create);
 bool pending_judge(struct pending *pending, struct gang_class *class); /* Returns whether is_hopeless has changed. */
 void pending_note_failure(struct gang_class *class, struct failure failure);
-void pending_note_no_fit(struct gang_class *class); /* A forecast has found that. */
+void pending_note_no_fit(struct gang_class *class);                            /* A forecast has found that. */
+void pending_note_shut_out(struct pending *pending, struct gang_class *class); /* Until wake_all. */
 /* Brings its reason up to date. Returns whether that now says something else. */
 bool pending_diagnose(struct pending *pending, struct gang_class *class);
 

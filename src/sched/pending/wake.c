@@ -80,7 +80,7 @@ void wake_park(struct pending *pending, struct gang_class *class, int64_t retry_
     }
     if (class->request.is.may_preempt && !class->is_hopeless)
         list_append(&pending->preemptors, &class->preempt_link);
-    if (class->request.is.may_hold && !class->is_hopeless && !class->head->holder->hold)
+    if (class->request.is.may_hold && !class->is_hopeless && !class->is_shut_out && !class->head->holder->hold)
         row_join(pending, (struct row){hold_key(class)}, &class->waits_in, &class->for_hold);
     else
         row_leave(pending, &class->waits_in, &class->for_hold);
@@ -121,7 +121,7 @@ void wake_all(struct pending *pending)
     line_clear(pending->lines, &pending->awake);
     LIST_FOR_EACH (struct gang_class, class, &pending->classes, link) {
         class->prospect = PROSPECT_UNKNOWN;
-        class->reason_is_current = false;
+        class->reason_is_current = class->is_shut_out = false;
         if (!class->parked)
             line_add(pending->lines, &pending->awake, &class->in_line);
         wake_class(pending, class);

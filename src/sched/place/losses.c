@@ -110,7 +110,7 @@ bool losses_add(struct losses *losses, uint32_t node, layout_list required)
         add_shortage(losses, node, false))
         return true;
     if (search->request->avoided && bitset_has(search->request->avoided, node))
-        return add_fixed(losses, ORDER_HELD, "avoided", "are set aside");
+        return add_fixed(losses, ORDER_HELD, "reservation", "are kept by a Reservation");
     enum rule_id rule = draft_refusal(search->draft, losses->podset, node, RULES_ALL);
     return rule && add_fixed(losses, ORDER_RULES + rule, rule_list[rule]->name, rule_list[rule]->detail);
 }

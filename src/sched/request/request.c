@@ -16,7 +16,9 @@ static void describe_pods(struct request *request, const GPtrArray *candidates)
 {
     bool has_few_shapes = true;
     ARRAY_FOR_EACH (struct pod, pod, candidates) {
-        request->runtime_ms = MAX(request->runtime_ms, pod_runtime_ms(pod));
+        int64_t runtime_ms = pod_runtime_ms(pod);
+        request->runtime_ms = MAX(request->runtime_ms, runtime_ms);
+        request->declared_ms = MAX(request->declared_ms, runtime_ms == NEVER ? 0 : runtime_ms);
         request->is.may_preempt &= !pod->spec->never_preempts;
         struct request_shape *at = request->shapes, *end = at + request->shape_count;
         while (at < end && at->shape->room_digest != pod->spec->shape->room_digest)
@@ -139,6 +141,7 @@ void request_sign(struct request *request, struct placer *placer, const struct g
         request->queue->name,
         request->priority,
         request->runtime_ms,
+        request->declared_ms,
         request->needed,
         request->unoffered,
         request->contest.pools,

@@ -31,6 +31,7 @@ struct request {
     struct queue *queue;
     int32_t priority;
     int64_t runtime_ms;  /* NEVER unless every candidate declares one. */
+    int64_t declared_ms; /* The longest that any does, or 0. */
     int64_t guess_ms;    /* 0 if there is none. See estimate_runtime. */
     uint32_t candidates; /* 0 if a group asks to be admitted before it has its pods. */
     uint32_t needed;

@@ -77,7 +77,7 @@ void *rig_edit(const struct rig *rig, enum object_kind kind, const char *name)
     static const size_t sizes[OBJECT_KIND_COUNT] = {
         [OBJECT_NODE] = sizeof(struct node_spec),     [OBJECT_POD] = sizeof(struct pod_spec),
         [OBJECT_GROUP] = sizeof(struct group_spec),   [OBJECT_QUEUE] = sizeof(struct queue_spec),
-        [OBJECT_BUDGET] = sizeof(struct budget_spec),
+        [OBJECT_BUDGET] = sizeof(struct budget_spec), [OBJECT_RESERVATION] = sizeof(struct reservation_spec),
     };
     const struct object *old = rig_find(rig, kind, name);
     assert_non_null(old);
@@ -174,7 +174,7 @@ static struct request keep(struct arena *arena, const struct effect *effect)
 {
     struct request request = {effect->kind, NULL, arena_string(arena, symbol_text(effect->node)),
                               arena_string(arena, effect->start_mark), arena_string(arena, effect->message)};
-    if (effect->kind == EFFECT_QUEUE_STATUS)
+    if (effect->kind == EFFECT_QUEUE_STATUS || effect->kind == EFFECT_RESERVATION_STATUS)
         return request;
     request.object = effect->pod ? &effect->pod->meta : &effect->gang->spec->meta;
     object_retain(request.object);
