@@ -150,25 +150,33 @@ static void check_all_that_fit_run(struct world *world)
     }
 }
 
-/* A core that has just listed everything, and so has missed no wake-up, must find nothing more to start. */
 static void fail_on_binding(const struct effect *effect, void *world)
 {
-    if (effect->kind != EFFECT_BIND)
-        return;
-    struct scene scene = scene_stored(world);
-    if (!excuse(world, EXCUSE_NEW_GRACE, gang_is_short(&scene, gang_of(&scene, slot_of(&effect->pod->meta)))))
+    if (effect->kind == EFFECT_BIND)
         world_fail(world, "left waiting: a new core would bind %s", effect->pod->meta.name);
 }
 
+static bool waits_in_half_gang(const struct scene *scene, int slot)
+{
+    int gang = gang_of(scene, slot);
+    return gang != NO_GANG && gang_is_short(scene, gang) && gang_waiting(scene, gang) & member_bit(slot);
+}
+
+/* A core that has just listed everything, and so has missed no wake-up, must find nothing more to start. It gives each
+ * half gang a new grace in which to go first, so it hears of their waiting members only once that is over. */
 static void check_against_new_core(struct world *world)
 {
     struct policy policy = world->policy;
     policy_set_preemption(&policy, false, false);
     g_autoptr(owned_core) core = core_create(&policy);
-    for (int slot = 0; slot < SLOTS; slot++)
-        if (world->stored[slot])
-            core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = world->now_ms, .object = world->stored[slot]});
-    core_settle(core, world->now_ms, fail_on_binding, world);
+    struct scene scene = scene_stored(world);
+    for (int is_late = 0; is_late < 2; is_late++) {
+        int64_t now_ms = world->now_ms - (is_late ? 0 : policy.broken_gang_grace_ms + 1);
+        for (int slot = 0; slot < SLOTS; slot++)
+            if (scene.of[slot] && waits_in_half_gang(&scene, slot) == is_late)
+                core_step(core, &(struct event){.kind = EVENT_PUT, .now_ms = now_ms, .object = scene.of[slot]});
+        core_settle(core, now_ms, fail_on_binding, world);
+    }
 }
 
 static uint64_t count_evictions(const struct tally *tally)

@@ -48,7 +48,6 @@ static const char *const excuse_names[EXCUSE_COUNT] = {
     [EXCUSE_RACE] = "bindings that overfill a node, for what Muster had not heard",
     [EXCUSE_NODE_GONE] = "bindings given up without an answer, since the node was gone",
     [EXCUSE_REST_OF_VICTIM] = "pods evicted for nobody, after a refused eviction",
-    [EXCUSE_NEW_GRACE] = "pods that only a new core binds, in a half gang's new grace",
 };
 
 static char last_words[64];

@@ -142,9 +142,8 @@ enum excuse {
     EXCUSE_RACE,
     EXCUSE_NODE_GONE,
     EXCUSE_REST_OF_VICTIM,
-    EXCUSE_NEW_GRACE,
 };
-enum { EXCUSE_COUNT = EXCUSE_NEW_GRACE + 1 };
+enum { EXCUSE_COUNT = EXCUSE_REST_OF_VICTIM + 1 };
 
 /* What has befallen a job since its latest start. */
 struct start_record {
