@@ -202,15 +202,15 @@ TEST(a_gang_that_its_limit_keeps_from_an_idle_pool_holds_nodes_of_another)
     assert_string_equal(rig_node_of(rig, "wide-0"), "y0");
 }
 
-TEST(a_queue_that_fills_its_limit_on_a_cordoned_node_deserves_no_more_of_the_pool)
+static void fill_limit_on_cordoned_node(bool is_capability)
 {
     RIG(rig, policy_with_preemption());
     rig_node(rig, "x0", 8, X);
     rig_node(rig, "x1", 4, X);
     QUEUE(rig, "borrower");
-    QUEUE(rig, "limited");
+    QUEUE(rig, "limited", .capability = is_capability ? 4 : 0);
     QUEUE(rig, "owed");
-    limit_pool(rig, "limited", "x", 4);
+    limit_pool(rig, "limited", "x", is_capability ? 12 : 4);
     SUBMIT(rig, "sweep", 8, .min = 1, .queue = "borrower", .node = "x0");
     SUBMIT(rig, "runs", 4, .queue = "limited", .node = "x1");
     struct node_spec *node = rig_edit(rig, OBJECT_NODE, "x1");
@@ -219,6 +219,12 @@ TEST(a_queue_that_fills_its_limit_on_a_cordoned_node_deserves_no_more_of_the_poo
     SUBMIT(rig, "waits", 4, .queue = "limited");
     SUBMIT(rig, "half", 4, .queue = "owed");
     assert_bound(rig, "half", 4);
+}
+
+TEST(a_queue_that_fills_its_limit_on_a_cordoned_node_deserves_no_more_of_the_pool)
+{
+    fill_limit_on_cordoned_node(false);
+    fill_limit_on_cordoned_node(true);
 }
 
 TEST(max_running_keeps_a_place_for_a_holder_and_yields_to_priority)

@@ -54,7 +54,7 @@ static int64_t appetite(const struct division *division, const struct queue *que
     wide_int more = queue->account->pools & bit ? unmet_in(quota, queue, bit, column) : 0;
     int64_t capability = queue_capability(queue, division->resource);
     if (capability < INT64_MAX)
-        more = MIN(more, capability - quota_used_in(quota, queue, ALL_POOLS, column));
+        more = MIN(more, capability - queue->used.of[column]);
     for (uint32_t i = 0; queue->spec && i < queue->spec->pool_limits.count; i++) {
         const struct pool_limit *limit = &queue->spec->pool_limits.items[i];
         const struct amount *most = amounts_find(limit->limit, division->resource);
