@@ -129,6 +129,24 @@ TEST(a_successor_undoes_only_what_it_knows_was_never_whole)
     }
 }
 
+TEST(a_successor_does_not_count_a_member_of_an_earlier_start)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    rig->victims_linger = true;
+    rig->troubled_pod = "g-1";
+    rig->outcome = BIND_REFUSED;
+    SUBMIT(rig, "g", 2);
+    rig_wait(rig, GRACE_MS);
+    assert_evicted(rig, "g-0 ");
+    ADD_PODS(rig, "g", 1, .first = 2);
+    rig_wait(rig, GRACE_MS / 2);
+    assert_bound(rig, "g", 1);
+    rig_restart(rig);
+    rig_wait(rig, 2 * GRACE_MS);
+    assert_evicted(rig, "g-0 g-2 ");
+}
+
 TEST(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole)
 {
     for (int is_rejected = 0; is_rejected < 2; is_rejected++) {
@@ -351,6 +369,33 @@ TEST(a_pod_that_went_in_doubt_does_not_count_beside_its_replacement)
     assert_contains(rig->evicted->str, "g-3 ");
 }
 
+TEST(a_worker_that_went_in_doubt_does_not_stand_in_for_the_leader)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 3, 1);
+    rig->silent_on_bindings = rig->paused = true;
+    struct group_spec *group = job_group(&(struct job){"g", 2});
+    *SLICE_APPEND(group->meta.arena, group->min_tasks) =
+        (struct task_minimum){arena_symbol(group->meta.arena, "leader"), 1};
+    group->wishes.preferred_topology = arena_symbol(group->meta.arena, "rack"); /* So all three are sent together. */
+    rig_put(rig, group);
+    ADD_PODS(rig, "g", 1, .task = "leader");
+    ADD_PODS(rig, "g", 2, .first = 1);
+    rig_run(rig);
+    assert_int_equal(rig->effects[EFFECT_BIND], 3);
+    const enum bind_outcome outcomes[] = {BIND_REFUSED, BIND_DONE, BIND_UNKNOWN};
+    const char *const pods[] = {"g-0", "g-1", "g-2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pods); i++)
+        core_step(rig->core,
+                  &(struct event){EVENT_BIND_ANSWERED, rig->now_ms, rig_find(rig, OBJECT_POD, pods[i]), outcomes[i]});
+    rig->silent_on_bindings = false;
+    rig->troubled_pod = "g-0";
+    rig->outcome = BIND_REFUSED;
+    rig_delete(rig, OBJECT_POD, "g-2");
+    rig_wait(rig, 2 * GRACE_MS);
+    assert_contains(rig->evicted->str, "g-1 ");
+}
+
 TEST(a_gang_that_has_run_is_not_undone_though_a_node_goes_before_the_next_pass)
 {
     RIG(rig, policy_defaults());
@@ -387,6 +432,7 @@ int main(void)
         cmocka_unit_test(pods_without_a_controller_are_deleted_only_on_request),
         cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
         cmocka_unit_test(a_successor_undoes_only_what_it_knows_was_never_whole),
+        cmocka_unit_test(a_successor_does_not_count_a_member_of_an_earlier_start),
         cmocka_unit_test(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole),
         cmocka_unit_test(a_pod_of_the_marks_own_second_does_not_complete_a_start),
         cmocka_unit_test(a_start_that_may_not_use_a_later_pod_stops_nobody_else),
@@ -400,6 +446,7 @@ int main(void)
         cmocka_unit_test(a_survivor_whose_node_comes_back_is_released),
         cmocka_unit_test(a_survivor_whose_eviction_is_refused_is_released_again),
         cmocka_unit_test(a_member_that_goes_with_its_node_before_it_runs_does_not_count_as_started),
+        cmocka_unit_test(a_worker_that_went_in_doubt_does_not_stand_in_for_the_leader),
         cmocka_unit_test(a_gang_that_has_run_is_not_undone_though_a_node_goes_before_the_next_pass),
         cmocka_unit_test(a_binding_that_arrives_after_its_refusal_is_part_of_the_start),
     };

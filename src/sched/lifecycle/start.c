@@ -4,8 +4,10 @@
 
 void start_forget(struct gang_state *state)
 {
-    if (state->start)
-        g_free(state->start->mark);
+    if (!state->start)
+        return;
+    g_free(state->start->mark);
+    g_clear_pointer(&state->start->presumed, g_ptr_array_unref);
     g_clear_pointer(&state->start, g_free);
 }
 
@@ -84,11 +86,33 @@ static bool was_bound_beside_presumed(const struct pod *pod)
     return was_bound(pod) && !pod->follows_doubt;
 }
 
+/* Each stands in only for a member of its own task. */
+static bool is_whole_with(const struct gang *gang, const GPtrArray *presumed)
+{
+    g_autofree struct task_minimum *items = g_new(struct task_minimum, gang->spec ? gang->spec->min_tasks.count : 0);
+    task_minimums lacking = {items};
+    bool is_whole = members_shortfall(gang, was_bound_beside_presumed, &lacking) <= presumed->len;
+    SLICE_FOR_EACH (minimum, lacking) {
+        uint32_t count = 0;
+        ARRAY_FOR_EACH (const struct pod_spec, spec, presumed)
+            count += spec->task == minimum->task;
+        is_whole &= count >= minimum->count;
+    }
+    return is_whole;
+}
+
 static bool may_have_been_whole(const struct gang_state *state)
 {
-    uint32_t presumed = state->start->presumed;
-    return members_shortfall(state->gang, was_bound, NULL) == 0 ||
-           (presumed && members_shortfall(state->gang, was_bound_beside_presumed, NULL) <= presumed);
+    const GPtrArray *presumed = state->start->presumed;
+    return members_shortfall(state->gang, was_bound, NULL) == 0 || (presumed && is_whole_with(state->gang, presumed));
+}
+
+static void presume(struct start *start, const struct pod *pod)
+{
+    if (!start->presumed)
+        start->presumed = g_ptr_array_new_with_free_func(object_release_data);
+    object_retain(&pod->spec->meta);
+    g_ptr_array_add(start->presumed, (gpointer)pod->spec);
 }
 
 /* Also before a member goes, since nothing tells of it afterwards. */
@@ -109,7 +133,7 @@ void start_note_loss(const struct lifecycle *lifecycle, struct gang_state *state
         pod->binding == BINDING_SENT && now_ms - pod->placed_ms > lifecycle->policy->broken_gang_grace_ms;
     state->start->going = pod;
     if (!pod_is_bound(pod) && (pod->once_in_doubt || is_long_unanswered)) {
-        state->start->presumed++;
+        presume(state->start, pod);
         LIST_FOR_EACH (struct pod, member, &state->gang->members, gang_link)
             member->follows_doubt = false;
     }
@@ -152,8 +176,9 @@ void start_recover(struct gang_state *state)
         return;
     begin(state);
     set_mark(state->start, gang, g_strdup(symbol_text(tried)));
+    /* A pod that is left over from an earlier start has another mark. An unbound one's binding may yet arrive. */
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        pod->in_start = pod->spec->start_mark || (pod->in_mark && !pod->node); /* Its binding may yet arrive. */
+        pod->in_start = pod_is_allocated(pod) || pod->spec->start_mark == tried || (pod->in_mark && !pod->node);
 }
 
 /* A start ends for good once its quorum has run, or has been bound and is then lost for any other reason than that a

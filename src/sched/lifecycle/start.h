@@ -8,7 +8,7 @@ struct start {
     char *mark;
     uint32_t marked; /* How many pods the mark summed up when it was made. */
     uint32_t quorum;
-    uint32_t presumed;       /* Members that went while their binding was in doubt, and may have run. */
+    GPtrArray *presumed; /* Specs of members that went while their binding was in doubt, and may have run; or NULL. */
     int64_t whole_since_ms;  /* Or 0. A kubelet may yet reject a member. */
     int64_t heard_ms;        /* Of the first change since it was last advanced, or 0. */
     const struct pod *going; /* Between start_note_loss and start_note_change. */
