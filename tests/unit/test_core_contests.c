@@ -122,6 +122,20 @@ TEST(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart)
     assert_bound(rig, "greedy", 0);
 }
 
+TEST(a_guarantee_stays_with_extra_members_while_their_group_is_read_again)
+{
+    RIG(rig, policy_defaults());
+    rig_node(rig, "n0", 4, "nvidia.com/gpu.product=a");
+    rig_node(rig, "n1", 12, "nvidia.com/gpu.product=b");
+    QUEUE(rig, "owner", .guarantee = 5);
+    SUBMIT(rig, "elastic", 1, .queue = "owner", .selector = "nvidia.com/gpu.product=a");
+    ADD_PODS(rig, "elastic", 1, .first = 1, .gpus = 4, .selector = "nvidia.com/gpu.product=a");
+    SUBMIT(rig, "greedy", 1, .selector = "nvidia.com/gpu.product=a");
+    assert_bound(rig, "greedy", 0);
+    rig_restart(rig);
+    assert_bound(rig, "greedy", 0);
+}
+
 TEST(the_rest_of_a_victim_stays_once_its_kind_of_preemption_is_off)
 {
     RIG(rig, policy_with_preemption());
@@ -159,6 +173,7 @@ int main(void)
         cmocka_unit_test(a_hold_for_unlike_members_keeps_only_their_nodes),
         cmocka_unit_test(two_holds_on_one_node_keep_its_free_room_idle_only_once),
         cmocka_unit_test(a_hopeless_gang_does_not_move_a_guarantee_after_a_restart),
+        cmocka_unit_test(a_guarantee_stays_with_extra_members_while_their_group_is_read_again),
         cmocka_unit_test(the_rest_of_a_victim_stays_once_its_kind_of_preemption_is_off),
         cmocka_unit_test(rounding_does_not_put_a_queue_above_its_share),
     };

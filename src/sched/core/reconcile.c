@@ -137,6 +137,16 @@ static int64_t waiting_since_ms(const struct core *core, const struct gang_recor
     return record->pending.class ? record->pending.waiter.since_ms : core_now(core);
 }
 
+static void count_waiting(struct core *core, struct gang_record *record, const struct request *request,
+                          const GPtrArray *pods, bool is_hopeless)
+{
+    struct totals waiting;
+    totals_clear(&waiting, core->cluster);
+    totals_add_pods(&waiting, core->cluster, pods);
+    request_raise_to_want(request, core->cluster, &waiting);
+    set_sum(core, record, SUM_WAITING, is_hopeless ? NULL : &waiting, request->contest.pools);
+}
+
 static void enqueue(struct core *core, struct gang_record *record, struct ask ask, struct deadline *deadline)
 {
     const struct gang *gang = record->state.gang;
@@ -157,14 +167,27 @@ static void enqueue(struct core *core, struct gang_record *record, struct ask as
             : 0;
     pending_join(&core->pending, &record->pending, &request, ask.is_candidate, since_ms, wakes_on);
 
-    struct totals waiting;
-    totals_clear(&waiting, core->cluster);
-    totals_add_pods(&waiting, core->cluster, candidates);
-    request_raise_to_want(record->pending.waiter.request, core->cluster, &waiting);
     struct gang_class *class = record->pending.class;
     if (guarantees_follow_waiting(core->cluster)) /* A hopeless gang must not move one, even until it is tried. */
         schedule_note_prospect(core, class);
-    set_sum(core, record, SUM_WAITING, class->is_hopeless ? NULL : &waiting, class->request.contest.pools);
+    count_waiting(core, record, &class->request, candidates, class->is_hopeless);
+}
+
+/* Members wait also while their group is read again, or the guarantee would leave their pool for that moment. */
+static void dequeue(struct core *core, struct gang_record *record)
+{
+    pending_leave(&core->pending, &record->pending);
+    if (!record->state.is_rereading || !record->state.counts.placeable || !guarantees_follow_waiting(core->cluster)) {
+        set_sum(core, record, SUM_WAITING, NULL, 0);
+        return;
+    }
+    g_autoptr(GPtrArray) pods =
+        waiter_list_candidates(&(struct waiter){record->state.gang, .is_candidate = pod_is_placeable});
+    g_auto(owned_request) request;
+    reconcile_describe(core, record, &record->state.counts, (struct ask){0}, pods, &request);
+    count_waiting(core, record, &request, pods,
+                  !request_fits_empty_nodes(&core->attempts, &request) ||
+                      !limits_can_ever_allow(core->cluster, &request));
 }
 
 static void hold_lost_room(struct core *core, struct gang_record *record, int64_t until_ms)
@@ -210,12 +233,10 @@ void reconcile(struct core *core, struct gang_record *record)
         members_unused_minimum(core->cluster, gang, &unused);
     set_sum(core, record, SUM_SET_ASIDE, sets_aside ? &unused : NULL,
             sets_aside ? pools_of_minimum(core->attempts.placer, core->cluster, gang) : 0);
-    if (ask.asks) {
+    if (ask.asks)
         enqueue(core, record, ask, &deadline);
-    } else {
-        pending_leave(&core->pending, &record->pending);
-        set_sum(core, record, SUM_WAITING, NULL, 0);
-    }
+    else
+        dequeue(core, record);
     holds_note_request(&core->holds, &record->holder);
     if (victims_enroll(core->victims, &record->victim,
                        core->policy.preemption && lifecycle_may_be_victim(&record->state, &deadline), record->priority))
