@@ -178,11 +178,15 @@ static void check_reclaim(struct world *world, const struct decision *evictions,
     world->tally->reclaims_among_pools += cluster_has_pools(core_cluster(world->core));
 }
 
-/* They end a whole gang of their own priority or above only if they use all of its room. */
+/* They end a whole gang of their own priority or above only if they use all of its room. Their hold tells how many have
+ * asked, unless a later attempt of the same pass has ended it. */
 static void check_extra_members(struct world *world, const struct decision *evictions)
 {
     const struct scene *scene = &evictions->before;
-    struct load room = kept_load(&evictions->held_after->of[evictions->gang], NO_SLOT);
+    const struct kept_room *kept = &evictions->held_after->of[evictions->gang];
+    bool has_ended = !evictions->held_before && kept->kind != HOLD_PREEMPTOR;
+    struct load room =
+        has_ended ? gang_load(scene, evictions->gang, gang_waiting(scene, evictions->gang)) : kept_load(kept, NO_SLOT);
     for (int gang = 0; gang < GANGS; gang++) {
         member_set victims = find_victims(evictions, gang);
         if (!victims || gang_standing(&evictions->after, gang) ||
