@@ -73,6 +73,13 @@ rules:
   - apiGroups: [muster.scheduler]
     resources: [reservations]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, devicetaintrules]
+    verbs: [list, watch]
+  # Only for `muster plan --live` and `muster snapshot`.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list]
   # A pod's owner may carry the annotations of its group.
   - apiGroups: [batch]
     resources: [jobs]
@@ -125,6 +132,14 @@ rules:
     verbs: [patch]
   - apiGroups: [muster.scheduler]
     resources: [reservations/status]
+    verbs: [patch]
+  # A claim is created only for a pod's extended resources.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, patch]
+  # From Kubernetes 1.36 on, a write to a claim's allocation or reservations needs both.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]

@@ -1,5 +1,6 @@
 #include "api/decode.h"
 
+#include "api/decode/devices.h"
 #include "api/dialects/dialect.h"
 #include "api/pod_origin.h"
 #include "api/specs.h"
@@ -38,6 +39,10 @@ static const struct {
     [OBJECT_CSI_DRIVER] = {sizeof(struct csi_driver_spec), read_csi_driver},
     [OBJECT_STORAGE_CAPACITY] = {sizeof(struct storage_capacity_spec), read_storage_capacity},
     [OBJECT_ATTACHMENT] = {sizeof(struct attachment_spec), read_attachment},
+    [OBJECT_DEVICE_CLASS] = {sizeof(struct device_class_spec), read_device_class},
+    [OBJECT_RESOURCE_SLICE] = {sizeof(struct resource_slice_spec), read_resource_slice},
+    [OBJECT_RESOURCE_CLAIM] = {sizeof(struct resource_claim_spec), read_resource_claim, 408},
+    [OBJECT_DEVICE_TAINT_RULE] = {sizeof(struct device_taint_rule_spec), read_device_taint_rule},
 };
 
 /* `given_name`, unless NULL, replaces the object's own. */
@@ -81,7 +86,7 @@ struct object *decode_object_as(const struct decoder *decoder, const struct api_
     struct reader reader = {.decoder = decoder, .root = value};
     struct object *object = read_header(&reader, kind, name);
     if (object) {
-        specs[kind->object_kind].read(&reader, object);
+        (kind == &claim_template_kind ? read_resource_claim_template : specs[kind->object_kind].read)(&reader, object);
         object->problem = arena_string(object->arena, reader.problem);
     }
     g_free(reader.problem);

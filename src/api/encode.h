@@ -19,6 +19,9 @@ void encode_disruption(struct api_request *request, const struct pod_spec *pod, 
 void encode_pod_deletion(struct api_request *request, const struct pod_spec *pod);
 /* Holds only for the version of the volume or claim that the choice names. */
 void encode_volume_choice(struct api_request *request, const struct volume_choice *choice);
+/* Each call gives shares new ids, so a write that is sent again must keep its body. */
+void encode_claim_write(struct api_request *request, const struct pod_spec *pod, const struct claim_write *write,
+                        int64_t now_ms);
 
 /* False, and no request, if the stored status already says so or the dialect has none. They hold for any version of
  * the object, so an operator that keeps rewriting it causes no conflict. The specs must come from decode_object. */

@@ -7,6 +7,8 @@
 #define VOLCANO "scheduling.volcano.sh"
 #define SCHEDULING "scheduling.k8s.io"
 #define STORAGE "storage.k8s.io"
+#define RESOURCE "resource.k8s.io"
+#define DEVICES .dispensable = true, .of_devices = true
 
 /* In the order in which they are read. The dialects' kinds go in at FIRST_DIALECT. */
 enum { FIRST_DIALECT = 5 };
@@ -31,7 +33,17 @@ static const struct api_kind kinds[API_KIND_COUNT - DIALECT_COUNT] = {
     {"CSIStorageCapacity", "csistoragecapacities", STORAGE, {"v1"}, OBJECT_STORAGE_CAPACITY,
      .namespaced = true, .required = true},
     {"VolumeAttachment", "volumeattachments", STORAGE, {"v1"}, OBJECT_ATTACHMENT, .required = true},
+
+    {"DeviceClass", "deviceclasses", RESOURCE, {"v1"}, OBJECT_DEVICE_CLASS, DEVICES},
+    {"ResourceSlice", "resourceslices", RESOURCE, {"v1"}, OBJECT_RESOURCE_SLICE, DEVICES},
+    {"ResourceClaim", "resourceclaims", RESOURCE, {"v1"}, OBJECT_RESOURCE_CLAIM,
+     .namespaced = true, DEVICES},
+    {"DeviceTaintRule", "devicetaintrules", RESOURCE, {"v1", "v1beta2", "v1alpha3"}, OBJECT_DEVICE_TAINT_RULE,
+     DEVICES},
 };
+
+const struct api_kind claim_template_kind = {
+    "ResourceClaimTemplate", "resourceclaimtemplates", RESOURCE, {"v1"}, OBJECT_RESOURCE_CLAIM, .namespaced = true};
 /* clang-format on */
 
 static bool has_version(const struct api_kind *kind, const char *api_version)
@@ -56,10 +68,15 @@ size_t api_kind_index(const struct api_kind *kind)
     return kind - kinds + (kind < kinds + FIRST_DIALECT ? 0 : DIALECT_COUNT);
 }
 
+bool api_kind_is(const struct api_kind *kind, const char *api_version, const char *name)
+{
+    return strcmp(kind->kind, name) == 0 && has_version(kind, api_version);
+}
+
 const struct api_kind *api_kind_find(const char *api_version, const char *kind)
 {
     for (size_t i = 0; api_version && kind && i < API_KIND_COUNT; i++)
-        if (strcmp(api_kind_at(i)->kind, kind) == 0 && has_version(api_kind_at(i), api_version))
+        if (api_kind_is(api_kind_at(i), api_version, kind))
             return api_kind_at(i);
     return NULL;
 }

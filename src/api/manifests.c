@@ -31,6 +31,7 @@ struct manifests *manifests_create(const struct config *config)
         .arena = arena_create(),
         .entries = g_hash_table_new(object_hash, object_same_kind_and_name),
         .owner_asks = g_hash_table_new(hash_string, g_str_equal),
+        .templates = g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL),
     };
     return manifests;
 }
@@ -41,6 +42,7 @@ void manifests_destroy(struct manifests *manifests)
         return;
     g_hash_table_unref(manifests->loader->entries);
     g_hash_table_unref(manifests->loader->owner_asks);
+    g_hash_table_unref(manifests->loader->templates);
     arena_destroy(manifests->loader->arena);
     g_free(manifests->loader);
     ARRAY_FOR_EACH (const struct object, object, manifests->objects)
@@ -88,6 +90,20 @@ static void add_object(struct manifests *manifests, const char *place, const str
         refuse(manifests, place, "%s: metadata.name is missing", kind->kind);
 }
 
+static void add_template(struct manifests *manifests, const char *place, struct json value)
+{
+    const char *kind = claim_template_kind.kind;
+    struct object *template = decode_object(&manifests->loader->decoder, &claim_template_kind, value);
+    if (!template) {
+        refuse(manifests, place, "%s: metadata.name is missing", kind);
+        return;
+    }
+    if (template->problem)
+        refuse(manifests, place, "%s %s/%s: %s", kind, symbol_text(template->namespace), template->name,
+               template->problem);
+    g_hash_table_add(manifests->loader->templates, template);
+}
+
 static void add_owner(struct manifests_loader *loader, const char *kind, struct json value)
 {
     const struct group_ask *ask = decode_owner_ask(loader->arena, value);
@@ -105,8 +121,8 @@ static void refuse_near_miss(struct manifests *manifests, struct context context
         refuse(manifests, context.place, "\"%s\" is not the name of a kind", context.kind);
     const char *slash = strchr(context.api_version, '/');
     g_autofree char *group = g_strndup(context.api_version, slash ? slash - context.api_version : 0);
-    for (size_t i = 0; i < API_KIND_COUNT; i++) {
-        const struct api_kind *kind = api_kind_at(i);
+    for (size_t i = 0; i <= API_KIND_COUNT; i++) {
+        const struct api_kind *kind = i < API_KIND_COUNT ? api_kind_at(i) : &claim_template_kind;
         /* From 1.36 on a Workload holds only templates. */
         if (g_ascii_strcasecmp(kind->kind, context.kind) != 0 || !g_str_equal(kind->group, group) ||
             kind->dialect == DIALECT_WORKLOAD)
@@ -185,6 +201,8 @@ static void add_value(struct manifests *manifests, struct context context, struc
         refuse(manifests, context.place, "%s is missing", context.kind ? "apiVersion" : "kind");
     else if (g_str_equal(context.kind, SNAPSHOT_KIND) && g_str_has_prefix(context.api_version, "muster.scheduler/"))
         add_snapshot(manifests, context, value);
+    else if (api_kind_is(&claim_template_kind, context.api_version, context.kind))
+        add_template(manifests, context.place, value);
     else if (owner_resource(context.api_version, context.kind))
         add_owner(manifests->loader, context.kind, value);
     else

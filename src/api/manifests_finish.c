@@ -1,4 +1,4 @@
-/* Does for manifests what the API server's admission and the group controller do on a cluster. */
+/* Does for manifests what the API server's admission, the claim controller and the group controller do on a cluster. */
 #include "api/made_group.h"
 #include "api/manifests_loader.h"
 #include "base/containers.h"
@@ -116,6 +116,43 @@ static void make_missing_groups(struct manifests *manifests)
         make_group(manifests, members);
 }
 
+/* A claim is named after its pod and its entry there. The controller would add a random suffix. */
+static struct object *make_claim(const struct manifests *manifests, const struct pod_spec *pod,
+                                 struct pod_resource_claim *entry, uint32_t number)
+{
+    struct object key = {.kind = OBJECT_RESOURCE_CLAIM, .namespace = pod->meta.namespace};
+    key.name = symbol_text(entry->template_name);
+    const struct object *template = g_hash_table_lookup(manifests->loader->templates, &key);
+    if (!template || template->problem)
+        return NULL;
+    struct resource_claim_spec *claim = object_copy(template, sizeof *claim);
+    struct arena *arena = claim->meta.arena;
+    key.name = arena_printf(arena, "%s-%s", pod->meta.name, symbol_text(entry->entry));
+    while (find(manifests, &key))
+        key.name = arena_printf(arena, "%s-%u", key.name, number);
+    claim->meta.name = claim->meta.uid = key.name;
+    claim->meta.version = NULL;
+    claim->meta.terminating = false;
+    claim->meta.created_ms = pod->meta.created_ms;
+    claim->controller_uid = arena_string(arena, pod->meta.uid);
+    entry->name = arena_symbol(pod->meta.arena, key.name);
+    return &claim->meta;
+}
+
+static void make_missing_claims(struct manifests *manifests)
+{
+    for (guint i = 0, count = manifests->objects->len; i < count; i++) {
+        const struct pod_spec *pod = manifests->objects->pdata[i];
+        if (pod->meta.kind != OBJECT_POD || !pod->devices || pod->node)
+            continue;
+        SLICE_FOR_EACH (entry, pod->devices->claims) {
+            struct object *claim = entry->name ? NULL : make_claim(manifests, pod, entry, manifests->objects->len);
+            if (claim)
+                manifests_keep(manifests, NULL, claim);
+        }
+    }
+}
+
 void manifests_finish(struct manifests *manifests, int64_t now_ms)
 {
     const struct priority_class_spec *default_class = find_default_class(manifests);
@@ -129,6 +166,7 @@ void manifests_finish(struct manifests *manifests, int64_t now_ms)
             resolve_membership(manifests, (struct pod_spec *)object);
         }
     }
+    make_missing_claims(manifests);
     if (manifests->loader->config->group_controller)
         make_missing_groups(manifests);
     ARRAY_FOR_EACH (const struct object, object, manifests->objects)

@@ -15,6 +15,7 @@ struct manifests_loader {
     struct arena *arena;    /* Holds the entries, the places and the asks. */
     GHashTable *entries;    /* struct object to struct manifest_entry. */
     GHashTable *owner_asks; /* "kind/namespace/name" to struct group_ask. */
+    GHashTable *templates;  /* Of claims, as struct resource_claim_spec. It owns them. */
 };
 
 void manifests_keep(struct manifests *manifests, const char *place, struct object *object); /* Takes the reference. */

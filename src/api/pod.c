@@ -26,7 +26,9 @@ static void find_fields(struct reader *reader, struct pod_fields *fields)
                 {"message", &fields->message}, {"conditions", &fields->conditions}, {"startTime", &fields->start_time},
                 {"containerStatuses", &fields->container_statuses},
                 {"initContainerStatuses", &fields->init_container_statuses}, {"resources", &fields->status_resources},
-                {"allocatedResources", &fields->status_allocated});
+                {"allocatedResources", &fields->status_allocated}, {"resourceClaimStatuses", &fields->claim_statuses},
+                {"extendedResourceClaimStatus", &fields->extended_claim},
+                {"nodeAllocatableResourceClaimStatuses", &fields->claimed_resources});
 }
 
 static bool was_rejected(const struct pod_fields *fields)
@@ -226,4 +228,5 @@ void read_pod(struct reader *reader, void *spec)
     }
     pod->shape = shape_hold(reader->arena, read_pod_shape(reader, &fields, pod));
     shape_release(pod->shape);
+    pod->devices = read_pod_devices(reader, &fields, pod);
 }

@@ -35,17 +35,21 @@ static bool names_a_group(const char *key)
 #define DISKS {NAMES("gcePersistentDisk", "awsElasticBlockStore", "azureDisk", "cinder", "vsphereVolume", \
                      "portworxVolume", "iscsi", "rbd"), \
                ONLY(WHOLE("pdName", "volumeID", "diskURI", "volumePath", "iqn", "image", "pool", "readOnly"))}
+/* A driver's parameters may hold anything. */
+#define DEVICE_CONFIG PART("config", WHOLE("requests"), PART("opaque", WHOLE("driver")))
+#define CLAIM_SPEC PART("spec", PART("devices", WHOLE("requests", "constraints"), DEVICE_CONFIG))
 /* clang-format on */
 
-static const struct fields *const metadata = ONLY(
-    WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-          "deletionGracePeriodSeconds", "labels"),
-    PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
-    PART("annotations", MEMBERSHIP,
-         WHOLE("muster.scheduler/", "scheduling.volcano.sh/", PREEMPTABLE_ANNOTATION, TASK_ANNOTATION,
-               TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION, POOL_LIMITS_ANNOTATION,
-               HIERARCHY_ANNOTATION, HIERARCHY_WEIGHTS_ANNOTATION, MIRROR_POD_ANNOTATION, COMPLETION_INDEX_ANNOTATION,
-               BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION, STORAGE_CLASS_ANNOTATION)));
+static const struct fields *const metadata =
+    ONLY(WHOLE("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+               "deletionGracePeriodSeconds", "labels", "finalizers"),
+         PART("ownerReferences", WHOLE("apiVersion", "kind", "name", "uid", "controller")),
+         PART("annotations", MEMBERSHIP,
+              WHOLE("muster.scheduler/", "scheduling.volcano.sh/", PREEMPTABLE_ANNOTATION, TASK_ANNOTATION,
+                    TASK_PRIORITY_ANNOTATION, TIER_MODE_ANNOTATION, HIGHEST_TIER_ANNOTATION, POOL_LIMITS_ANNOTATION,
+                    HIERARCHY_ANNOTATION, HIERARCHY_WEIGHTS_ANNOTATION, MIRROR_POD_ANNOTATION,
+                    COMPLETION_INDEX_ANNOTATION, BIND_COMPLETED_ANNOTATION, SELECTED_NODE_ANNOTATION,
+                    STORAGE_CLASS_ANNOTATION, GPU_FRACTION_ANNOTATIONS)));
 
 static const struct fields pod[] = {
     PART("spec", MEMBERSHIP,
@@ -56,7 +60,8 @@ static const struct fields pod[] = {
           ONLY(WHOLE("name", "resources", "restartPolicy", "restartPolicyRules", "ports"))},
          PART("volumes", WHOLE("name", "persistentVolumeClaim"), PART("ephemeral", WHOLE(NULL)), DISKS)),
     PART("status",
-         WHOLE("phase", "reason", "message", "startTime", "nominatedNodeName", "resources", "allocatedResources"),
+         WHOLE("phase", "reason", "message", "startTime", "nominatedNodeName", "resources", "allocatedResources",
+               "resourceClaimStatuses", "extendedResourceClaimStatus", "nodeAllocatableResourceClaimStatuses"),
          PART("conditions", WHOLE("type", "status", "reason", "lastTransitionTime")),
          {NAMES("containerStatuses", "initContainerStatuses"),
           ONLY(WHOLE("name", "resources", "allocatedResources"),
@@ -88,7 +93,17 @@ static const struct fields *const kept[OBJECT_KIND_COUNT] = {
     [OBJECT_STORAGE_CAPACITY] = ONLY(WHOLE("storageClassName", "nodeTopology", "capacity", "maximumVolumeSize")),
     [OBJECT_ATTACHMENT] =
         ONLY(PART("spec", WHOLE("attacher", "nodeName"), PART("source", WHOLE("persistentVolumeName")))),
+    [OBJECT_DEVICE_CLASS] = ONLY(PART("spec", WHOLE("selectors", "extendedResourceName"), DEVICE_CONFIG)),
+    [OBJECT_RESOURCE_SLICE] = ONLY(WHOLE("spec")),
+    [OBJECT_RESOURCE_CLAIM] =
+        ONLY(CLAIM_SPEC, PART("status", WHOLE("reservedFor"),
+                              PART("allocation", WHOLE("nodeSelector"), PART("devices", WHOLE("results"))),
+                              PART("devices", WHOLE("driver", "pool", "device", "shareID"),
+                                   PART("conditions", WHOLE("type", "status"))))),
+    [OBJECT_DEVICE_TAINT_RULE] = ONLY(WHOLE("spec")),
 };
+
+static const struct fields *const claim_template = ONLY(PART("spec", CLAIM_SPEC));
 
 static const struct fields *find_field(const struct fields *fields, const char *key)
 {
@@ -148,7 +163,7 @@ void snapshot_add(GString *out, const struct api_kind *kind, struct json object)
     json_write_string(&writer, "apiVersion", json_string_or(json_get(object, "apiVersion"), usual_version));
     json_write_string(&writer, "kind", kind->kind);
     write_part(&writer, "metadata", json_get(object, "metadata"), metadata);
-    write_members(&writer, object, kept[kind->object_kind]);
+    write_members(&writer, object, kind == &claim_template_kind ? claim_template : kept[kind->object_kind]);
     json_end_object(&writer);
 }
 

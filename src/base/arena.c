@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 enum { ALIGNMENT = 8, DEFAULT_BLOCK_BYTES = 448, LARGEST_BLOCK_BYTES = 64 * 1024 };
@@ -39,15 +40,25 @@ static symbol *block_symbols(struct block *block)
     return (symbol *)(block_bytes(block) + block->size) - block->symbol_count;
 }
 
-static struct block *block_with_room(struct arena *arena, size_t bytes)
+static bool has_room(const struct block *block, size_t bytes)
+{
+    return block->used + block->symbol_count * sizeof(symbol) + bytes <= block->size;
+}
+
+void arena_reserve(struct arena *arena, size_t bytes)
 {
     struct block *block = arena->newest;
-    if (block->used + block->symbol_count * sizeof(symbol) + bytes <= block->size)
-        return block;
+    if (has_room(block, bytes))
+        return;
     g_assert(bytes < G_MAXINT32);
-    size_t size = MAX(aligned(bytes), MIN((size_t)block->size * 2, LARGEST_BLOCK_BYTES));
-    arena->newest = g_malloc0(sizeof *block + size);
-    *arena->newest = (struct block){.older = block, .size = size};
+    arena->newest = g_malloc0(sizeof *block + aligned(bytes));
+    *arena->newest = (struct block){.older = block, .size = aligned(bytes)};
+}
+
+static struct block *block_with_room(struct arena *arena, size_t bytes)
+{
+    if (!has_room(arena->newest, bytes))
+        arena_reserve(arena, MAX(bytes, MIN((size_t)arena->newest->size * 2, LARGEST_BLOCK_BYTES)));
     return arena->newest;
 }
 

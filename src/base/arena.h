@@ -14,6 +14,9 @@ void arena_destroy(struct arena *arena);         /* Accepts NULL. */
 typedef struct arena owned_arena;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_arena, arena_destroy)
 
+/* Makes room for just so many more bytes, where the arena would otherwise double. A held symbol takes its own size. */
+void arena_reserve(struct arena *arena, size_t bytes);
+
 void *arena_alloc(struct arena *arena, size_t bytes); /* Zeroed. */
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc((arena), sizeof(type) * (count)))
 const char *arena_string(struct arena *arena, const char *text); /* A copy; NULL stays NULL. */

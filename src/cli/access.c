@@ -3,6 +3,7 @@
 #include "api/snapshot.h"
 #include "base/containers.h"
 #include "base/error.h"
+#include "kube/blocking.h"
 #include "kube/timer.h"
 #include "live/informers.h"
 
@@ -56,6 +57,11 @@ static void capture_refusal(const struct api_kind *kind, const char *message G_G
     g_ptr_array_add(((struct capture *)data)->forbidden, (gpointer)kind);
 }
 
+static void capture_template(struct json value, void *snapshot)
+{
+    snapshot_add(snapshot, &claim_template_kind, value);
+}
+
 GString *access_take_snapshot(const struct source_flags *flags, GError **error)
 {
     g_autoptr(owned_kube_client) client = kube_client_create(flags->kubeconfig, flags->context, error);
@@ -78,6 +84,9 @@ GString *access_take_snapshot(const struct source_flags *flags, GError **error)
         return NULL;
     }
     access_warn_of_gaps(forbidden);
+    /* Only pods that are yet to be made need them, and without them those say what they wait for. */
+    g_autofree char *templates = api_path(&claim_template_kind, NULL, NULL, NULL);
+    kube_list(client, templates, capture_template, snapshot, NULL);
     snapshot_end(snapshot);
     return g_steal_pointer(&snapshot);
 }

@@ -27,16 +27,32 @@ struct informers {
     struct informers_counts counts;
 };
 
+/* Without the claims or the taints, a device that is taken would seem free. So the slices are then left unread. */
+static bool is_withheld(const struct kind_source *source)
+{
+    if (source->kind->object_kind != OBJECT_RESOURCE_SLICE)
+        return false;
+    for (size_t i = 0; i < API_KIND_COUNT; i++) {
+        const struct kind_source *other = &source->informers->sources[i];
+        if (other != source && other->kind->of_devices && other->dispensed)
+            return true;
+    }
+    return false;
+}
+
 /* What was read through a watch that has broken may be out of date, and any decision may rest on it. An API that is
- * installed later stops nothing until it has been listed: only the pods that need it wait. */
+ * installed later stops nothing until it has been listed: only the pods that need it wait. That does not
+ * hold for the kinds of devices, since a part of them would mislead. */
 static bool is_lagging(const struct kind_source *source)
 {
-    if (source->forbidden)
+    if (source->forbidden || source->dispensed)
         return false;
     if (!source->watch)
         return !source->discovered;
+    if (source->kind->of_devices)
+        return !kube_watch_status(source->watch)->current || is_withheld(source);
     const struct kube_watch_status *status = kube_watch_status(source->watch);
-    return !status->current && (status->listed || !(source->informers->complete || source->dispensed));
+    return !status->current && (status->listed || !source->informers->complete);
 }
 
 static void update_current(struct informers *informers)
@@ -85,8 +101,8 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
 {
     struct kind_source *source = data;
     struct informers *informers = source->informers;
-    informers->counts.failures++;
-    if (failure->code == HTTP_FORBIDDEN && source->kind->dispensable && !kube_watch_status(source->watch)->listed) {
+    bool is_dispensable = source->kind->dispensable && !(source->kind->of_devices && informers->options.on_forbidden);
+    if (failure->code == HTTP_FORBIDDEN && is_dispensable && !kube_watch_status(source->watch)->listed) {
         if (!source->dispensed)
             log_warning("%s are left out of account until they can be read: %s", source->kind->resource,
                         failure->message);
@@ -94,6 +110,7 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
         timer_set(informers->review_timer, 0);
         return true;
     }
+    informers->counts.failures++;
     if (failure->code == HTTP_FORBIDDEN && informers->options.on_forbidden) {
         source->forbidden = true;
         informers->options.on_forbidden(source->kind, failure->message, informers->options.data);
@@ -109,7 +126,13 @@ static bool on_watch_failure(const struct kube_response *failure, void *data)
 
 static void on_watch_status(void *data)
 {
-    update_current(((struct kind_source *)data)->informers);
+    struct kind_source *source = data;
+    if (source->dispensed && kube_watch_status(source->watch)->listed) {
+        log_info("%s may now be read", source->kind->resource);
+        source->dispensed = false;
+        timer_set(source->informers->review_timer, 0);
+    }
+    update_current(source->informers);
 }
 
 static char *describe(const struct api_kind *kind)
@@ -122,7 +145,7 @@ static void follow(struct kind_source *source, const char *version)
     struct informers *informers = source->informers;
     const struct api_kind *kind = source->kind;
     g_autofree char *name = describe(kind);
-    if (informers->complete && !source->forbidden)
+    if (informers->complete && !source->forbidden && !is_withheld(source))
         log_info("%s is %s%s", name, version ? "now served as " : "no longer served", version ? version : "");
     source->served = (struct api_served){.version = version};
     if (!version) {
@@ -130,6 +153,7 @@ static void follow(struct kind_source *source, const char *version)
             kube_mirror_begin_list(kube_watch_mirror(source->watch));
             kube_mirror_end_list(kube_watch_mirror(source->watch), "");
         }
+        source->dispensed = false;
         informers->counts.relists += kube_watch_status(source->watch)->relists;
         g_clear_pointer(&source->watch, kube_watch_destroy);
         return;
@@ -168,7 +192,7 @@ static void review_source(struct kind_source *source)
         version = found == KUBE_SERVED ? *candidate : NULL;
     }
     source->discovered = true;
-    version = source->forbidden ? NULL : version;
+    version = source->forbidden || is_withheld(source) ? NULL : version;
     if (version != source->served.version)
         follow(source, version);
     if (version && !source->kind->required)
@@ -255,6 +279,18 @@ char *informers_describe_lag(const struct informers *informers)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     }
     return g_string_free(names, false);
+}
+
+const char *informers_lack_of_devices(const struct informers *informers)
+{
+    for (size_t i = 0; i < API_KIND_COUNT; i++) {
+        const struct kind_source *source = &informers->sources[i];
+        if (source->kind->of_devices && source->dispensed)
+            return "Muster's role may not list and watch the kinds of resource.k8s.io";
+        if (source->kind->object_kind == OBJECT_RESOURCE_CLAIM && source->discovered && !source->served.version)
+            return "this cluster does not serve resource.k8s.io/v1";
+    }
+    return NULL;
 }
 
 void informers_relist(struct informers *informers, const struct api_kind *kind)

@@ -17,7 +17,8 @@ struct informers_options {
     void (*on_delete)(const struct api_kind *kind, const struct object *header, void *data);
     /* Optional: informers_are_current has changed. */
     void (*on_current)(bool current, void *data);
-    /* Optional. With it, a kind that may not be listed is reported once and left out; without, it is waited for. */
+    /* Optional. With it, a kind that may not be listed is reported once and left out; without, it is waited for, unless
+     * it is dispensable. */
     void (*on_forbidden)(const struct api_kind *kind, const char *message, void *data);
     void *data;
 };
@@ -41,6 +42,8 @@ bool informers_await(struct informers *informers, GError **error);
 bool informers_are_current(const struct informers *informers);
 /* What it waits for: "pods, nodes". The caller frees it. */
 char *informers_describe_lag(const struct informers *informers);
+/* Why no device can be seen, as a static text; or NULL. */
+const char *informers_lack_of_devices(const struct informers *informers);
 void informers_relist(struct informers *informers, const struct api_kind *kind); /* Not current until that is done. */
 
 /* Its version is NULL if it is not. */

@@ -55,7 +55,7 @@ static void carry_out(struct scheduler *scheduler, const struct effect *effect)
     case EFFECT_BIND: write_binding(scheduler, effect); break;
     case EFFECT_EVICT: write_eviction(scheduler, effect); break;
     case EFFECT_BIND_VOLUME: write_volume_choice(scheduler, effect); break;
-    case EFFECT_WRITE_CLAIM: break; /* No pod has a claim yet. */
+    case EFFECT_WRITE_CLAIM: write_claim(scheduler, effect); break;
     case EFFECT_REREAD_GROUP: reread_group(scheduler, effect); break;
     case EFFECT_POD_WAITS: write_pod_condition(scheduler, effect); break;
     case EFFECT_STORE_CREDIT: write_credit(scheduler, effect); break;
@@ -213,6 +213,7 @@ void scheduler_activate(struct scheduler *scheduler)
     scheduler->active = true;
     usage_store_activate(scheduler->usage_store);
     informers_relist(scheduler->informers, api_kind_of(&(struct object){.kind = OBJECT_POD}));
+    informers_relist(scheduler->informers, api_kind_of(&(struct object){.kind = OBJECT_RESOURCE_CLAIM}));
 }
 
 void scheduler_deactivate(struct scheduler *scheduler)

@@ -45,7 +45,8 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
                                    const struct scheduler_options *options);
 void scheduler_destroy(struct scheduler *scheduler); /* Accepts NULL. Abandons its writes. */
 
-/* Lists the pods afresh before it decides, since another scheduler may have bound some until a moment ago. */
+/* Lists the pods and claims afresh before it decides, since another scheduler may have bound some until a moment ago.
+ */
 void scheduler_activate(struct scheduler *scheduler);
 void scheduler_deactivate(struct scheduler *scheduler); /* No more decisions; the writes that are due go on. */
 /* False, with nothing changed, if objects would have to be read again: that takes a new scheduler. */

@@ -155,7 +155,7 @@ void shadow_note_effect(struct shadow *shadow, const struct effect *effect)
 static bool is_firm(enum cause cause)
 {
     return cause != CAUSE_NONE && cause != CAUSE_NO_GROUP && cause != CAUSE_TOO_FEW_PODS && cause != CAUSE_VOLUME &&
-           cause != CAUSE_PREEMPTING;
+           cause != CAUSE_DEVICE && cause != CAUSE_PREEMPTING;
 }
 
 /* What Muster refuses depends on the objects alone, so the verdict needs no pass. The caller frees it. */

@@ -8,6 +8,7 @@
 void write_binding(struct scheduler *scheduler, const struct effect *effect);
 void write_eviction(struct scheduler *scheduler, const struct effect *effect);
 void write_volume_choice(struct scheduler *scheduler, const struct effect *effect);
+void write_claim(struct scheduler *scheduler, const struct effect *effect);
 void reread_group(struct scheduler *scheduler, const struct effect *effect);
 void write_pod_condition(struct scheduler *scheduler, const struct effect *effect);
 void write_credit(struct scheduler *scheduler, const struct effect *effect);

@@ -108,3 +108,15 @@ void amount_append(GString *out, symbol name, int64_t value)
         power++;
     g_string_append_printf(out, "%" PRId64 "%s", value, (base == 1000 ? decimal : binary)[power]);
 }
+
+void quantity_append(GString *out, quantity value)
+{
+    int64_t whole = (int64_t)(value / QUANTITY_ONE), billionths = (int64_t)(value % QUANTITY_ONE);
+    if (!billionths) {
+        amount_append(out, resource_memory(), whole);
+        return;
+    }
+    g_string_append_printf(out, "%" PRId64 ".%09" PRId64, whole, billionths);
+    while (out->str[out->len - 1] == '0')
+        g_string_truncate(out, out->len - 1);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/quantity.h"
 
 #include <stdbool.h>
 
@@ -33,3 +34,4 @@ bool amounts_recur_in(amounts list, amounts other);           /* Each has the sa
 
 /* As Kubernetes would spell it, without the name: "500m", "16Gi", "8". */
 void amount_append(GString *out, symbol name, int64_t value);
+void quantity_append(GString *out, quantity value); /* Exactly: "16Gi", "0.25". It must not be negative. */

@@ -73,6 +73,7 @@ struct pod_resource_claim {
     symbol entry;
     symbol name;        /* SYMBOL_NONE until the claim has been made from its template. */
     bool from_template; /* The claim must be controlled by this pod. */
+    symbol template_name;
 };
 
 /* What one container asks of an extended resource, which a class may stand for. */

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { ROLES_SHOWN_MAX = 8 };
+enum { ROLES_SHOWN_MAX = 8, CLAIMS_SHOWN_MAX = 16 };
 
 static void find_place(struct explanation *explanation, const struct cluster_snapshot *snapshot,
                        const struct gang *gang)
@@ -24,6 +24,8 @@ struct explanation explanation_make(const struct cluster_snapshot *snapshot, con
                                     bool with_remedies, struct arena *arena)
 {
     struct explanation explanation = {arena, snapshot->now_ms, cluster_snapshot_summarise(snapshot, gang)};
+    LIST_FOR_EACH (const struct pod, pod, &gang->members, gang_link)
+        claim_lines_add(&explanation.claims, snapshot->cluster, pod, arena);
     if (*explanation.summary.reason)
         explanation.funnel = cluster_snapshot_funnel(snapshot, gang, arena);
     SLICE_FOR_EACH (role, explanation.funnel.roles)
@@ -128,6 +130,25 @@ static void write_facts(struct page page, const struct explanation *explanation)
               instant ? arena_printf(arena, " (%s)", instant) : "");
 }
 
+static void write_claims(struct page page, const struct explanation *explanation)
+{
+    if (!explanation->claims.count)
+        return;
+    g_autoptr(owned_table) table = table_create("POD", "CLAIM", "ASKS FOR", "DEVICES", NULL);
+    for (uint32_t i = 0; i < MIN(explanation->claims.count, CLAIMS_SHOWN_MAX); i++) {
+        const struct claim_line *line = &explanation->claims.items[i];
+        table_add(table, line->pod);
+        table_add(table, line->claim);
+        table_add(table, *line->asks ? line->asks : "-");
+        table_add(table, line->devices.count ? pod_devices_describe(line->devices, explanation->arena) : "-");
+    }
+    page_break(page);
+    page_line(page, STYLE_HEADING, "Resource claims");
+    page_table(page, "  ", table, NULL);
+    if (explanation->claims.count > CLAIMS_SHOWN_MAX)
+        page_line(page, STYLE_PLAIN, "  and %u more; -o json has all", explanation->claims.count - CLAIMS_SHOWN_MAX);
+}
+
 static void write_funnel(struct page page, const struct explanation *explanation)
 {
     struct arena *arena = explanation->arena;
@@ -213,6 +234,7 @@ void explanation_write_text(struct page page, const struct explanation *explanat
         return;
     page_break(page);
     write_facts(page, explanation);
+    write_claims(page, explanation);
     write_funnel(page, explanation);
     write_blockers(page, explanation);
     write_remedies(page, explanation);
@@ -264,6 +286,20 @@ static void write_funnel_json(struct json_writer *writer, const struct funnel *f
     json_end_array(writer);
 }
 
+static void write_claims_json(struct json_writer *writer, claim_lines claims)
+{
+    json_begin_array(writer, "resourceClaims");
+    SLICE_FOR_EACH (line, claims) {
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "pod", line->pod);
+        json_write_string(writer, "name", line->claim);
+        json_write_string(writer, "request", line->asks);
+        pod_devices_write_json(writer, line->devices);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
 static void write_blockers_json(struct json_writer *writer, const struct explanation *explanation)
 {
     json_begin_array(writer, "inTheWay");
@@ -305,6 +341,7 @@ void explanation_write_json(struct json_writer *writer, const struct explanation
         json_write_double(writer, "pastExcess", explanation->past_excess);
         json_end_object(writer);
     }
+    write_claims_json(writer, explanation->claims);
     write_funnel_json(writer, &explanation->funnel);
     write_blockers_json(writer, explanation);
     if (!explanation->sought_remedies)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/blockers.h"
+#include "report/devices.h"
 #include "report/page.h"
 #include "report/remedies.h"
 #include "sched/place/funnel.h"
@@ -16,6 +17,7 @@ struct explanation {
     uint32_t place_in_queue, queue_length;
     struct share_view share; /* Without a resource if there is no other queue to share with. */
     double past_excess;
+    claim_lines claims;
     struct funnel funnel;
     struct blockers blockers;
     bool starts_unaided; /* Once its victims have left, or its volumes are made. */

@@ -100,7 +100,7 @@ void figures_free(struct figures *figures)
 
 double amount_in_units(symbol resource, wide_int value)
 {
-    return (double)value / (resource == resource_cpu() ? 1000 : 1);
+    return (double)value / (double)resource_unit(resource);
 }
 
 const char *queue_amount_name(enum queue_amount which)

@@ -16,7 +16,7 @@ const char *format_amount(struct arena *arena, symbol resource, wide_int value)
 {
     static const char *const units[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
     int64_t amount = saturate(value);
-    if (resource == resource_cpu() && amount >= 1000)
+    if (resource_unit(resource) > 1 && amount >= 1000)
         return with_one_decimal(arena, (double)amount / 1000, "");
     if (resource_is_in_bytes(resource)) {
         double scaled = (double)amount;

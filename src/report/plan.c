@@ -1,6 +1,7 @@
 #include "report/plan.h"
 
 #include "base/text.h"
+#include "report/devices.h"
 #include "report/queue_warnings.h"
 #include "report/table.h"
 #include "sched/core/view.h"
@@ -11,6 +12,7 @@ struct move {
     const char *namespace, *pod, *node;
     const char *gang; /* A bound pod's group, or the gang that a victim leaves for. Empty if there is none. */
     const char *message;
+    pod_device_list devices; /* Of a bound pod. */
 };
 
 struct plan {
@@ -39,10 +41,9 @@ static void note_effect(const struct effect *effect, void *context)
         return;
     bool binds = effect->kind == EFFECT_BIND;
     const struct gang *gang = effect->gang;
-    if (binds) {
-        const struct pod *pod = cluster_find_pod(core_cluster(plan->core), &effect->pod->meta);
+    const struct pod *pod = binds ? cluster_find_pod(core_cluster(plan->core), &effect->pod->meta) : NULL;
+    if (binds)
         gang = pod ? pod->gang : NULL;
-    }
     if (!is_in_focus(plan, gang))
         return;
     g_autofree char *name = gang && !(binds && gang->lone) ? gang_name(gang) : NULL;
@@ -52,6 +53,8 @@ static void note_effect(const struct effect *effect, void *context)
     move->node = arena_string(plan->arena, symbol_text(binds ? effect->node : effect->pod->node));
     move->gang = name ? arena_string(plan->arena, name) : "";
     move->message = effect->message ? arena_string(plan->arena, effect->message) : "";
+    if (pod)
+        move->devices = pod_devices_list(core_cluster(plan->core), pod, plan->arena);
     g_ptr_array_add(binds ? plan->bindings : plan->evictions, move);
 }
 
@@ -111,11 +114,18 @@ static void append_section(GString *out, const struct table *table)
 
 static void append_moves(GString *out, const GPtrArray *moves, const char *pod_heading, const char *gang_heading)
 {
-    g_autoptr(owned_table) table = table_create(pod_heading, "NODE", gang_heading, NULL);
+    bool has_devices = false;
+    ARRAY_FOR_EACH (const struct move, move, moves)
+        has_devices |= move->devices.count > 0;
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(owned_table) table =
+        table_create(pod_heading, "NODE", gang_heading, has_devices ? "DEVICES" : NULL, NULL);
     ARRAY_FOR_EACH (const struct move, move, moves) {
         table_printf(table, "%s/%s", move->namespace, move->pod);
         table_add(table, move->node);
         table_add(table, *move->gang ? move->gang : "<none>");
+        if (has_devices)
+            table_add(table, move->devices.count ? pod_devices_describe(move->devices, arena) : "<none>");
     }
     append_section(out, table);
 }
@@ -192,6 +202,8 @@ static void write_moves(struct json_writer *writer, const GPtrArray *moves, bool
             json_write_string(writer, "for", move->gang);
             json_write_string(writer, "message", move->message);
         }
+        if (move->devices.count)
+            pod_devices_write_json(writer, move->devices);
         json_end_object(writer);
     }
     json_end_array(writer);

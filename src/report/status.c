@@ -1,6 +1,7 @@
 #include "report/status.h"
 
 #include "model/queue_rules.h"
+#include "report/devices.h"
 #include "report/explanation.h"
 #include "report/figures.h"
 #include "report/format.h"
@@ -173,6 +174,7 @@ void status_write_text(struct page page, const struct cluster_snapshot *snapshot
     g_autoptr(owned_figures) figures = figures_gather(snapshot->core);
     write_queues(page, figures);
     pools_write_text(page, snapshot->cluster);
+    device_classes_write_text(page, snapshot->cluster);
     write_waiting(page, snapshot, namespace);
     write_holds(page, snapshot, figures->holds, namespace);
     reservations_write_text(page, snapshot);
@@ -246,6 +248,7 @@ void status_write_json(struct json_writer *writer, const struct cluster_snapshot
         write_queue_json(writer, snapshot->cluster, queue);
     json_end_array(writer);
     pools_write_json(writer, snapshot->cluster);
+    device_classes_write_json(writer, snapshot->cluster);
     write_summaries(writer, "waiting", waiting);
     g_autoptr(GArray) running = snapshot_list_with_extra_members(snapshot, namespace);
     write_summaries(writer, "withExtraMembers", running);

@@ -11,7 +11,6 @@
 
 enum { MONTH_BYTES = sizeof "2026-11" - 1, DAY_BYTES = sizeof "2026-11-30" - 1, LABELS_MAX = USAGE_KEY_COUNT + 1 };
 #define SECONDS_IN_HOUR 3600.0
-#define CORE 1000.0
 #define GIB 0x1p30
 #define PRECISION 1e6
 
@@ -116,7 +115,7 @@ void usage_report_destroy(struct usage_report *report)
 static struct line line_of(const struct usage_report *report, const char *period, const struct usage_row *row)
 {
     symbol resource = row->key[USAGE_RESOURCE];
-    double per_hour = SECONDS_IN_HOUR * (resource == resource_cpu() ? CORE : is_device(resource) ? 1 : GIB);
+    double per_hour = SECONDS_IN_HOUR * (resource_is_in_bytes(resource) ? GIB : (double)resource_unit(resource));
     struct line line = {
         .unit = resource == resource_cpu() ? "core-hours"
                 : is_device(resource)      ? "device-hours"

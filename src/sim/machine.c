@@ -26,11 +26,6 @@ void machine_destroy(struct machine *machine)
     arena_destroy(machine->arena);
 }
 
-int64_t machine_unit(symbol resource)
-{
-    return resource == resource_cpu() ? 1000 : 1;
-}
-
 void machine_add_nodes(struct machine *machine, const char *pool, uint32_t count, uint32_t size)
 {
     for (uint32_t i = 0; i < count; i++) {
@@ -39,7 +34,7 @@ void machine_add_nodes(struct machine *machine, const char *pool, uint32_t count
         struct arena *arena = node->meta.arena;
         SLICE_RESERVE(arena, node->allocatable, 2 + machine->extras.count);
         *SLICE_PUSH(node->allocatable) =
-            (struct amount){arena_hold(arena, machine->resource), size * machine_unit(machine->resource)};
+            (struct amount){arena_hold(arena, machine->resource), size * resource_unit(machine->resource)};
         *SLICE_PUSH(node->allocatable) =
             (struct amount){resource_pods(), machine->extras.count ? MAX(size, KUBELET_PODS) : size};
         SLICE_FOR_EACH (extra, machine->extras)
@@ -70,7 +65,8 @@ static uint32_t usable_size(const struct machine *machine, const struct node_spe
     SLICE_FOR_EACH (taint, node->taints)
         if (taint->effect != TAINT_PREFER_NO_SCHEDULE && taint->key != machine->resource)
             return 0;
-    return MIN(amounts_get(node->allocatable, machine->resource) / machine_unit(machine->resource), TRACE_JOB_SIZE_MAX);
+    return MIN(amounts_get(node->allocatable, machine->resource) / resource_unit(machine->resource),
+               TRACE_JOB_SIZE_MAX);
 }
 
 static struct machine_size measure(const struct machine *machine, const struct bitset *nodes, uint32_t node_size)
@@ -183,7 +179,7 @@ const struct shape *machine_pod_shape(const struct machine *machine, uint32_t si
                                       const struct pool *pool)
 {
     struct shape *shape = shape_draft();
-    ask_for(shape, machine->resource, size * machine_unit(machine->resource));
+    ask_for(shape, machine->resource, size * resource_unit(machine->resource));
     for (uint32_t i = 0; i < machine->extras.count; i++)
         ask_for(shape, machine->extras.items[i].name, extras[i]);
     if (pool)

@@ -42,7 +42,6 @@ bool machine_check_pools(const struct machine *machine, const struct trace *trac
 /* Jobs for this machine: in all of it, or with `by_pool` each in one of its pools. The caller owns the trace. */
 struct trace *machine_generate(const struct machine *machine, struct trace_recipe recipe, bool by_pool);
 
-int64_t machine_unit(symbol resource); /* The amount that is one processor, GPU or byte. */
 /* For a pod of that size, with these amounts of the extras, in that pool or with NULL in any. The caller owns a
  * reference. It tolerates every taint that is named after a resource that it asks for, as GPU pods do. */
 const struct shape *machine_pod_shape(const struct machine *machine, uint32_t size, const int64_t *extras,

@@ -74,7 +74,7 @@ void outcome_charge(struct outcome *outcome, const struct trace_job *job, uint32
 {
     for (uint32_t i = 0; i <= outcome->trace->extras.count; i++) {
         symbol resource = i ? outcome->trace->extras.items[i - 1].name : outcome->resource;
-        double use_ms = (double)amounts_get(requests, resource) / (double)machine_unit(resource) * (double)run_ms;
+        double use_ms = (double)amounts_get(requests, resource) / (double)resource_unit(resource) * (double)run_ms;
         for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
             account_of(outcome, kind, job, pool)->use_ms[i] += use_ms;
     }

@@ -292,7 +292,7 @@ static void measure_holds(struct replay *replay)
     struct totals idle;
     core_idle_held(replay->core, &idle);
     int column = cluster_column(core_cluster(replay->core), replay->machine->resource);
-    replay->load.idle_held = (double)idle.of[column] / (double)machine_unit(replay->machine->resource);
+    replay->load.idle_held = (double)idle.of[column] / (double)resource_unit(replay->machine->resource);
 }
 
 /* In what its size counts, or without a size in all that it asks for. */

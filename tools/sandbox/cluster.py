@@ -42,7 +42,18 @@ CONTROLLERS = [
     "disruption",
     "persistentvolume-binder",
     "clusterrole-aggregation",
+    "resourceclaim-controller",
+    "device-taint-eviction-controller",
 ]
+# What Kubernetes 1.36 turns on for devices.
+DEVICE_GATES = [
+    "DRAPartitionableDevices",
+    "DRAConsumableCapacity",
+    "DRADeviceTaints",
+    "DRADeviceBindingConditions",
+    "DRAExtendedResource",
+]
+GATES_FLAG = f"--feature-gates={','.join(f'{gate}=true' for gate in DEVICE_GATES)}"
 
 
 class Sandbox:
@@ -135,6 +146,8 @@ class Sandbox:
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.0.0.0/24",
             f"--disable-admission-plugins={','.join(DISABLED_ADMISSION)}",
+            GATES_FLAG,
+            "--runtime-config=resource.k8s.io/v1alpha3=true",  # For DeviceTaintRule.
             *self._serving_flags(self.port),
             *self._server_flags,
         ]
@@ -180,6 +193,7 @@ class Sandbox:
         common = [
             f"--kubeconfig={self.kubeconfig}",
             "--leader-elect=false",
+            GATES_FLAG,
             f"--kube-api-qps={CLIENT_LIMIT_PER_S}",
             f"--kube-api-burst={CLIENT_LIMIT_PER_S}",
         ]

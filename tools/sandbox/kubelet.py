@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 from sandbox.admission import Rejection, find_rejection, pod_requests
 from sandbox.client import STRATEGIC_PATCH, ApiError, Client, Object, Watch, ignoring
+from sandbox.devices import API, claim_names
 
 RUN_SECONDS = "sandbox.muster.scheduler/run-seconds"  # The pod ends after this long; without it, never.
 FAIL = "sandbox.muster.scheduler/fail"  # If present, it ends as Failed.
@@ -19,6 +20,7 @@ HANG = "sandbox.muster.scheduler/hang"  # While present, a deleted pod stays Ter
 EXIT_CODE_ON_DELETE = "sandbox.muster.scheduler/exit-code-on-delete"  # How a running pod answers SIGTERM.
 
 RECONNECT_PAUSE_S = 0.2
+PREPARE_PAUSE_S = 0.5
 KILLED_BY_SIGTERM = 143
 BOUND = "spec.nodeName!="
 
@@ -78,6 +80,7 @@ class Kubelet:
         self._stopping = threading.Event()
         self._watch: Watch | None = None
         self._endings: dict[str, threading.Timer] = {}
+        self._retries: dict[str, threading.Timer] = {}
         self._admitted: defaultdict[str, dict[str, Counter[str]]] = defaultdict(dict)  # By node, then by pod's UID.
         self._thread = threading.Thread(target=self._run, name="kubelet", daemon=True)
         self._thread.start()
@@ -87,7 +90,7 @@ class Kubelet:
         if self._watch:
             self._watch.close()
         self._thread.join()
-        for timer in self._endings.values():
+        for timer in [*self._endings.values(), *self._retries.values()]:
             timer.cancel()
 
     def _run(self) -> None:
@@ -141,7 +144,26 @@ class Kubelet:
             self._reject(pod, rejection)
         else:
             admitted[uid] = requests
-            set_phase(self._api, pod, "Running")
+            self._run_when_prepared(pod)
+
+    def _is_prepared(self, pod: Object, claim_name: str | None) -> bool:
+        claim = self._api.find(f"{API}/ResourceClaim", claim_name, pod["metadata"]["namespace"]) if claim_name else None
+        status = claim["status"] if claim else {}
+        users = [user["uid"] for user in status.get("reservedFor", [])]
+        return "allocation" in status and pod["metadata"]["uid"] in users
+
+    def _run_when_prepared(self, pod: Object) -> None:
+        """A pod stays Pending until each of its claims is allocated, and reserved for it."""
+        uid = pod["metadata"]["uid"]
+        if timer := self._retries.pop(uid, None):
+            timer.cancel()
+        with _unless_outdated():
+            if all(self._is_prepared(pod, name) for name in claim_names(pod)):
+                set_phase(self._api, pod, "Running")
+            elif uid in self._admitted[pod["spec"]["nodeName"]] and not self._stopping.is_set():
+                self._retries[uid] = timer = threading.Timer(PREPARE_PAUSE_S, self._run_when_prepared, [pod])
+                timer.daemon = True
+                timer.start()
 
     def _reject(self, pod: Object, rejection: Rejection) -> None:
         status = {"phase": "Failed", "reason": rejection.reason, "message": f"Pod was rejected: {rejection.message}"}

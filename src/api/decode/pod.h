@@ -1,4 +1,4 @@
-/* How the three files that read a pod call each other. */
+/* How the files that read a pod call each other. */
 #pragma once
 
 #include "api/decode/specs.h"
@@ -11,6 +11,7 @@ struct pod_fields {
 
     struct json phase, reason, message, conditions, start_time;
     struct json container_statuses, init_container_statuses, status_resources, status_allocated;
+    struct json claim_statuses, extended_claim, claimed_resources;
     bool resize_infeasible;
 };
 
@@ -18,3 +19,6 @@ bool container_is_sidecar(struct json init_container);
 amounts read_pod_request(struct reader *reader, const struct pod_fields *fields);
 /* The caller owns a reference. The pod's namespace, labels and scheduler must have been read. */
 const struct shape *read_pod_shape(struct reader *reader, const struct pod_fields *fields, const struct pod_spec *pod);
+/* NULL if it has none of that. The pod's node and shape must have been read. */
+const struct pod_devices *read_pod_devices(struct reader *reader, const struct pod_fields *fields,
+                                           const struct pod_spec *pod);

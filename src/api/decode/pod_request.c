@@ -1,7 +1,8 @@
 /* A pod's effective request, as kube-scheduler and the kubelet count it. For each resource it is the greater of
  *   - all containers and sidecars together, and
  *   - any one init container with the sidecars declared before it,
- * unless the pod states its own; then the overhead is added, and only the total is rounded. */
+ * unless the pod states its own; then its overhead and what it holds through resource claims are added, and only the
+ * total is rounded. */
 #include "api/decode/pod.h"
 
 #include <string.h>
@@ -35,9 +36,9 @@ static struct entry *find_entry(struct sum *sum, const char *text)
     return sum->by_name ? g_hash_table_lookup(sum->by_name, GUINT_TO_POINTER(name)) : NULL;
 }
 
-static struct entry *add_entry(struct sum *sum, struct json member)
+static struct entry *add_entry(struct sum *sum, struct json member, const char *name)
 {
-    struct entry entry = {.name = arena_symbol(sum->reader->arena, json_key(member))};
+    struct entry entry = {.name = arena_symbol(sum->reader->arena, name)};
     if (sum->usual_count < USUAL_NAMES) {
         sum->usual[sum->usual_count] = entry;
         return &sum->usual[sum->usual_count++];
@@ -69,7 +70,7 @@ static void count(struct sum *sum, struct entry *entry, quantity value)
         break;
     case ROLE_INIT: entry->init_peak = MAX(entry->init_peak, entry->sidecars + entry->own); break;
     case ROLE_POD: entry->running = entry->init_peak = entry->own; break;
-    case ROLE_OVERHEAD: entry->overhead = entry->own; break;
+    case ROLE_OVERHEAD: entry->overhead += growth; break;
     }
 }
 
@@ -86,9 +87,13 @@ static void count_map(struct sum *sum, struct json map, bool are_limits)
         quantity value;
         if (!*name || !read_quantity(sum->reader, member, &value) || (sum->role == ROLE_POD && !may_be_pod_level(name)))
             continue;
+        if (*name == *DEVICE_CLASS_PREFIX && g_str_has_prefix(name, DEVICE_CLASS_PREFIX)) /* No kubelet knows it. */
+            reader_refuse(sum->reader, member, "a pod asks for a class as " IMPLICIT_DEVICE_CLASS_PREFIX "NAME");
+        g_autofree char *renamed = resource_rename(name);
+        name = renamed ? renamed : name;
         struct entry *entry = find_entry(sum, name);
         if (!entry)
-            count(sum, add_entry(sum, member), value);
+            count(sum, add_entry(sum, member, name), value);
         else if (!are_limits || (entry->container != sum->container && sum->role != ROLE_POD))
             count(sum, entry, value);
     }
@@ -144,6 +149,32 @@ static void count_containers(struct sum *sum, const struct pod_fields *fields, b
     }
 }
 
+static void count_claimed_item(struct sum *sum, struct json item, const char *key, uint32_t times)
+{
+    const char *name = json_string_or(json_get(item, "name"), "");
+    quantity value;
+    if (!*name || !read_quantity(sum->reader, json_get(item, key), &value))
+        return;
+    struct entry *entry = find_entry(sum, name);
+    (entry ? entry : add_entry(sum, item, name))->overhead += value * times;
+}
+
+/* Kubernetes 1.36 has `resources`, and later releases the two lists. */
+static void count_claimed(struct sum *sum, struct json statuses)
+{
+    JSON_FOR_EACH (status, read_list(sum->reader, statuses)) {
+        sum->container++;
+        count_map(sum, read_member(sum->reader, status, "resources"), false);
+        JSON_FOR_EACH (item, read_list(sum->reader, json_get(status, "mapping")))
+            count_claimed_item(sum, item, "quantity", 1);
+        JSON_FOR_EACH (item, read_list(sum->reader, json_get(status, "overhead"))) {
+            count_claimed_item(sum, item, "perPod", 1);
+            count_claimed_item(sum, item, "perContainer",
+                               MIN(json_count(json_get(status, "containers")), STATUSES_MAX));
+        }
+    }
+}
+
 amounts read_pod_request(struct reader *reader, const struct pod_fields *fields)
 {
     struct sum sum = {.reader = reader};
@@ -155,6 +186,7 @@ amounts read_pod_request(struct reader *reader, const struct pod_fields *fields)
     sum.container++;
     sum.role = ROLE_OVERHEAD;
     count_map(&sum, fields->overhead, false);
+    count_claimed(&sum, fields->claimed_resources);
 
     amounts request;
     uint32_t names = sum.usual_count + (sum.others ? sum.others->len : 0);

@@ -1,6 +1,8 @@
 /* What a pod needs of a node, beside its request. */
 #include "api/decode/pod.h"
 
+#include "api/syntax/annotations.h"
+
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -8,14 +10,18 @@ enum { PORT_MAX = 65535, WEIGHT_MAX = 100, LABEL_KEYS_MAX = 256 };
 /* Each term may have to be matched against every pod in the cluster. */
 enum { TERMS_MAX = 32, TERM_ENTRIES_MAX = 512 };
 
-static void read_tolerations(struct reader *reader, struct json list, struct shape *shape)
+tolerations read_tolerations(struct reader *reader, struct json list, bool of_devices)
 {
+    tolerations result;
     list = read_list(reader, list);
-    SLICE_RESERVE(reader->arena, shape->tolerations, json_count(list));
+    SLICE_RESERVE(reader->arena, result, json_count(list));
     JSON_FOR_EACH (item, list) {
         struct json key, op, value, effect;
         READ_FIELDS(reader, item, {"key", &key}, {"operator", &op}, {"value", &value}, {"effect", &effect});
-        struct toleration *toleration = SLICE_PUSH(shape->tolerations);
+        /* Devices' taints have further effects, which bar nothing. */
+        if (of_devices && !g_strv_contains(NAMES("", "NoSchedule", "NoExecute"), json_string_or(effect, "")))
+            continue;
+        struct toleration *toleration = SLICE_PUSH(result);
         toleration->key = read_symbol(reader, key);
         toleration->value = read_symbol(reader, value);
         toleration->effect = READ_CHOICE(reader, effect, "", "NoSchedule", "PreferNoSchedule", "NoExecute");
@@ -25,6 +31,7 @@ static void read_tolerations(struct reader *reader, struct json list, struct sha
         while (name && *name && toleration->op < TOLERATE_NOTHING && !g_str_equal(name, names[toleration->op]))
             toleration->op++;
     }
+    return result;
 }
 
 static void read_node_affinity(struct reader *reader, struct json affinity, struct shape *shape)
@@ -224,15 +231,24 @@ static symbol find_excess_terms(struct reader *reader, const struct shape *shape
     return arena_symbol(reader->arena, text);
 }
 
+/* Volcano's and HAMi's device plugins need their own scheduler to choose the GPU. */
+static bool is_share_of_gpu(const char *resource)
+{
+    return g_str_has_prefix(resource, "volcano.sh/vgpu-") || g_str_has_prefix(resource, "volcano.sh/gpu-") ||
+           g_str_has_prefix(resource, "nvidia.com/gpumem") || g_str_equal(resource, "nvidia.com/gpucores");
+}
+
 static symbol find_unsupported(struct reader *reader, const struct pod_fields *fields, const struct shape *shape)
 {
     if (json_count(fields->resource_claims))
         return arena_symbol(reader->arena, "spec.resourceClaims");
-    /* Volcano's device plugins need their scheduler to choose the device. */
-    SLICE_FOR_EACH (amount, shape->requests) {
-        const char *name = symbol_text(amount->name);
-        if (amount->value && (g_str_has_prefix(name, "volcano.sh/vgpu-") || g_str_has_prefix(name, "volcano.sh/gpu-")))
+    SLICE_FOR_EACH (amount, shape->requests)
+        if (amount->value && is_share_of_gpu(symbol_text(amount->name)))
             return amount->name;
+    JSON_FOR_EACH_MEMBER (annotation, reader->annotations) {
+        const char *key = json_key(annotation);
+        if (*key == 'g' && g_strv_contains(NAMES(GPU_FRACTION_ANNOTATIONS), key))
+            return arena_symbol(reader->arena, arena_printf(reader->arena, "the annotation %s", key));
     }
     return find_excess_terms(reader, shape);
 }
@@ -254,7 +270,7 @@ const struct shape *read_pod_shape(struct reader *reader, const struct pod_field
     if (pod->ours) {
         shape->node_labels = read_label_map(reader, fields->node_selector);
         read_node_affinity(reader, nodes, shape);
-        read_tolerations(reader, fields->tolerations, shape);
+        shape->tolerations = read_tolerations(reader, fields->tolerations, false);
         shape->features = infer_features(reader, fields);
         read_spread(reader, fields->spread, pod, shape);
         shape->unsupported = find_unsupported(reader, fields, shape);

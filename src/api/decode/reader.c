@@ -50,6 +50,13 @@ static void append_path(GString *path, struct json at, struct json target)
     }
 }
 
+char *reader_path(const struct reader *reader, struct json value)
+{
+    GString *path = g_string_new(NULL);
+    append_path(path, reader->root, value);
+    return g_string_free(path, false);
+}
+
 void reader_refuse(struct reader *reader, struct json value, const char *format, ...)
 {
     if (reader->problem)
@@ -93,7 +100,7 @@ struct json read_typed(struct reader *reader, struct json value, enum json_type 
     return (struct json){0};
 }
 
-static struct json within_limit(struct reader *reader, struct json container, uint32_t limit)
+struct json read_at_most(struct reader *reader, struct json container, uint32_t limit)
 {
     if (json_count(container) <= limit)
         return container;
@@ -104,12 +111,12 @@ static struct json within_limit(struct reader *reader, struct json container, ui
 
 struct json read_list(struct reader *reader, struct json value)
 {
-    return within_limit(reader, read_typed(reader, value, JSON_ARRAY), DECODE_ITEMS_MAX);
+    return read_at_most(reader, read_typed(reader, value, JSON_ARRAY), DECODE_ITEMS_MAX);
 }
 
 struct json read_map(struct reader *reader, struct json value)
 {
-    return within_limit(reader, read_typed(reader, value, JSON_OBJECT), DECODE_ITEMS_MAX);
+    return read_at_most(reader, read_typed(reader, value, JSON_OBJECT), DECODE_ITEMS_MAX);
 }
 
 struct json read_member(struct reader *reader, struct json object, const char *key)
@@ -246,11 +253,12 @@ int64_t read_bytes(struct reader *reader, struct json value, int64_t fallback)
 amounts read_amounts(struct reader *reader, struct json map, bool (*keeps)(const char *name, int64_t value))
 {
     amounts result;
-    map = within_limit(reader, read_typed(reader, map, JSON_OBJECT), DECODE_RESOURCE_NAMES_MAX);
+    map = read_at_most(reader, read_typed(reader, map, JSON_OBJECT), DECODE_RESOURCE_NAMES_MAX);
     SLICE_RESERVE(reader->arena, result, json_count(map));
     JSON_FOR_EACH_MEMBER (member, map) {
         quantity value;
-        symbol name = arena_symbol(reader->arena, json_key(member));
+        g_autofree char *renamed = resource_rename(json_key(member));
+        symbol name = arena_symbol(reader->arena, renamed ? renamed : json_key(member));
         if (!name || !read_quantity(reader, member, &value) || amounts_find(result, name))
             continue;
         struct amount amount = {name, quantity_amount(value, name)};

@@ -18,6 +18,7 @@ struct reader {
 void reader_refuse(struct reader *reader, struct json value, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* The same, as "<path>: <value> is not <expected>". */
 void reader_expected(struct reader *reader, struct json value, const char *expected);
+char *reader_path(const struct reader *reader, struct json value); /* The caller frees it. */
 /* The member of that key, which must be there. */
 struct json read_required(struct reader *reader, struct json object, const char *key);
 
@@ -37,6 +38,7 @@ struct json read_member(struct reader *reader, struct json object, const char *k
 struct json read_typed(struct reader *reader, struct json value, enum json_type type);
 struct json read_list(struct reader *reader, struct json value);
 struct json read_map(struct reader *reader, struct json value);
+struct json read_at_most(struct reader *reader, struct json container, uint32_t limit); /* Items or members. */
 
 /* NULL if absent. A number or boolean counts as its text, since YAML drops quotes easily. Lasts as the value does. */
 const char *read_text(struct reader *reader, struct json value);

@@ -1,6 +1,6 @@
 #include "api/decode/selectors.h"
 
-static const char *const operator_names[] = {
+const char *const requirement_operator_names[] = {
     [MATCH_IN] = "In",         [MATCH_NOT_IN] = "NotIn",
     [MATCH_EXISTS] = "Exists", [MATCH_DOES_NOT_EXIST] = "DoesNotExist",
     [MATCH_GREATER] = "Gt",    [MATCH_LESS] = "Lt",
@@ -26,7 +26,8 @@ static bool read_requirement(struct reader *reader, struct json value, enum requ
     requirement->key = read_symbol(reader, read_required(reader, value, "key"));
     requirement->values = read_symbols(reader, json_get(value, "values"));
     struct json op = read_required(reader, value, "operator");
-    for (requirement->op = MATCH_IN; !json_string_is(op, operator_names[requirement->op]); requirement->op++) {
+    for (requirement->op = MATCH_IN; !json_string_is(op, requirement_operator_names[requirement->op]);
+         requirement->op++) {
         if (requirement->op == last) {
             reader_expected(reader, op, "an operator that this selector takes");
             return false;

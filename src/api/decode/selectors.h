@@ -3,6 +3,8 @@
 
 #include "api/decode/reader.h"
 
+extern const char *const requirement_operator_names[]; /* By enum requirement_operator. */
+
 /* Leaves room for `spare` more requirements. One that cannot be read is a problem, and matches nothing. */
 struct selector read_selector(struct reader *reader, struct json value, uint32_t spare);
 requirements read_label_map(struct reader *reader, struct json map); /* Such as a pod's nodeSelector. */

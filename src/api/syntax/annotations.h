@@ -33,3 +33,8 @@
 #define BIND_COMPLETED_ANNOTATION "pv.kubernetes.io/bind-completed"
 #define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"
 #define STORAGE_CLASS_ANNOTATION "volume.beta.kubernetes.io/storage-class"
+#define EXTENDED_CLAIM_ANNOTATION "resource.kubernetes.io/extended-resource-claim" /* Only written. */
+#define CLAIM_FINALIZER "resource.kubernetes.io/delete-protection"
+
+/* KAI's, for a share of a GPU. Only to refuse them. */
+#define GPU_FRACTION_ANNOTATIONS "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"

@@ -18,6 +18,7 @@ struct api_kind {
     bool namespaced;
     bool required;    /* Every supported server has it. The others are found by discovery, and may come and go. */
     bool dispensable; /* An older role may forbid reading it, and Muster then runs as if there were none. */
+    bool of_devices;  /* These are of use only together. */
 };
 
 /* How one server serves a kind. A zeroed struct suits every kind with one version, as Muster's CRDs define it. */

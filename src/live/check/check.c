@@ -24,6 +24,7 @@ struct inventory {
     struct manifests *manifests;
     GTree *ignored, *refused, *refused_unused; /* Text to struct remark. */
     guint counts[API_KIND_COUNT];
+    bool forbidden[API_KIND_COUNT];
     bool incomplete;
 };
 
@@ -69,6 +70,8 @@ static char *find_refusal(const struct object *object)
     symbol unsupported = pod ? pod->shape->unsupported : SYMBOL_NONE;
     if (object->kind == OBJECT_GROUP)
         unsupported = ((const struct group_spec *)object)->unsupported;
+    if (object->kind == OBJECT_RESOURCE_CLAIM)
+        unsupported = ((const struct resource_claim_spec *)object)->unsupported;
     if (pod && !pod->ours)
         return NULL;
     if (unsupported)
@@ -169,7 +172,8 @@ static void note_refusals(struct inventory *inventory, const struct core *core)
 static void on_forbidden(const struct api_kind *kind, const char *message, void *data)
 {
     struct inventory *inventory = data;
-    inventory->incomplete = true;
+    inventory->incomplete |= !kind->of_devices; /* Under this role the scheduler would not see them either. */
+    inventory->forbidden[api_kind_index(kind)] = true;
     findings_add(inventory->check->findings, FINDING_WARNING, "objects", "%s were not searched: %s", kind->resource,
                  message);
 }
@@ -183,7 +187,7 @@ static void report_apis(const struct inventory *inventory, struct informers *inf
         if (!kind->required && served->version)
             findings_add(inventory->check->findings, FINDING_OK, "apis", "%s.%s is served as %s, and there are %u",
                          kind->resource, kind->group, served->version, inventory->counts[i]);
-        else if (!kind->required && !inventory->incomplete)
+        else if (!kind->required && !inventory->incomplete && !inventory->forbidden[i])
             findings_add(inventory->check->findings, is_main ? FINDING_WARNING : FINDING_NOTE, "apis",
                          "%s.%s is not served%s", kind->resource, kind->group,
                          is_main ? "; the chart installs it, and so does kubectl create -f deploy/crds" : "");

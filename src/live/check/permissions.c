@@ -6,6 +6,7 @@
 
 #define CHECK "permissions"
 #define VOLCANO "scheduling.volcano.sh"
+#define RESOURCE "resource.k8s.io"
 #define LEASES "coordination.k8s.io"
 
 enum need {
@@ -18,7 +19,8 @@ enum need {
     TO_MAKE_QUEUE,
     TO_LEAD,
     TO_KEEP_USAGE,
-    TO_EVICT
+    TO_EVICT,
+    TO_ALLOCATE
 };
 
 static const char *const purposes[] = {
@@ -32,6 +34,7 @@ static const char *const purposes[] = {
     [TO_LEAD] = "for leader election",
     [TO_KEEP_USAGE] = "to store past use, for `muster usage` and the next leader",
     [TO_EVICT] = "to preempt, and to undo a broken start",
+    [TO_ALLOCATE] = "to allocate devices",
 };
 
 struct rule {
@@ -59,6 +62,9 @@ static const struct rule rules[] = {
     {TO_LEAD, LEASES, "leases", "get list watch create update"},
     {TO_KEEP_USAGE, "", "configmaps", "get create update"},
     {TO_EVICT, "", "pods", "delete"},
+    {TO_ALLOCATE, RESOURCE, "resourceclaims", "create patch"},
+    {TO_ALLOCATE, RESOURCE, "resourceclaims/status", "patch"},
+    {TO_ALLOCATE, RESOURCE, "resourceclaims/binding", "patch"},
 };
 
 struct review {
@@ -117,7 +123,7 @@ static void review_rule(struct review *review, const struct rule *rule)
     namespace = check->account_name ? check->account_namespace : kube_client_config(check->client)->namespace;
     bool is_optional = rule->need == TO_READ_MORE || rule->need == TO_REPORT_RESERVATIONS ||
                        rule->need == TO_STORE_CREDIT || rule->need == TO_MAKE_QUEUE || rule->need == TO_KEEP_USAGE ||
-                       (rule->need == TO_EVICT && !check->config->policy.preemption);
+                       rule->need == TO_ALLOCATE || (rule->need == TO_EVICT && !check->config->policy.preemption);
     g_auto(GStrv) verbs = g_strsplit(rule->verbs, " ", -1);
     for (char **verb = verbs; *verb && !review->error; verb++) {
         review->asked++;

@@ -4,6 +4,7 @@ import { NodeMap, byName } from "./ui_map.js";
 
 const POLL_MS = 2000;
 const GANGS_SHOWN_MAX = 200;
+const CLAIMS_SHOWN_MAX = 8;
 const NEEDS_A_CHANGE = ["PodGroupNotFound", "InvalidObject", "UnsupportedRule", "QueueUnavailable", "QueueRule",
     "NeverFits", "BrokenGang"];
 
@@ -152,6 +153,14 @@ function funnelPanel(roles) {
     ]));
 }
 
+function claimPanel(claims) {
+    const describe = ({ device, consumedCapacity }) => [device, ...Object.entries(consumedCapacity ?? {}).map(([name, value]) => `(${value} ${name})`)].join(" ");
+    return element("section", "", element("h3", "", "Resource claims"),
+        claims.slice(0, CLAIMS_SHOWN_MAX).map((claim) => element("div", "", element("div", "name", claim.name),
+            element("div", "muted small", joined(claim.pod, claim.request, claim.devices.map(describe).join(", "))))),
+        claims.length > CLAIMS_SHOWN_MAX && element("p", "muted", `and ${claims.length - CLAIMS_SHOWN_MAX} more`));
+}
+
 function obstaclePanel(gang) {
     return element("section", "", element("h3", "", "In the way"),
         gang.inTheWay.map((obstacle) => {
@@ -181,6 +190,7 @@ function showDetail(gang) {
         element("p", "sentence", sentence(gang) || (nodes.size > 0 && `${gang.bound ? "runs" : "would run"} on ${count(nodes.size, "node")}`)),
         element("div", "panels",
             gang.roles.length > 0 && funnelPanel(gang.roles),
+            gang.resourceClaims.length > 0 && claimPanel(gang.resourceClaims),
             gang.inTheWay.length > 0 && obstaclePanel(gang),
             waits(gang) && changePanel(gang)));
     map.choose([...nodes, ...(hold?.nodes ?? [])]);

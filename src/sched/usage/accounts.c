@@ -4,7 +4,6 @@
 /* Past use that averages less than this, in cores, GiB or devices, is forgotten. */
 #define NEGLIGIBLE 1e-5
 #define GIB 0x1p30
-#define CORE 1000.0
 
 struct usage_queue *usage_find_queue(const struct usage *usage, symbol name)
 {
@@ -89,7 +88,7 @@ static bool is_forgotten(const struct usage *usage, const struct usage_account *
     if (account->pods)
         return false;
     SLICE_FOR_EACH (sum, account->sums) {
-        double unit = sum->resource == resource_cpu() ? CORE : resource_is_in_bytes(sum->resource) ? GIB : 1;
+        double unit = resource_is_in_bytes(sum->resource) ? GIB : (double)resource_unit(sum->resource);
         if (sum->used > 0 || sum->lost > 0 || sum->recent > NEGLIGIBLE * unit * usage->window_s)
             return false;
     }
