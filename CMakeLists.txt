@@ -31,7 +31,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 libcurl libmicrohttpd libxxhash yaml-0.1 zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 libcurl libmicrohttpd libpcre2-8 libxxhash yaml-0.1
+                  zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
@@ -48,6 +49,7 @@ if(MUSTER_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
     add_subdirectory(tests/faults)
+    add_subdirectory(tests/cel)
     add_subdirectory(bench)
 endif()
 if(MUSTER_TESTS OR MUSTER_FUZZ)

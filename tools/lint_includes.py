@@ -8,15 +8,16 @@ from pathlib import Path, PurePosixPath
 # What each top folder may use beside itself. Each names only those above it.
 USES = {
     "base": "",
+    "cel": "base",
     "json": "base",
     "model": "base",
-    "sched": "base model",
-    "api": "base json model",
+    "sched": "base cel model",
+    "api": "base cel json model",
     "kube": "base json",
-    "sim": "base json model sched api",
-    "report": "base json model sched sim",
-    "live": "base json model sched api kube report",
-    "cli": "base json model sched api kube sim report live",
+    "sim": "base cel json model sched api",
+    "report": "base cel json model sched sim",
+    "live": "base cel json model sched api kube report",
+    "cli": "base cel json model sched api kube sim report live",
 }
 # Within a top folder, each may use those before it. The top folder's own files stand at the dot.
 ORDERS = {
