@@ -10,7 +10,7 @@ USES = {
     "base": "",
     "cel": "base",
     "json": "base",
-    "model": "base",
+    "model": "base cel",
     "sched": "base cel model",
     "api": "base cel json model",
     "kube": "base json",

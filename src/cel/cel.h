@@ -92,6 +92,6 @@ const struct cel_program *cel_compile_sized(struct arena *arena, const char *tex
 struct cel_value cel_evaluate(const struct cel_program *program, const struct cel_variable *variables, uint32_t count,
                               struct arena *scratch);
 
-/* The same for a condition: gives a CEL_BOOL or a CEL_ERROR, and nothing else. */
+/* The same for a condition: gives a CEL_BOOL or a CEL_ERROR, and nothing else. It tells the steps that it took. */
 struct cel_value cel_test(const struct cel_program *program, const struct cel_variable *variables, uint32_t count,
-                          struct arena *scratch);
+                          struct arena *scratch, uint64_t *steps);

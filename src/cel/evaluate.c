@@ -248,18 +248,25 @@ static struct cel_value evaluate(const struct scope *scope, const struct cel_nod
     g_assert_not_reached();
 }
 
+static struct cel_value run_program(struct cel_run *run, const struct cel_program *program,
+                                    const struct cel_variable *variables, uint32_t count)
+{
+    struct cel_value result = evaluate(&(struct scope){run, variables, count}, program->root);
+    return run->halted ? cel_halted(run) : result;
+}
+
 struct cel_value cel_evaluate(const struct cel_program *program, const struct cel_variable *variables, uint32_t count,
                               struct arena *scratch)
 {
-    struct cel_run run = {scratch};
-    struct cel_value result = evaluate(&(struct scope){&run, variables, count}, program->root);
-    return run.halted ? cel_halted(&run) : result;
+    return run_program(&(struct cel_run){scratch}, program, variables, count);
 }
 
 struct cel_value cel_test(const struct cel_program *program, const struct cel_variable *variables, uint32_t count,
-                          struct arena *scratch)
+                          struct arena *scratch, uint64_t *steps)
 {
-    struct cel_value result = cel_evaluate(program, variables, count, scratch);
+    struct cel_run run = {scratch};
+    struct cel_value result = run_program(&run, program, variables, count);
+    *steps = run.steps;
     if (result.kind == CEL_BOOL || result.kind == CEL_ERROR)
         return result;
     return cel_failure(

@@ -23,6 +23,7 @@ struct cluster *cluster_create(void)
     deployments_create(cluster);
     queues_create(cluster);
     pools_create(cluster);
+    devices_create(cluster);
     return cluster;
 }
 
@@ -30,6 +31,7 @@ void cluster_destroy(struct cluster *cluster)
 {
     if (!cluster)
         return;
+    devices_destroy(cluster);
     gangs_destroy(cluster);
     g_hash_table_unref(cluster->deployments_by_name);
     pods_destroy(cluster);
@@ -81,7 +83,8 @@ static void replace_object(struct cluster *cluster, const struct object *old, co
         gangs_set_group(cluster, key, (const struct group_spec *)new);
     if (key->kind == OBJECT_QUEUE)
         queues_set_spec(cluster, key->name, (const struct queue_spec *)new);
-    CLUSTER_NOTIFY(cluster, object_changed, old, new);
+    if (devices_note_object(cluster, old, new))
+        CLUSTER_NOTIFY(cluster, object_changed, old, new);
     object_release(old);
 }
 

@@ -56,6 +56,9 @@ struct cluster {
     symbols pool_labels;
     requirements node_selector;
 
+    struct devices *devices; /* See devices.h. */
+    bool is_behind;          /* See cluster_catch_up. */
+
     struct list gangs; /* gang.link, in order of arrival. */
     GPtrArray *queues; /* By name. */
     struct queue *root_queue, *default_queue;
@@ -78,6 +81,9 @@ void cluster_observe(struct cluster *cluster, const struct cluster_observer *obs
 /* Retains the object. One of the same name and another uid is deleted first. */
 void cluster_put(struct cluster *cluster, const struct object *object);
 void cluster_delete(struct cluster *cluster, const struct object *key);
+
+/* Slices and classes come in bursts, and each can bear on every node. So they take effect together, by this. */
+void cluster_catch_up(struct cluster *cluster);
 
 /* Lookups give NULL if there is none. A key with a uid finds only the pod of that uid. */
 struct node *cluster_find_node(const struct cluster *cluster, symbol name);

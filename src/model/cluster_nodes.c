@@ -96,9 +96,10 @@ static void add_missing_columns(struct cluster *cluster, const struct node_spec 
 
 static bool schedules_alike(const struct node_spec *a, const struct node_spec *b)
 {
-    if (a->cordoned != b->cordoned || a->features != b->features || a->declares_features != b->declares_features ||
-        a->taints.count != b->taints.count || !amounts_are_equal(a->allocatable, b->allocatable) ||
-        labels_fold(0, a->labels) != labels_fold(0, b->labels) || !a->meta.problem != !b->meta.problem)
+    if (a->cordoned != b->cordoned || a->devices_version != b->devices_version || a->features != b->features ||
+        a->declares_features != b->declares_features || a->taints.count != b->taints.count ||
+        !amounts_are_equal(a->allocatable, b->allocatable) || labels_fold(0, a->labels) != labels_fold(0, b->labels) ||
+        !a->meta.problem != !b->meta.problem)
         return false;
     return a->taints.count == 0 ||
            memcmp(a->taints.items, b->taints.items, a->taints.count * sizeof(struct taint)) == 0;
@@ -126,13 +127,15 @@ void nodes_put(struct cluster *cluster, const struct node_spec *spec)
     symbol name = symbol_intern(spec->meta.name);
     struct node *node = nodes_obtain(cluster, name);
     symbol_release(name);
-    object_retain(&spec->meta);
+    devices_note_node(cluster, node, spec);
+    spec = devices_apply_to_node(cluster, node->name, spec);
     add_missing_columns(cluster, spec);
     set_spec(cluster, node, spec);
 }
 
 void nodes_delete(struct cluster *cluster, struct node *node)
 {
+    devices_note_node(cluster, node, NULL);
     set_spec(cluster, node, NULL);
     nodes_collect(cluster, node);
 }

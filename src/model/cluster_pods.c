@@ -127,6 +127,8 @@ static void update(struct cluster *cluster, struct pod *pod, const struct pod_sp
         nodes_collect(cluster, from);
     if (pod->gang)
         CLUSTER_NOTIFY(cluster, gang_changed, pod->gang);
+    if (spec->devices || (old && old->devices))
+        claims_note_pod(cluster, pod, old, spec);
     object_release((const struct object *)old);
 }
 
@@ -157,6 +159,14 @@ void pods_follow_queue(struct cluster *cluster, struct gang *gang)
     }
 }
 
+void pods_follow_claims(struct cluster *cluster, struct pod *pod)
+{
+    const struct pod_spec *spec = devices_apply_to_pod(cluster, pod, pod->spec);
+    if (spec != pod->spec)
+        update(cluster, pod, spec);
+    object_release(&spec->meta);
+}
+
 void pods_put(struct cluster *cluster, const struct pod_spec *spec)
 {
     struct pod *pod = g_hash_table_lookup(cluster->pods_by_name, spec);
@@ -170,7 +180,9 @@ void pods_put(struct cluster *cluster, const struct pod_spec *spec)
     } else if (is_outdated(pod, spec)) {
         return;
     }
+    spec = devices_apply_to_pod(cluster, pod, spec);
     (spec->ours ? update_under_queue : update)(cluster, pod, spec);
+    object_release(&spec->meta);
 }
 
 void pods_delete(struct cluster *cluster, struct pod *pod)
@@ -182,5 +194,7 @@ void pods_delete(struct cluster *cluster, struct pod *pod)
     gangs_leave(cluster, pod);
     withdraw_nomination(cluster, pod);
     deployments_count(cluster, pod->spec, NULL);
+    if (pod->spec->devices)
+        claims_note_pod(cluster, pod, pod->spec, NULL);
     g_hash_table_remove(cluster->pods_by_name, pod->spec);
 }

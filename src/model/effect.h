@@ -43,6 +43,7 @@ struct effect {
     const char *start_mark;
     struct volume_choice volume;
     const struct claim_write *claim;
+    amounts surplus; /* In a placement: what the write takes on `node` beyond the requests of its pods. */
     const struct group_status *group_status;
     const struct queue_spec *queue;
     const struct queue_status *queue_status;

@@ -22,6 +22,7 @@ void pools_assign(struct cluster *cluster, struct node *node); /* After its spec
 void pods_put(struct cluster *cluster, const struct pod_spec *spec);
 void pods_delete(struct cluster *cluster, struct pod *pod);
 void pods_follow_queue(struct cluster *cluster, struct gang *gang); /* After its queue's rules may have changed. */
+void pods_follow_claims(struct cluster *cluster, struct pod *pod); /* After its claims or their classes have changed. */
 void pods_create(struct cluster *cluster);
 void pods_destroy(struct cluster *cluster);
 
@@ -49,6 +50,19 @@ void queues_destroy(struct cluster *cluster);
 void queue_rules_inherit(struct queue *top, GHashTable *changed);
 /* The spec with the queue's pools in its shape, so that all that judges a shape knows them. The caller releases it. */
 const struct pod_spec *queue_rules_apply(const struct queue *queue, const struct pod_spec *spec);
+
+void devices_create(struct cluster *cluster);
+void devices_destroy(struct cluster *cluster);
+/* False if the change concerns only some gangs, which have been told. */
+bool devices_note_object(struct cluster *cluster, const struct object *old, const struct object *new);
+void devices_note_node(struct cluster *cluster, const struct node *node, const struct node_spec *spec); /* Its next. */
+/* Each gives the spec with its devices among its amounts, so that all that counts room counts them. The caller releases
+ * it. */
+const struct node_spec *devices_apply_to_node(struct cluster *cluster, symbol name, const struct node_spec *spec);
+const struct pod_spec *devices_apply_to_pod(struct cluster *cluster, const struct pod *pod,
+                                            const struct pod_spec *spec);
+/* Once the pod has its new spec, or is about to go (NULL). `old` may be NULL. */
+void claims_note_pod(struct cluster *cluster, struct pod *pod, const struct pod_spec *old, const struct pod_spec *new);
 
 void room_enter(struct cluster *cluster, struct pod *pod, struct node *node);
 void room_exit(struct cluster *cluster, struct pod *pod); /* Leaves the node uncollected. */

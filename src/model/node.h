@@ -11,15 +11,24 @@ struct taint {
     enum taint_effect effect;
 };
 
+bool taint_is_tolerated(const struct taint *taint, tolerations list);
+
 struct node_spec {
     struct object meta;
     labels labels;
     SLICE(struct taint) taints;
     amounts allocatable;
-    unsigned features;      /* A bit for each node_feature that it declares. */
-    bool declares_features; /* Any at all, known to Muster or not. */
+    const amounts *reported;  /* By its kubelet, if this is the cluster's copy, which also counts its devices. */
+    uint64_t devices_version; /* Changes with the devices that it reaches. */
+    unsigned features;        /* A bit for each node_feature that it declares. */
+    bool declares_features;   /* Any at all, known to Muster or not. */
     bool cordoned;
 };
+
+static inline amounts node_reported(const struct node_spec *spec)
+{
+    return spec->reported ? *spec->reported : spec->allocatable;
+}
 
 /* Owned by the cluster. It outlives its object for as long as pods still name it. */
 struct node {

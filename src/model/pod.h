@@ -32,7 +32,7 @@ struct pod_claim {
 struct pod_spec {
     struct object meta;              /* With a problem, an unbound pod stays pending; a bound one still counts. */
     const struct shape *shape;       /* Never NULL; held by the arena. */
-    const struct pod_spec *original; /* As it was handed over, if this is the cluster's copy with its queue's pools. */
+    const struct pod_spec *original; /* As it was handed over, if this is the cluster's copy with pools or devices. */
     labels labels;
     SLICE(struct pod_claim) claims;
     const struct pod_devices *devices; /* NULL if it has none of that. */
@@ -109,7 +109,7 @@ struct pod {
 /* Whether it asks more of a node than room, labels and tolerated taints can tell. Only then are the rules consulted. */
 static inline bool pod_has_constraints(const struct pod_spec *pod)
 {
-    return pod->claims.count || shape_depends_on_pods(pod->shape);
+    return pod->claims.count || pod->shape->devices.are_asked || shape_depends_on_pods(pod->shape);
 }
 
 static inline bool pod_has_finished(const struct pod *pod)

@@ -88,6 +88,7 @@ struct pod_devices {
     SLICE(struct pod_resource_claim) claims;
     SLICE(struct extended_request) extended; /* Read only for a pod of ours that has no node. */
     symbol extended_claim;                   /* status.extendedResourceClaimStatus.resourceClaimName */
+    symbol proposed_claim; /* Set by the cluster: the name for that claim, if it may need one and has none. */
 };
 
 enum claim_step {

@@ -53,7 +53,7 @@ uint64_t pool_affinity_digest(const struct pool_affinity *affinity)
 static uint64_t fold_filter(const struct shape *shape)
 {
     uint64_t digest = FOLD(0, shape->node_affinity.present, shape->node_affinity.any.count, shape->tolerations.count,
-                           shape->features);
+                           shape->features, shape->devices.requests_digest);
     SLICE_FOR_EACH (term, shape->node_affinity.any)
         digest = fold_node_term(digest, term);
     SLICE_FOR_EACH (toleration, shape->tolerations)
@@ -65,7 +65,11 @@ static uint64_t fold_rest(uint64_t digest, const struct shape *shape)
 {
     digest = FOLD(digest, shape->preferred_nodes.count, shape->host_ports.count, shape->affinity.count,
                   shape->anti_affinity.count, shape->preferred_affinity.count, shape->spread.count, shape->disks.count,
-                  shape->unsupported);
+                  shape->unsupported, shape->devices.are_asked, shape->devices.added.count);
+    SLICE_FOR_EACH (amount, shape->devices.added)
+        digest = FOLD(digest, amount->name, amount->value);
+    SLICE_FOR_EACH (amount, shape->devices.surplus)
+        digest = FOLD(digest, amount->name, amount->value);
     SLICE_FOR_EACH (preferred, shape->preferred_nodes)
         digest = fold_node_term(hash_fold(digest, preferred->weight), &preferred->term);
     SLICE_FOR_EACH (port, shape->host_ports)

@@ -65,6 +65,15 @@ struct pool_affinity {
 };
 uint64_t pool_affinity_digest(const struct pool_affinity *affinity); /* 0 if it is empty. */
 
+/* What the cluster adds for a pod's devices. */
+struct shape_devices {
+    bool are_asked;  /* Through a claim, or a resource that a class stands for. */
+    amounts added;   /* The part of the requests that counts them. */
+    amounts surplus; /* How much more they can come to, once it is known which they are. */
+    SLICE(const struct device_request *) requests; /* Of its claims that have no allocation. */
+    uint64_t requests_digest;
+};
+
 struct shape {
     struct arena *arena;
     amounts requests; /* The effective request. Sealing drops zeros, adds one of "pods", and sorts. */
@@ -74,6 +83,7 @@ struct shape {
     tolerations tolerations;
     struct pool_affinity pools; /* Its queue's, which the cluster adds. */
     unsigned features;          /* A bit for each node_feature. */
+    struct shape_devices devices;
 
     SLICE(struct preferred_node_term) preferred_nodes;
     SLICE(struct host_port) host_ports;
@@ -83,7 +93,7 @@ struct shape {
     symbol unsupported; /* Names a hard rule that Muster lacks, such as an annotation for a share of a GPU. */
 
     /* Set by sealing. Valid as keys only while a shape that has them lives, since symbols are numbered anew. */
-    uint64_t filter_digest;            /* From node_labels to features: which nodes it may ever use. */
+    uint64_t filter_digest;            /* From node_labels to devices: which nodes it may ever use. */
     uint64_t room_digest;              /* Of those and the requests: how many such pods a node takes. */
     uint64_t own_digest, pools_digest; /* Of all but `pools`, and of that alone. */
     uint64_t digest;                   /* Of everything. */

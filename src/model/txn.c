@@ -96,11 +96,12 @@ void txn_add(struct txn *txn, struct pod *pod, struct node *node)
     room_enter(txn->cluster, pod, node);
 }
 
-void txn_hold(struct txn *txn, struct pod *pod, struct node *node)
+void txn_hold(struct txn *txn, struct pod *pod, struct node *node, int64_t due_ms)
 {
     assert(!pod->gang);
     pod->held = true;
     txn_add(txn, pod, node);
+    pod->placed_ms = due_ms;
 }
 
 void txn_withhold(struct txn *txn, struct node *node, const struct totals *totals)

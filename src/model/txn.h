@@ -20,7 +20,7 @@ void txn_add(struct txn *txn, struct pod *pod, struct node *node); /* A waiting 
 
 /* A pod that has no node and no gang comes to repel others as if it were there. It attracts none. Its resources are
  * withheld separately, since it may be going to use those of pods that have yet to leave. */
-void txn_hold(struct txn *txn, struct pod *pod, struct node *node);
+void txn_hold(struct txn *txn, struct pod *pod, struct node *node, int64_t due_ms); /* Its placed_ms; 0 if unknown. */
 void txn_withhold(struct txn *txn, struct node *node, const struct totals *totals); /* Those that are above 0. */
 
 /* Adds or replaces an object, under the same uid and in the same gang. It frees what was withheld on a node that it

@@ -15,7 +15,7 @@ static const char *outcome(struct arena *arena, const char *expression)
     const struct cel_program *program = cel_compile(arena, expression, &error);
     if (!program)
         return arena_printf(arena, "refused: %s", error);
-    struct cel_value result = cel_test(program, NULL, 0, arena);
+    struct cel_value result = cel_test(program, NULL, 0, arena, &(uint64_t){0});
     if (result.kind == CEL_ERROR)
         return arena_printf(arena, "failed: %s", result.text);
     return result.boolean ? "true" : "false";

@@ -50,7 +50,8 @@ static struct cel_value outcome(struct arena *arena, struct json device, const c
     const struct cel_program *program = cel_compile(arena, expression, &error);
     if (!program)
         return (struct cel_value){CEL_ERROR, .text = error};
-    return cel_test(program, &(struct cel_variable){"device", cel_map(fields, G_N_ELEMENTS(fields))}, 1, arena);
+    return cel_test(program, &(struct cel_variable){"device", cel_map(fields, G_N_ELEMENTS(fields))}, 1, arena,
+                    &(uint64_t){0});
 }
 
 /* These mean something, and are true. Only the API server's type checker or its estimate of cost keeps them out. */

@@ -70,7 +70,7 @@ static void hold_somewhere(struct scene *scene, struct txn *txn, const struct pl
     struct pod_spec *spec = ARENA_NEW(scene->arena, struct pod_spec, 1);
     *spec = *request->pods[g_rand_int_range(random, 0, request->pod_count)]->spec;
     *held = (struct pod){spec, .ends_ms = NEVER};
-    txn_hold(txn, held, cluster_node(scene->cluster, g_rand_int_range(random, 0, 2)));
+    txn_hold(txn, held, cluster_node(scene->cluster, g_rand_int_range(random, 0, 2)), 0);
 }
 
 struct room_count {

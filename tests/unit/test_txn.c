@@ -88,7 +88,7 @@ TEST(withheld_room_and_held_pods_are_given_back)
 
     struct pod_spec *web = draft_pod("web", NULL, scene_seal(scene, draft_shape(one_gpu)), "app=web");
     struct pod held = {web, .ends_ms = NEVER};
-    txn_hold(txn, &held, cluster_node(scene->cluster, 0));
+    txn_hold(txn, &held, cluster_node(scene->cluster, 0), 0);
     assert_false(fits(scene));
     assert_gpus(scene, 1, 1);
     txn_rollback(txn, 0);

@@ -31,6 +31,7 @@ struct room_index {
 
     int column_count, cpu, memory; /* Columns as last seen. */
     int accelerators[RESOURCE_COLUMNS_MAX], accelerator_count;
+    bool is_in_thousandths[RESOURCE_COLUMNS_MAX];
     wide_int equipped_cpu, equipped_memory, equipped_accelerators; /* Of nodes that have accelerators. */
     int64_t cpu_reserve, memory_reserve;
 
@@ -122,7 +123,7 @@ static void count_equipment(struct room_index *index, const struct node_spec *sp
 {
     wide_int accelerators = 0;
     SLICE_FOR_EACH (amount, spec->allocatable)
-        accelerators += names_accelerator(amount->name) ? amount->value : 0;
+        accelerators += names_accelerator(amount->name) ? amount->value / resource_unit(amount->name) : 0;
     if (!accelerators)
         return;
     index->equipped_accelerators += sign * accelerators;
@@ -166,6 +167,11 @@ static uint64_t load_of(const struct room_index *index, enum room_view view, uin
     return load;
 }
 
+int64_t room_index_count_accelerators(const struct room_index *index, int column, int64_t amount)
+{
+    return index->is_in_thousandths[column] ? amount / WHOLE_DEVICE : amount;
+}
+
 static uint64_t rank_of(const struct room_index *index, enum room_view view, uint32_t node)
 {
     uint64_t cpu = encode(free_amount(index, view, index->cpu, node));
@@ -173,7 +179,10 @@ static uint64_t rank_of(const struct room_index *index, enum room_view view, uin
         return (load_of(index, view, node) << CODE_BITS | (CODE_MAX - cpu)) << NODE_BITS | node;
     uint64_t memory = encode(free_amount(index, view, index->memory, node)), accelerators = 0;
     for (int i = 0; i < index->accelerator_count; i++)
-        accelerators = MIN(accelerators + free_amount(index, view, index->accelerators[i], node), ACCELERATORS_MAX);
+        accelerators =
+            MIN(accelerators + room_index_count_accelerators(index, index->accelerators[i],
+                                                             free_amount(index, view, index->accelerators[i], node)),
+                ACCELERATORS_MAX);
     return accelerators << ACCELERATOR_SHIFT | (cpu << CODE_BITS | memory) << NODE_BITS | node;
 }
 
@@ -221,9 +230,12 @@ static void note_all(struct room_index *index)
 static void read_columns(struct room_index *index)
 {
     const struct cluster *cluster = index->cluster;
-    for (; index->column_count < cluster->column_count; index->column_count++)
+    for (; index->column_count < cluster->column_count; index->column_count++) {
         if (names_accelerator(cluster->columns[index->column_count].name))
             index->accelerators[index->accelerator_count++] = index->column_count;
+        index->is_in_thousandths[index->column_count] =
+            resource_is_device_class(cluster->columns[index->column_count].name);
+    }
     index->cpu = cluster_column(cluster, resource_cpu());
     index->memory = cluster_column(cluster, resource_memory());
     room_index_note_policy(index);

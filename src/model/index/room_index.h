@@ -31,6 +31,7 @@ uint64_t room_index_rank(const struct room_index *index, enum room_view view, ui
 uint32_t room_rank_accelerators(uint64_t rank); /* Free on the node; 0 under spread. */
 
 bool room_index_is_accelerator(const struct room_index *index, int column);
+int64_t room_index_count_accelerators(const struct room_index *index, int column, int64_t amount); /* Whole ones. */
 /* How much of the resource a free accelerator needs beside it to be of any use. 0 for all but cpu and memory. */
 int64_t room_index_reserve(const struct room_index *index, int column);
 

@@ -130,7 +130,8 @@ void attempt_begin(struct attempt *attempt, struct attempt_context *context, con
         context->work++,
         .counts = request->shape_count && counts && counts[0] ? counts : NULL,
         .limits = {context->quota, request, scopes[kind]},
-        .place = {holder->waiter->gang, .needed = request->needed, .wanted = request->needed},
+        .place = {holder->waiter->gang, .needed = request->needed, .wanted = request->needed,
+                  .awaits_cleanup = context->assumes_cleanup || kind == ATTEMPT_PREEMPT || kind == ATTEMPT_FORECAST},
     };
     for (uint32_t i = 0; attempt->counts && i < request->shape_count; i++)
         context->work += fit_count_refresh(context->fit_counts, counts[i]);

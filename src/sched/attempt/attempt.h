@@ -16,6 +16,7 @@ struct attempt_context {
     struct fit_counts *fit_counts;
     uint64_t work; /* Ever done, in members visited and search steps. */
     uint64_t search_steps;
+    bool assumes_cleanup; /* No controller will free what pods leave behind. */
 };
 
 enum attempt_kind {

@@ -105,6 +105,7 @@ static void set_policy(struct core *core, const struct policy *policy)
 
 static void catch_up(struct core *core)
 {
+    cluster_catch_up(core->cluster);
     reservations_catch_up(core);
     if (core->must_reconcile_all) {
         LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link)
@@ -184,11 +185,12 @@ static void note_prebind_failure(struct core *core, const struct event *event)
     LIST_FOR_EACH (struct prebind, prebind, &core->lifecycle.prebinds, link)
         if (prebind_note_failure(&core->lifecycle, prebind, event->object, event->message))
             work_queue_add(core, prebind->gang->record);
+    placer_note_failed_write(core->attempts.placer, event->object);
 }
 
 static int64_t next_pass_ms(const struct core *core)
 {
-    if (core->must_recount || core->must_reconcile_all || core->holds.changed.first)
+    if (core->must_recount || core->must_reconcile_all || core->cluster->is_behind || core->holds.changed.first)
         return core_now(core);
     return MIN(MIN(work_queue_next_ms(core), wake_next_ms(&core->pending)),
                MIN(status_next_ms(core), MIN(core->queues_report_ms, reservations_next_ms(core))));

@@ -2,11 +2,12 @@
 #include "sched/lifecycle/evict.h"
 #include "sched/preempt/preempt.h"
 
-static bool awaits_any(const struct cluster *cluster, const struct hold *hold)
+static bool awaits_any(const struct core *core, const struct hold *hold)
 {
     ARRAY_FOR_EACH (struct object, key, hold->victims) {
-        const struct pod *pod = cluster_find_pod(cluster, key);
-        if (pod && pod->node && pod_is_leaving(pod))
+        const struct pod *pod = cluster_find_pod(core->cluster, key);
+        if (pod && pod->node ? pod_is_leaving(pod)
+                             : placer_lingers(core->attempts.placer, (const struct pod_spec *)key))
             return true;
     }
     return false;
@@ -65,7 +66,7 @@ bool evicting_consider(struct core *core, struct gang_class *class, int64_t *ret
 {
     struct gang_record *head = class_head(class);
     if (head->holder.hold && head->holder.hold->kind == HOLD_PREEMPTOR) {
-        if (awaits_any(core->cluster, head->holder.hold))
+        if (awaits_any(core, head->holder.hold))
             return true;
         hold_end(&core->holds, &head->holder);
     }

@@ -30,7 +30,7 @@ static void note_answer(GArray *answers, const struct effect *effect)
 static void set_settling(struct core *core, bool is_settling)
 {
     core->is_settling = core->reports_at_once = core->pending.skips_rests = core->lifecycle.assumes_prebind =
-        is_settling;
+        core->attempts.assumes_cleanup = is_settling;
 }
 
 static void run_passes(struct core *core, int64_t now_ms, void (*visit)(const struct effect *, void *), void *context)

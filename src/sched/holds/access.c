@@ -80,7 +80,7 @@ void hold_apply(const struct holds *holds, const struct hold *hold, struct txn *
     }
     if (request->is.has_pod_constraints)
         GARRAY_FOR_EACH (struct held_pod, held, hold->pods)
-            txn_hold(txn, &held->pod, cluster_node(holds->cluster, held->node));
+            txn_hold(txn, &held->pod, cluster_node(holds->cluster, held->node), less_leaving ? hold_due_ms(hold) : 0);
 }
 
 const struct pod *holds_apply_nominated(const struct holds *holds, struct txn *txn, const struct request *request)
@@ -97,7 +97,7 @@ const struct pod *holds_apply_nominated(const struct holds *holds, struct txn *t
         totals_clear(&kept, holds->cluster);
         totals_add(&kept, holds->cluster, pod->spec->shape->requests, 1);
         txn_withhold(txn, node, &kept);
-        txn_hold(txn, pod, node);
+        txn_hold(txn, pod, node, 0);
     }
     return first;
 }

@@ -207,7 +207,7 @@ struct node *hold_sum_node(const struct holds *holds, const struct hold *hold, g
         totals_add(kept, cluster, hold_pod(hold, *at)->pod.spec->shape->requests, 1);
     if (!less_leaving)
         return node;
-    int64_t by_ms = hold->kind == HOLD_WAITER && hold->start_ms != NEVER ? hold->start_ms : 0;
+    int64_t by_ms = hold_due_ms(hold);
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {
         int64_t end_ms = pod->ending ? holds_expected_end_ms(holds, pod) : NEVER;
         if (end_ms <= by_ms || (end_ms != NEVER && pod_is_leaving(pod)))

@@ -113,6 +113,12 @@ static inline struct held_pod *hold_pod(const struct hold *hold, guint at)
     return &g_array_index(hold->pods, struct held_pod, at);
 }
 
+/* It counts on the room of the pods that end by then. */
+static inline int64_t hold_due_ms(const struct hold *hold)
+{
+    return hold->kind == HOLD_WAITER && hold->start_ms != NEVER ? hold->start_ms : 0;
+}
+
 static inline bool hold_is_strict(const struct hold *hold)
 {
     return hold->in_force && !hold->eased;

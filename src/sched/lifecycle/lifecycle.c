@@ -154,6 +154,7 @@ struct ask lifecycle_advance(struct lifecycle *lifecycle, struct gang_state *sta
     credit_update(state->gang);
     prebind_advance(lifecycle, state, deadline);
     bind_advance(lifecycle, state, deadline);
+    prebind_follow(lifecycle, state, deadline);
     count_members(lifecycle, state);
     start_advance(lifecycle, state);
     step(lifecycle, state, &facts, deadline);
@@ -255,6 +256,7 @@ void lifecycle_admit(const struct lifecycle *lifecycle, struct gang_state *state
 void lifecycle_place(struct lifecycle *lifecycle, struct gang_state *state, const struct placement *placement,
                      int64_t since_ms)
 {
+    bool has_prebind = prebind_begin(lifecycle, state, placement);
     SLICE_FOR_EACH (assignment, placement->assignments) {
         room_assume(lifecycle->cluster, assignment->pod, assignment->node);
         assignment->pod->binding = BINDING_RESERVED;
@@ -265,7 +267,7 @@ void lifecycle_place(struct lifecycle *lifecycle, struct gang_state *state, cons
     state->is_admitted = true;
     state->set_aside_until_ms = NEVER;
     state->waited_since_ms = since_ms;
-    if (!prebind_begin(lifecycle, state, placement))
+    if (!has_prebind)
         bind_reserved(lifecycle, state);
 }
 

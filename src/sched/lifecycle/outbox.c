@@ -23,11 +23,18 @@ void outbox_send(struct outbox *outbox, struct effect effect)
     effect.message = keep(outbox, effect.message, last ? last->message : NULL);
     effect.start_mark = keep(outbox, effect.start_mark, last ? last->start_mark : NULL);
     outbox->counters.evictions[effect.why] += effect.kind == EFFECT_EVICT;
+    if (effect.pod) /* The cluster may replace its copy within the step. */
+        object_retain(&effect.pod->meta);
+    arena_retain(effect.claim ? effect.claim->arena : NULL);
     g_array_append_val(outbox->effects, effect);
 }
 
 void outbox_empty(struct outbox *outbox)
 {
+    GARRAY_FOR_EACH (struct effect, effect, outbox->effects) {
+        object_release((const struct object *)effect->pod);
+        arena_destroy(effect->claim ? effect->claim->arena : NULL);
+    }
     if (outbox->effects->len)
         g_array_set_size(outbox->effects, 0);
     g_clear_pointer(&outbox->texts, g_string_chunk_free);

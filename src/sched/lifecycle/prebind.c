@@ -5,6 +5,22 @@
 #define FIRST_BACKOFF_MS (5 * SECOND_MS)
 #define LONGEST_BACKOFF_MS (5 * MINUTE_MS)
 
+struct sender {
+    struct following following; /* First, so that it leads here. */
+    struct outbox *outbox;
+};
+
+static void send(struct following *following, struct effect write)
+{
+    outbox_send(((struct sender *)following)->outbox, write);
+}
+
+void prebind_follow(struct lifecycle *lifecycle, struct gang_state *state, struct deadline *deadline)
+{
+    struct sender sender = {{deadline, lifecycle->assumes_prebind ? NULL : send}, lifecycle->outbox};
+    placer_follow_prebind(lifecycle->placer, state->gang, &sender.following);
+}
+
 bool prebind_begin(struct lifecycle *lifecycle, struct gang_state *state, const struct placement *placement)
 {
     if (!placer_needs_prebind(lifecycle->placer, placement))
@@ -20,9 +36,7 @@ bool prebind_begin(struct lifecycle *lifecycle, struct gang_state *state, const 
         g_ptr_array_add(prebind->pods, (gpointer)assignment->pod->spec);
     }
     list_append(&lifecycle->prebinds, &prebind->link);
-    effect_list writes = placer_begin_prebind(lifecycle->placer, placement);
-    SLICE_FOR_EACH (write, writes)
-        outbox_send(lifecycle->outbox, *write);
+    placer_begin_prebind(lifecycle->placer, placement, &(struct sender){{.send = send}, lifecycle->outbox}.following);
     return true;
 }
 
@@ -50,10 +64,17 @@ static void unreserve(struct lifecycle *lifecycle, struct gang_state *state)
 
 static bool is_overfilled(const struct cluster *cluster, const struct pod *pod)
 {
-    SLICE_FOR_EACH (request, pod->spec->shape->requests)
-        if (cluster->columns[cluster_column(cluster, request->name)].free[pod->node->index] < 0)
+    SLICE_FOR_EACH (request, pod->spec->shape->requests) {
+        int column = cluster_column(cluster, request->name);
+        if (column != NO_COLUMN && cluster->columns[column].free[pod->node->index] < 0)
             return true;
+    }
     return false;
+}
+
+static const struct shape *own_shape(const struct pod_spec *pod)
+{
+    return (pod->original ? pod->original : pod)->shape;
 }
 
 /* Minutes may pass, in which a node is cordoned, another scheduler takes the room, or a member goes. */
@@ -62,7 +83,8 @@ static bool is_still_valid(const struct lifecycle *lifecycle, const struct prebi
     ARRAY_FOR_EACH (struct pod_spec, placed, prebind->pods) {
         const struct pod *pod = cluster_find_pod(lifecycle->cluster, &placed->meta);
         if (!pod || pod->gang != prebind->gang || !pod_is_reserved(pod) || !pod_is_allocated(pod) ||
-            pod->spec->shape != placed->shape ||
+            own_shape(pod->spec) != own_shape(placed) ||
+            pod->spec->shape->pools_digest != placed->shape->pools_digest ||
             !bitset_has(placer_eligible(lifecycle->placer, pod->spec->shape), pod->node->index) ||
             is_overfilled(lifecycle->cluster, pod))
             return false;

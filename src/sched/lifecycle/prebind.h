@@ -17,6 +17,8 @@ struct prebind {
 bool prebind_begin(struct lifecycle *lifecycle, struct gang_state *state,
                    const struct placement *placement); /* False if it needs none. */
 void prebind_advance(struct lifecycle *lifecycle, struct gang_state *state, struct deadline *deadline);
+void prebind_follow(struct lifecycle *lifecycle, struct gang_state *state,
+                    struct deadline *deadline);                           /* Also without one. */
 void prebind_drop(struct lifecycle *lifecycle, struct gang_state *state); /* Leaves the pods as they are. */
 /* A write to the object has failed. Returns whether this one rests on it. */
 bool prebind_note_failure(struct lifecycle *lifecycle, struct prebind *prebind, const struct object *object,

@@ -156,7 +156,7 @@ static bool tell_if_hopeless(struct search *search, struct reason *reason)
     if (!has_enough_members(search, reason))
         return true;
     search->steps_allowed = search->step_limit /= DIAGNOSIS_RATION;
-    if (topology_decide(search) != PLACE_IMPOSSIBLE)
+    if (topology_decide(search) != PLACE_IMPOSSIBLE || search->draft->unfinished)
         return false;
     tell_of_shortage(search, reason);
     return true;

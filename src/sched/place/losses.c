@@ -2,9 +2,10 @@
 
 #include "base/hash.h"
 #include "sched/place/words.h"
+#include "sched/rules/device_words.h"
 #include "sched/rules/taints.h"
 
-enum { ORDER_TOPOLOGY = EXCLUDED_BY_TAINT + 1, ORDER_TOO_SMALL, ORDER_NO_ROOM, ORDER_HELD, ORDER_RULES };
+enum { ORDER_TOPOLOGY = EXCLUDED_BY_DEVICES + 1, ORDER_TOO_SMALL, ORDER_NO_ROOM, ORDER_HELD, ORDER_RULES };
 
 /* Counts a node under the loss that `order` and `what` name. If that is new, returns it for the caller to word. */
 static struct funnel_step *count_under(struct losses *losses, uint32_t order, uint64_t what, const char *rule)
@@ -19,6 +20,15 @@ static struct funnel_step *count_under(struct losses *losses, uint32_t order, ui
     *loss = (struct loss){{.rule = rule, .nodes = 1}, order};
     *number = losses->all.count;
     return &loss->step;
+}
+
+static void add_unserved(struct losses *losses, const struct node *node)
+{
+    const struct cluster *cluster = losses->search->draft->indexes->cluster;
+    struct unserved unserved = devices_find_unserved(cluster, podset_pod(losses->podset), node);
+    struct funnel_step *step = count_under(losses, EXCLUDED_BY_DEVICES, unserved.digest, "device-selectors");
+    if (step)
+        step->detail = devices_describe_unserved(cluster, losses->arena, &unserved);
 }
 
 void losses_add_ineligible(struct losses *losses, uint32_t index)
@@ -36,6 +46,10 @@ void losses_add_ineligible(struct losses *losses, uint32_t index)
     const struct draft *draft = losses->search->draft;
     const struct node *node = draft_node_at(draft, index);
     enum exclusion exclusion = eligible_exclusion(draft->indexes, losses->podset->shape, node);
+    if (exclusion == EXCLUDED_BY_DEVICES) {
+        add_unserved(losses, node);
+        return;
+    }
     const struct taint *taint =
         exclusion == EXCLUDED_BY_TAINT ? taints_find_barring(losses->podset->shape, node->spec) : NULL;
     uint64_t what = taint ? hash_fold(multimap_pair(taint->key, taint->value), taint->effect) : 0;

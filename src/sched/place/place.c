@@ -80,6 +80,14 @@ bool placer_repels(struct placer *placer, const struct pod_spec *by, const struc
     return false;
 }
 
+bool placer_lingers(struct placer *placer, const struct pod_spec *pod)
+{
+    RULES_FOR_EACH (id, RULES_ALL)
+        if (rule_list[id]->lingers && rule_list[id]->lingers(placer->indexes, pod))
+            return true;
+    return false;
+}
+
 const struct layout *placer_layout(struct placer *placer, symbol label, const struct tier_limit *tiers)
 {
     if (!label && !(tiers && tiers->present))

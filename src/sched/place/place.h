@@ -31,6 +31,9 @@ uint64_t placer_digest_pod(struct placer *placer, const struct pod_spec *pod);
 /* Whether a required anti-affinity term of `by` selects `pod`, wherever the two are. */
 bool placer_repels(struct placer *placer, const struct pod_spec *by, const struct pod_spec *pod);
 
+/* Whether a pod that has left its node has yet to give back what it had. CHANGE_OBJECTS follows when it does. */
+bool placer_lingers(struct placer *placer, const struct pod_spec *pod);
+
 /* Visits in packing order each eligible node that has the resources for `count` pods of the shape, at least 1, until
  * `visit` returns true. Nodes without room cost nothing. `visit` may not call the placer, nor change the cluster. */
 void placer_walk_room(struct placer *placer, const struct shape *shape, enum room_view view,
@@ -52,6 +55,7 @@ struct place_request {
     const int64_t *budget;
     pool_budgets pool_budgets;
     bool greedy_only;
+    bool awaits_cleanup; /* What lingers of pods that have left counts as free. See placer_lingers. */
 };
 
 struct assignment {
@@ -80,8 +84,11 @@ uint64_t placer_diagnose(struct placer *placer, const struct place_request *requ
 
 /* Pre-bind: a rule may have to write to the API server, and see the outcome, before a pod can be bound. */
 bool placer_needs_prebind(struct placer *placer, const struct placement *placement);
-/* Returns the effects to send. What they take is given to nobody else until each pod has been released. */
-effect_list placer_begin_prebind(struct placer *placer, const struct placement *placement);
+/* Just before the pods are assumed. What the writes take is given to nobody else until each pod has been released. */
+void placer_begin_prebind(struct placer *placer, const struct placement *placement, struct following *following);
+/* Sends what the members' places now call for, or their having none. Call it whenever the gang has changed. */
+void placer_follow_prebind(struct placer *placer, const struct gang *gang, struct following *following);
+void placer_note_failed_write(struct placer *placer, const struct object *object);
 /* For a pod that is assumed on its node. Sets the reason unless it is ready. Ask again after CHANGE_OBJECTS. */
 enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod, struct reason *reason);
 /* Whether the pod's pre-bind rests on a write to this object, which has failed. If so, sets the reason. `message` is

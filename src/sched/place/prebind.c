@@ -17,12 +17,30 @@ bool placer_needs_prebind(struct placer *placer G_GNUC_UNUSED, const struct plac
     return false;
 }
 
-effect_list placer_begin_prebind(struct placer *placer, const struct placement *placement)
+void placer_begin_prebind(struct placer *placer, const struct placement *placement, struct following *following)
 {
-    SLICE_FOR_EACH (write, placement->writes)
+    SLICE_FOR_EACH (write, placement->writes) {
+        bool is_followed = false;
         RULES_FOR_EACH (id, prebind_rules(write->pod))
-            rule_list[id]->prebind->assume(placer->indexes, write);
-    return placement->writes;
+            is_followed |= rule_list[id]->prebind->assume(placer->indexes, write);
+        if (!is_followed)
+            following->send(following, *write);
+    }
+}
+
+void placer_follow_prebind(struct placer *placer, const struct gang *gang, struct following *following)
+{
+#define FOLLOW(id, rule)                                                                                               \
+    if ((rule).prebind && (rule).prebind->follow)                                                                      \
+        (rule).prebind->follow(placer->indexes, gang, following);
+    FOR_EACH_RULE(FOLLOW) /* Unrolled, since every gang comes this way. */
+}
+
+void placer_note_failed_write(struct placer *placer, const struct object *object)
+{
+    RULES_FOR_EACH (id, RULES_ALL)
+        if (rule_list[id]->prebind && rule_list[id]->prebind->note_failed_write)
+            rule_list[id]->prebind->note_failed_write(placer->indexes, object);
 }
 
 enum readiness placer_check_prebind(struct placer *placer, const struct pod *pod, struct reason *reason)
@@ -51,5 +69,6 @@ bool placer_explain_failed_write(struct placer *placer G_GNUC_UNUSED, const stru
 void placer_release_prebind(struct placer *placer, const struct pod_spec *pod)
 {
     RULES_FOR_EACH (id, prebind_rules(pod))
-        rule_list[id]->prebind->release(placer->indexes, pod);
+        if (rule_list[id]->prebind->release)
+            rule_list[id]->prebind->release(placer->indexes, pod);
 }

@@ -91,6 +91,7 @@ struct search *search_create(struct arena *arena, struct placer *placer, const s
         .needed = MAX(1, request->needed),
         .limit = MAX(1, MAX(request->needed, request->wanted)),
     };
+    search->draft->awaits_cleanup = request->awaits_cleanup;
     search->steps_allowed = placer->indexes->policy->search_steps;
     if (search->draft->podsets.count > MANY_PODSETS) /* They overflow the processor's cache, and each step is slower. */
         search->steps_allowed /= 4;

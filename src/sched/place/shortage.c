@@ -75,8 +75,13 @@ static const char *describe(const struct diagnosis *diagnosis, const struct pods
         resource = words_main_resource(diagnosis->draft, podset);
     if (!resource)
         return members;
-    return arena_printf(diagnosis->arena, "%s of %s", members,
-                        words_amount(diagnosis->arena, resource, amounts_get(podset->shape->requests, resource)));
+    const char *amount = words_amount(diagnosis->arena, resource, amounts_get(podset->shape->requests, resource));
+    RULES_FOR_EACH (id, podset->rules) {
+        const char *origin =
+            rule_list[id]->name_origin ? rule_list[id]->name_origin(podset->states[id], resource) : NULL;
+        amount = origin ? arena_printf(diagnosis->arena, "%s (%s)", amount, origin) : amount;
+    }
+    return arena_printf(diagnosis->arena, "%s of %s", members, amount);
 }
 
 static const char *describe_all(const struct diagnosis *diagnosis)
@@ -243,10 +248,15 @@ static const char *name_rule(const struct diagnosis *diagnosis, const struct rol
     void *state = role->short_podset->states[role->rule];
     if (!rule->explain)
         return rule->phrase;
-    FOR_EACH_IN_SCOPE (node, diagnosis, &role->podset->eligible->nodes)
-        if (!rule->filter(state, node))
+    uint32_t sample = bitset_next(&role->podset->eligible->nodes, 0), most = 0; /* Room is not to blame there. */
+    FOR_EACH_IN_SCOPE (node, diagnosis, &role->podset->eligible->nodes) {
+        uint32_t slots = resources_slots(diagnosis->draft, role->podset, node, role->members);
+        if (slots && !rule->filter(state, node))
             return rule->explain(state, node);
-    return rule->explain(state, bitset_next(&role->podset->eligible->nodes, 0));
+        sample = slots > most ? node : sample;
+        most = MAX(most, slots);
+    }
+    return rule->explain(state, sample);
 }
 
 static struct shortage judge_role(const struct diagnosis *diagnosis, const struct role *role)

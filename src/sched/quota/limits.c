@@ -265,6 +265,10 @@ static void check_placed(const struct limits *limits, const struct pool_bound *b
     SLICE_FOR_EACH (assignment, placement->assignments)
         totals_add(&sum, cluster, assignment->pod->spec->shape->requests,
                    !bound || bound->pools & pool_bit(assignment->node->pool->index));
+    SLICE_FOR_EACH (write, placement->writes)
+        if (write->surplus.count)
+            totals_add(&sum, cluster, write->surplus,
+                       !bound || bound->pools & pool_bit(cluster_find_node(cluster, write->node)->pool->index));
     check_all(limits, bound, amounts_in(buffer, cluster, &sum), worst);
 }
 
@@ -330,25 +334,38 @@ bool limits_find_budget(const struct limits *limits, const struct totals *most,
     return is_limited;
 }
 
+static void add_budget(GArray **budgets, const struct limits *limits, const struct pool_bound *bound, int column,
+                       wide_int most)
+{
+    struct pool_budget budget = {bound ? bound->pools : ALL_POOLS, limits->quota->cluster->columns[column].name,
+                                 find_allowed(limits, bound, column, most)};
+    if (budget.left == INT64_MAX)
+        return;
+    *budgets = *budgets ? *budgets : g_array_new(false, false, sizeof budget);
+    g_array_append_val(*budgets, budget);
+}
+
+/* What a member costs beyond its requests is known only to a rule, so there the limits on all pools are budgets too. */
 GArray *limits_find_pool_budgets(const struct limits *limits, const GPtrArray *candidates)
 {
     const struct cluster *cluster = limits->quota->cluster;
     g_autoptr(GArray) bounds = list_bounds(limits);
-    if (!bounds)
+    if (!bounds && !limits->request->is.has_pod_constraints)
         return NULL;
-    struct totals most;
+    struct totals most, surplus;
     totals_clear(&most, cluster);
+    totals_clear(&surplus, cluster);
     totals_add_pods(&most, cluster, candidates);
+    ARRAY_FOR_EACH (const struct pod, pod, candidates)
+        totals_add(&surplus, cluster, pod->spec->shape->devices.surplus, 1);
     GArray *budgets = NULL;
-    GARRAY_FOR_EACH (struct pool_bound, bound, bounds) {
-        for (int column = 0; column < cluster->column_count; column++) {
-            wide_int possible = MIN(most.of[column], free_in(cluster, bound->pools, column));
-            struct pool_budget budget = {bound->pools, cluster->columns[column].name,
-                                         find_allowed(limits, bound, column, possible)};
-            if (budget.left == INT64_MAX)
-                continue;
-            budgets = budgets ? budgets : g_array_new(false, false, sizeof budget);
-            g_array_append_val(budgets, budget);
+    for (int column = 0; column < cluster->column_count; column++) {
+        most.of[column] += surplus.of[column];
+        if (surplus.of[column])
+            add_budget(&budgets, limits, NULL, column, MIN(most.of[column], cluster->columns[column].total_free));
+        for (guint i = 0; bounds && i < bounds->len; i++) {
+            const struct pool_bound *bound = &g_array_index(bounds, struct pool_bound, i);
+            add_budget(&budgets, limits, bound, column, MIN(most.of[column], free_in(cluster, bound->pools, column)));
         }
     }
     return budgets;

@@ -104,6 +104,7 @@ struct draft {
     struct indexes *indexes;
     const struct gang *gang;
     enum room_view view;
+    bool awaits_cleanup; /* What lingers of pods that have left is free by then. */
 
     member_list members; /* The most wanted first. */
     podset_list podsets;
@@ -118,7 +119,7 @@ struct draft {
     struct tally count_numbers, followed_counts;
     unsigned rules, ordered_rules; /* Those that apply to any podset. */
     void **of_rule;                /* What each rule's `begin` has returned. */
-    bool unfinished;               /* It ran out of steps before every podset was prepared. */
+    bool unfinished;               /* It ran out of steps to prepare a podset, or a rule to decide. */
 
     SLICE(struct move) moves;
     uint32_t placed;

@@ -1,6 +1,7 @@
 #include "sched/rules/eligible.h"
 
 #include "base/saturate.h"
+#include "model/device_match.h"
 #include "model/queue_rules.h"
 #include "sched/rules/taints.h"
 
@@ -37,7 +38,12 @@ enum exclusion eligible_exclusion(const struct indexes *indexes, const struct sh
         return EXCLUDED_BY_FEATURE;
     if (spec->cordoned && !taints_tolerate_cordon(shape))
         return EXCLUDED_BY_CORDON;
-    return taints_find_barring(shape, spec) ? EXCLUDED_BY_TAINT : EXCLUDED_NOT;
+    if (taints_find_barring(shape, spec))
+        return EXCLUDED_BY_TAINT;
+    SLICE_FOR_EACH (request, shape->devices.requests)
+        if (!devices_can_serve(indexes->cluster, node, *request, NULL))
+            return EXCLUDED_BY_DEVICES;
+    return EXCLUDED_NOT;
 }
 
 struct eligibility *eligibility_create(struct indexes *indexes)
@@ -140,11 +146,13 @@ static struct eligible *obtain(struct eligibility *eligibility, const struct sha
         entry = g_new(struct eligible, 1);
         *entry = (struct eligible){.shape = shape_retain(shape), .tag = ROOM_NO_TAG};
         struct bitset candidates = {0};
+        *steps -= devices_selector_steps(indexes->cluster);
         list_candidates(indexes, shape, &candidates);
         BITSET_FOR_EACH (node, &candidates) {
             judge(indexes, entry, cluster_node(indexes->cluster, node));
             *steps += 1 + shape->node_affinity.any.count;
         }
+        *steps += devices_selector_steps(indexes->cluster);
         bitset_free(&candidates);
         g_hash_table_insert(eligibility->by_digest, (gpointer)&shape->filter_digest, entry);
     }

@@ -1,5 +1,6 @@
-/* The rules that look at the node alone: selectors, node affinity, the queue's pools, declared features, taints and
- * cordons. The nodes that they leave to a shape are worked out once, and patched when a node changes. */
+/* The rules that look at the node alone: selectors, node affinity, the queue's pools, declared features, taints,
+ * cordons, and the devices that it reaches. The nodes that they leave to a shape are worked out once, and patched when
+ * a node changes. */
 #pragma once
 
 #include "sched/rules/indexes.h"
@@ -14,6 +15,7 @@ enum exclusion {
     EXCLUDED_BY_FEATURE,
     EXCLUDED_BY_CORDON,
     EXCLUDED_BY_TAINT,
+    EXCLUDED_BY_DEVICES,
 };
 enum exclusion eligible_exclusion(const struct indexes *indexes, const struct shape *shape, const struct node *node);
 

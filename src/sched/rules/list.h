@@ -10,5 +10,6 @@
     X(RULE_READ_WRITE_ONCE_POD, read_write_once_pod_rule)                                                              \
     X(RULE_VOLUMES, volumes_rule)                                                                                      \
     X(RULE_ATTACH_LIMITS, attach_limits_rule)                                                                          \
+    X(RULE_DEVICES, devices_rule)                                                                                      \
     X(RULE_AFFINITY, affinity_rule)                                                                                    \
     X(RULE_SPREAD, spread_rule)

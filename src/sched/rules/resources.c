@@ -30,7 +30,8 @@ void resources_prepare(struct draft *draft, struct podset *podset)
             .dimension = obtain_dimension(draft, column),
         };
         if (room_index_is_accelerator(rooms, column))
-            podset->accelerators = saturating_add(podset->accelerators, request->value);
+            podset->accelerators =
+                saturating_add(podset->accelerators, room_index_count_accelerators(rooms, column, request->value));
     }
 }
 

@@ -43,9 +43,10 @@ struct rule {
 
     /* These speak of the podset's next member. Members are unassigned in reverse order. */
     bool (*filter)(void *state, uint32_t node);
-    void (*assign)(void *state, uint32_t node);
+    void (*assign)(void *state, uint32_t node); /* Right after `filter` has passed. */
     void (*unassign)(void *state, uint32_t node);
     const char *(*explain)(void *state, uint32_t node); /* In place of `phrase`, for a node that it may have refused. */
+    const char *(*name_origin)(void *state, symbol resource); /* What it is that asks for the resource, or NULL. */
 
     /* Equal for two nodes only if they could change places. What an unordered `filter` says now need not be in it. */
     uint64_t (*node_key)(void *state, uint32_t node);
@@ -56,6 +57,8 @@ struct rule {
     /* The layout in one of whose domains members would be near each other, or NULL; and whether they all must be. */
     const struct layout *(*gathers_in)(struct draft *draft, bool *confined);
 
+    /* Whether a pod that has left its node has yet to give back what it had. CHANGE_OBJECTS follows when it does. */
+    bool (*lingers)(const struct indexes *indexes, const struct pod_spec *pod);
     const struct rule_prebind *prebind;
 };
 

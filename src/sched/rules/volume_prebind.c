@@ -9,10 +9,11 @@ static void list_writes(struct draft *draft, effect_list *writes)
         *SLICE_APPEND(draft->arena, *writes) = *choice;
 }
 
-static void assume(struct indexes *indexes, const struct effect *write)
+static bool assume(struct indexes *indexes, const struct effect *write)
 {
     if (write->kind == EFFECT_BIND_VOLUME)
         storage_index_assume(storage_of(indexes), &write->volume);
+    return false;
 }
 
 static bool explain_failed_write(const struct pod_spec *pod, const struct object *object, const char *message,

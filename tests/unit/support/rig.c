@@ -1,6 +1,7 @@
 #include "support/rig.h"
 
 #include "model/catalog.h"
+#include "support/devices.h"
 
 #include <string.h>
 
@@ -13,6 +14,7 @@ struct request {
     const char *node, *mark, *message;
     enum group_phase phase;
     uint64_t digest;
+    const struct claim_write *claim;
 };
 
 struct policy policy_with_preemption(void)
@@ -107,7 +109,48 @@ void rig_delete(struct rig *rig, enum object_kind kind, const char *name)
     assert_non_null(object);
     step(rig, (struct event){.kind = EVENT_DELETE, .object = object});
     g_ptr_array_remove(rig->stored, (void *)object);
+    if (kind == OBJECT_POD && !rig->claims_linger)
+        rig_free_claims(rig);
     go_on(rig);
+}
+
+static struct resource_claim_spec *free_a_claim(const struct rig *rig)
+{
+    ARRAY_FOR_EACH (const struct resource_claim_spec, claim, rig->stored) {
+        for (uint32_t i = 0; claim->meta.kind == OBJECT_RESOURCE_CLAIM && i < claim->reserved_for.count; i++) {
+            const struct claim_consumer *consumer = &claim->reserved_for.items[i];
+            const struct pod_spec *pod = rig_find(rig, OBJECT_POD, consumer->name);
+            if (g_str_equal(consumer->resource, "pods") &&
+                (!pod || !g_str_equal(pod->meta.uid, consumer->uid) || pod->phase >= POD_SUCCEEDED))
+                return claim_without_consumer(claim, consumer);
+        }
+    }
+    return NULL;
+}
+
+void rig_free_claims(struct rig *rig)
+{
+    for (struct resource_claim_spec *claim; (claim = free_a_claim(rig));)
+        rig_put(rig, claim);
+}
+
+static void serve_claim(struct rig *rig, const struct request *request)
+{
+    const struct claim_write *write = request->claim;
+    const char *name = write->claim->meta.name;
+    if (write->step == CLAIM_RESERVE && !g_strcmp0(rig->unanswered_claim, name))
+        return;
+    if (write->step == CLAIM_RESERVE && !g_strcmp0(rig->refused_claim, name)) {
+        step(rig, (struct event){EVENT_PREBIND_FAILED, 0, &write->claim->meta, .message = "denied"});
+    } else if (write->step == CLAIM_TELL_POD) {
+        struct pod_spec *pod = rig_edit(rig, OBJECT_POD, request->object->name);
+        pod_apply_write(pod, write);
+        rig_put(rig, pod);
+    } else {
+        struct resource_claim_spec *claim = claim_apply_write(rig_find(rig, OBJECT_RESOURCE_CLAIM, name), write);
+        if (claim)
+            rig_put(rig, claim);
+    }
 }
 
 static void serve_binding(struct rig *rig, const struct request *request)
@@ -148,6 +191,8 @@ static void serve(struct rig *rig, const struct request *request)
     bool is_stored = key && rig_find(rig, key->kind, key->name);
     if (request->kind == EFFECT_BIND)
         serve_binding(rig, request);
+    if (request->kind == EFFECT_WRITE_CLAIM)
+        serve_claim(rig, request);
     if (request->kind == EFFECT_EVICT)
         serve_eviction(rig, key);
     if (request->kind == EFFECT_REREAD_GROUP && !rig->silent_on_rereads)
@@ -179,6 +224,8 @@ static struct request keep(struct arena *arena, const struct effect *effect)
     request.object = effect->pod ? &effect->pod->meta : &effect->gang->spec->meta;
     object_retain(request.object);
     arena_defer(arena, object_release_data, (void *)request.object);
+    if ((request.claim = effect->claim))
+        arena_keep(arena, effect->claim->arena);
     request.phase = effect->group_status ? effect->group_status->phase : PHASE_PENDING;
     request.digest = reason_digest(cause_pod_reason(effect->cause), effect->message);
     return request;
@@ -261,7 +308,7 @@ struct group_spec *job_group(const struct job *job)
 
 struct pod_spec *job_pod(const struct job *job, uint32_t index)
 {
-    struct shape *draft = draft_shape((struct size){.gpus = MAX(job->gpus, 1)});
+    struct shape *draft = draft_shape((struct size){.gpus = job->devices || job->claim ? 0 : MAX(job->gpus, 1)});
     if (job->selector)
         draft->node_labels = draft_selector(draft->arena, job->selector).all;
     const struct shape *shape = shape_seal(draft);
@@ -277,17 +324,33 @@ struct pod_spec *job_pod(const struct job *job, uint32_t index)
     pod->grace_seconds = GRACE_SECONDS;
     pod->has_controller = !job->bare;
     pod->controller = arena_symbol(pod->meta.arena, job->bare ? NULL : job->controller ? job->controller : job->name);
+    if (job->devices || job->claim)
+        pod_add_claim(pod, job->claim ? job->claim : name);
+    else
+        pod_add_extended(pod, GPU, MAX(job->gpus, 1));
     pod->never_victim = job->never_victim;
     pod->never_preempts = job->never_preempts;
     return pod;
+}
+
+static void add_claim(struct rig *rig, const struct job *job, const char *name)
+{
+    struct resource_claim_spec *claim = draft_resource_claim(name);
+    claim_add_request(claim, "gpu", job->devices,
+                      job->device_kind ? arena_printf(claim->meta.arena, KIND_IS("%s"), job->device_kind) : NULL);
+    rig_put(rig, claim);
 }
 
 void rig_add_pods(struct rig *rig, struct job job)
 {
     bool was_paused = rig->paused;
     rig->paused = true;
-    for (uint32_t i = 0; i < job.pods; i++)
-        rig_put(rig, job_pod(&job, job.first + i));
+    for (uint32_t i = 0; i < job.pods; i++) {
+        struct pod_spec *pod = job_pod(&job, job.first + i);
+        if (job.devices && !rig_find(rig, OBJECT_RESOURCE_CLAIM, pod->meta.name))
+            add_claim(rig, &job, pod->meta.name);
+        rig_put(rig, pod);
+    }
     rig->paused = was_paused;
     go_on(rig);
 }

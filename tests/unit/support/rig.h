@@ -23,6 +23,8 @@ struct rig {
     bool silent_on_bindings, silent_on_rereads;
     bool victims_linger, evictions_fail;
     const char *undeletable_pod;
+    const char *refused_claim, *unanswered_claim; /* Writes to its status fail, or are lost. */
+    bool claims_linger;                           /* The claim controller does not run. */
 
     /* What the core has sent. */
     uint32_t effects[EFFECT_QUEUE_STATUS + 1];
@@ -47,6 +49,8 @@ void rig_delete(struct rig *rig, enum object_kind kind, const char *name);
 const void *rig_find(const struct rig *rig, enum object_kind kind, const char *name); /* NULL if it is not stored. */
 void *rig_edit(const struct rig *rig, enum object_kind kind, const char *name);       /* A copy, for rig_put. */
 
+void rig_free_claims(struct rig *rig); /* As the claim controller does, for pods that have gone or ended. */
+
 void rig_nodes(struct rig *rig, int count, int64_t gpus); /* n0, n1 and so on. */
 void rig_node(struct rig *rig, const char *name, int64_t gpus, const char *label_text);
 amounts rig_gpus(struct arena *arena, int64_t gpus); /* None for 0. */
@@ -59,7 +63,10 @@ struct job {
     int64_t min_gpus, runtime_ms;
     int32_t priority;
     const char *queue, *task, *node, *selector;
-    const char *controller; /* Its name, if NULL. */
+    const char *controller;  /* Its name, if NULL. */
+    uint32_t devices;        /* In place of GPUs, each pod has a claim of its own name for so many, */
+    const char *device_kind; /* of this kind; */
+    const char *claim;       /* or all name this one. */
     bool lone, bare, never_victim, never_preempts;
 };
 

@@ -80,9 +80,13 @@ struct place_request scene_request(struct scene *scene, const char *group)
     return request;
 }
 
+static void send_nowhere(struct following *following G_GNUC_UNUSED, struct effect write G_GNUC_UNUSED)
+{
+}
+
 void scene_commit(struct scene *scene, const struct placement *placement)
 {
-    placer_begin_prebind(scene->placer, placement);
+    placer_begin_prebind(scene->placer, placement, &(struct following){.send = send_nowhere});
     SLICE_FOR_EACH (assignment, placement->assignments)
         room_assume(scene->cluster, assignment->pod, assignment->node);
 }
