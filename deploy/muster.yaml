@@ -141,6 +141,13 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status, resourceclaims/binding]
     verbs: [patch]
+  # Only with a provisioningClassName, and only its own.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [create, deletecollection]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]

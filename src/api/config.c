@@ -13,7 +13,18 @@
 
 #define CONFIG_API_VERSION "muster.scheduler/v1"
 
-enum type { BOOLEAN, COUNT, DURATION, DURATION_OR_NEVER, PACKING, PREEMPTION, SCHEDULER_NAMES, LABEL_KEYS, SELECTOR };
+enum type {
+    BOOLEAN,
+    COUNT,
+    DURATION,
+    DURATION_OR_NEVER,
+    PACKING,
+    PREEMPTION,
+    SCHEDULER_NAMES,
+    LABEL_KEYS,
+    SELECTOR,
+    NAME
+};
 
 struct key {
     const char *name;
@@ -48,6 +59,9 @@ static const struct key keys[] = {
     {"volumeTimeout", DURATION, AT(policy.prebind_timeout_ms), SECOND_MS},
     {"brokenGangGrace", DURATION, AT(policy.broken_gang_grace_ms)},
     {"undoBarePods", BOOLEAN, AT(policy.undo_bare_pods)},
+    {"autoscaling", BOOLEAN, AT(policy.autoscaling)},
+    {"scaleUpTimeout", DURATION, AT(policy.scale_up_timeout_ms), SECOND_MS},
+    {"provisioningClassName", NAME, AT(provisioning_class)},
 };
 
 static const char *const packings[] = {[PACKING_BINPACK] = "binpack", [PACKING_SPREAD] = "spread"};
@@ -166,6 +180,11 @@ static bool set_value(struct builder *builder, const struct key *key, const char
     case SCHEDULER_NAMES:
         config->scheduler_names = parse_names(arena, text, error);
         return config->scheduler_names && (*config->scheduler_names || error_set(error, "needs at least one name"));
+    case NAME: {
+        const char **names = parse_names(arena, text, error);
+        *(const char **)slot = names ? names[0] : NULL;
+        return names && (!names[0] || !names[1] || error_set(error, "\"%s\" is more than one name", text));
+    }
     case LABEL_KEYS: return parse_label_keys(arena, text, slot, error);
     case SELECTOR: return selector_text_parse(arena, text, slot, error);
     }
@@ -315,6 +334,9 @@ static void write_value(struct json_writer *writer, const struct config *config,
         else
             json_write_string(writer, key->name,
                               config_preemption_word(config->policy.preemption_in_queue, config->policy.reclaim));
+        break;
+    case NAME:
+        json_write_string(writer, key->name, *(const char *const *)slot ? *(const char *const *)slot : "");
         break;
     case SCHEDULER_NAMES:
         json_begin_array(writer, key->name);

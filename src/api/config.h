@@ -8,6 +8,7 @@ struct config {
     struct policy policy;
     const char *const *scheduler_names; /* At least one, up to a NULL. */
     bool group_controller;
+    const char *provisioning_class; /* NULL for no ProvisioningRequests. */
 };
 
 /* Where a config comes from, so that it can be loaded again. Borrows both. */

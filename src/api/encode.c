@@ -26,12 +26,33 @@ void encode_binding(struct api_request *request, const struct pod_spec *pod, sym
     body_end(request, &writer, "POST", CONTENT_JSON, object_path(&pod->meta, NULL, "binding"));
 }
 
-void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, enum cause cause, const char *message,
+/* A pod's status takes changes to its annotations too, so one write says all. Null removes a field. */
+void encode_pod_waits(struct api_request *request, const struct effect *effect, const char *provisioning_class,
                       int64_t now_ms)
 {
-    struct condition condition = {"PodScheduled", false, cause_pod_reason(cause), message,
-                                  .since_ms = pod->condition_digest ? 0 : now_ms};
-    encode_condition(request, object_path(&pod->meta, NULL, "status"), &pod->meta, true, &condition);
+    const struct pod_spec *pod = effect->pod;
+    struct json_writer writer = body_begin();
+    body_begin_metadata(&writer, &pod->meta, true);
+    if (effect->scale_up_mark || pod->scale_up_mark) {
+        json_begin_object(&writer, "annotations");
+        json_write_string(&writer, SCALE_UP_ANNOTATION, effect->scale_up_mark);
+        if (effect->provisioning_request || pod_consumes_our_request(pod)) {
+            json_write_string(&writer, CONSUME_REQUEST_ANNOTATION, effect->provisioning_request);
+            json_write_string(&writer, PROVISIONING_CLASS_ANNOTATION,
+                              effect->provisioning_request ? provisioning_class : NULL);
+        }
+        json_end_object(&writer);
+    }
+    json_end_object(&writer);
+    json_begin_object(&writer, "status");
+    if (effect->node != pod->nominated_node)
+        json_write_string(&writer, "nominatedNodeName", effect->node ? symbol_text(effect->node) : NULL);
+    json_begin_array(&writer, "conditions");
+    condition_write(&writer, &(struct condition){"PodScheduled", false, cause_pod_reason(effect->cause),
+                                                 effect->message, .since_ms = pod->condition_digest ? 0 : now_ms});
+    json_end_array(&writer);
+    json_end_object(&writer);
+    body_end(request, &writer, "PATCH", CONTENT_STRATEGIC_PATCH, object_path(&pod->meta, NULL, "status"));
 }
 
 void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,

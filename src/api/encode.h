@@ -11,7 +11,7 @@ void encode_read(struct api_request *request, const struct api_served *served, c
 void encode_binding(struct api_request *request, const struct pod_spec *pod, symbol node, const char *start_mark);
 /* Holds only for this version of the pod, so that it cannot land on a bound one: after a 409, encode it again for the
  * newer pod if that still waits. */
-void encode_pod_waits(struct api_request *request, const struct pod_spec *pod, enum cause cause, const char *message,
+void encode_pod_waits(struct api_request *request, const struct effect *effect, const char *provisioning_class,
                       int64_t now_ms);
 /* An eviction is these two, in this order. */
 void encode_disruption(struct api_request *request, const struct pod_spec *pod, enum eviction_kind why,

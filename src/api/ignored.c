@@ -23,7 +23,7 @@ static const char *const *const read_on_queues =
           MAX_RUNTIME_ANNOTATION, RELEASE_SURVIVORS_ANNOTATION, HIERARCHY_ANNOTATION, HIERARCHY_WEIGHTS_ANNOTATION);
 static const char *const *const our_own =
     NAMES(MAX_RUNTIME_ANNOTATION, REQUIRED_TOPOLOGY_ANNOTATION, PREFERRED_TOPOLOGY_ANNOTATION,
-          RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION, CREDIT_ANNOTATION);
+          RELEASE_SURVIVORS_ANNOTATION, START_ANNOTATION, SCALE_UP_ANNOTATION, CREDIT_ANNOTATION);
 
 static const char *const *const queue_fields =
     NAMES("weight", "priority", "capability", "guarantee", "deserved", "parent", "reclaimable", "affinity");

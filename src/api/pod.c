@@ -191,6 +191,10 @@ static void read_as_member(struct reader *reader, struct decoded_pod *decoded)
     pod->controller = decoded->origin.controller.uid;
     pod->completion_index = read_symbol(reader, reader_annotation_or_label(reader, COMPLETION_INDEX_ANNOTATION));
     pod->start_mark = read_symbol(reader, reader_annotation(reader, START_ANNOTATION));
+    if (!pod->node) {
+        pod->scale_up_mark = read_symbol(reader, reader_annotation(reader, SCALE_UP_ANNOTATION));
+        pod->consumes_request = json_present(reader_annotation(reader, CONSUME_REQUEST_ANNOTATION));
+    }
     int64_t rank;
     const char *text = read_text(reader, reader_annotation(reader, TASK_PRIORITY_ANNOTATION));
     decoded->origin.states_rank = text && g_ascii_string_to_signed(text, 10, INT32_MIN, INT32_MAX, &rank, NULL);
@@ -208,7 +212,7 @@ void read_pod(struct reader *reader, void *spec)
     pod->ours =
         g_strv_contains(reader->decoder->scheduler_names, scheduler && *scheduler ? scheduler : "default-scheduler");
     pod->node = read_symbol(reader, fields.node);
-    if (!pod->ours && !pod->node)
+    if (!pod->node)
         pod->nominated_node = read_symbol(reader, json_path(reader->root, "status.nominatedNodeName"));
     pod->gated = json_count(read_typed(reader, fields.gates, JSON_ARRAY)) > 0;
     pod->labels = read_labels(reader, reader->labels);

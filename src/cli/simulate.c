@@ -26,8 +26,8 @@ static const char *const estimates_names[] = {
 };
 
 struct flags {
-    char *trace, *until, *estimates, *output, *report, *save_trace;
-    int generate, seed, users;
+    char *trace, *until, *estimates, *output, *report, *save_trace, *node_delay;
+    int generate, seed, users, min_nodes;
     gboolean one_queue, one_user;
     struct cluster_flags cluster;
     struct policy_flags policy;
@@ -35,7 +35,8 @@ struct flags {
 
 static void flags_clear(struct flags *flags)
 {
-    char *texts[] = {flags->trace, flags->until, flags->estimates, flags->output, flags->report, flags->save_trace};
+    char *texts[] = {flags->trace,  flags->until,      flags->estimates, flags->output,
+                     flags->report, flags->save_trace, flags->node_delay};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     cluster_flags_clear(&flags->cluster);
@@ -58,6 +59,10 @@ static bool parse_flags(int argc, char **argv, struct flags *flags)
          "Processors or GPUs of a node (default: as the trace says, else 8 GPUs or 1 processor)", "N"},
         {"pool", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->cluster.pools,
          "A pool of nodes, in place of --nodes: h100=16, or h100=16x8 with their size; repeatable", "NAME=NODES"},
+        {"min-nodes", 0, 0, G_OPTION_ARG_INT, &flags->min_nodes,
+         "Each pool begins with so many nodes, and an autoscaler adds the rest on demand", "N"},
+        {"node-delay", 0, 0, G_OPTION_ARG_FILENAME, &flags->node_delay,
+         "How long a new node takes to come (default 5m)", "DURATION"},
         {"filename", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->cluster.manifests,
          "Manifests of Queues, and of Nodes in place of --nodes; repeatable", "FILE|DIR|-"},
         {"resource", 0, 0, G_OPTION_ARG_FILENAME, &flags->cluster.resource,
@@ -89,6 +94,21 @@ static bool check_flags(const struct flags *flags, int64_t *until_ms, GError **e
     return cluster_flags_check(&flags->cluster, error) &&
            simulate_check_range("--generate", flags->generate, GENERATED_JOBS_MAX, error) &&
            simulate_check_range("--users", flags->users, GENERATED_USERS_MAX, error);
+}
+
+static bool check_autoscaler(const struct flags *flags, struct replay_options *options, GError **error)
+{
+    options->autoscales = flags->min_nodes != UNSET;
+    options->min_nodes = MAX(flags->min_nodes, 0);
+    options->node_delay_ms = 5 * MINUTE_MS;
+    if (options->autoscales && flags->min_nodes < 0)
+        return error_set(error, "--min-nodes must be 0 or more");
+    if (flags->node_delay && !options->autoscales)
+        return error_set(error, "--node-delay goes with --min-nodes");
+    return !flags->node_delay ||
+           (duration_parse(flags->node_delay, &options->node_delay_ms, NULL) &&
+            options->node_delay_ms <= 24 * HOUR_MS) ||
+           error_set(error, "--node-delay must be a duration of at most 1d, such as 5m");
 }
 
 static void config_free(gpointer config)
@@ -238,8 +258,11 @@ static bool simulate(const struct flags *flags, struct replay_options options, b
 
 static enum exit_status run(int argc, char **argv)
 {
-    g_auto(owned_flags)
-        flags = {.generate = UNSET, .seed = 1, .users = UNSET, .cluster = {.nodes = UNSET, .node_size = UNSET}};
+    g_auto(owned_flags) flags = {.generate = UNSET,
+                                 .seed = 1,
+                                 .users = UNSET,
+                                 .min_nodes = UNSET,
+                                 .cluster = {.nodes = UNSET, .node_size = UNSET}};
     flags.policy.takes_several_configs = true;
     if (!parse_flags(argc, argv, &flags))
         return EXIT_USAGE;
@@ -250,7 +273,7 @@ static enum exit_status run(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue, .one_user = flags.one_user};
-    if (!check_flags(&flags, &options.until_ms, &error))
+    if (!check_flags(&flags, &options.until_ms, &error) || !check_autoscaler(&flags, &options, &error))
         return command_misused(&command_simulate, "%s", error->message);
     g_autoptr(GString) result = g_string_new(NULL);
     bool is_done = simulate(&flags, options, output == 1, result, &error);

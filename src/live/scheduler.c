@@ -6,6 +6,7 @@
 #include "live/default_queue.h"
 #include "live/groups.h"
 #include "live/owners.h"
+#include "live/provisioner.h"
 #include "live/queue_notices.h"
 #include "live/recorder.h"
 #include "live/shadow.h"
@@ -69,7 +70,8 @@ static void carry_out(struct scheduler *scheduler, const struct effect *effect)
 static void run_pass(void *data)
 {
     struct scheduler *scheduler = data;
-    if (!may_decide(scheduler) || !usage_store_catch_up(scheduler->usage_store))
+    if (!may_decide(scheduler) || !usage_store_catch_up(scheduler->usage_store) ||
+        !provisioner_catch_up(scheduler->provisioner))
         return;
     int64_t began_us = g_get_monotonic_time();
     const struct effects *effects = step(scheduler, (struct event){.kind = EVENT_PASS});
@@ -81,6 +83,7 @@ static void run_pass(void *data)
             carry_out(scheduler, &effects->items[i]);
     }
     usage_store_review(scheduler->usage_store);
+    provisioner_review(scheduler->provisioner);
 }
 
 /* Once for each problem, however often the object changes. */
@@ -175,6 +178,7 @@ struct scheduler *scheduler_create(struct kube_client *client, const struct conf
     };
     keep_config(scheduler, config);
     scheduler->usage_store = usage_store_create(scheduler);
+    scheduler->provisioner = provisioner_create(scheduler);
     scheduler->default_queue = default_queue_create(scheduler);
     struct informers_options informers_options = {
         .watch_timeout_us = options->watch_timeout_us,
@@ -194,6 +198,7 @@ void scheduler_destroy(struct scheduler *scheduler)
         return;
     informers_destroy(scheduler->informers);
     kube_write_queue_destroy(scheduler->writes);
+    provisioner_destroy(scheduler->provisioner);
     owners_destroy(scheduler->owners);
     groups_destroy(scheduler->groups);
     default_queue_destroy(scheduler->default_queue);

@@ -28,6 +28,7 @@ struct scheduler {
     struct groups *groups;
     struct default_queue *default_queue;
     struct queue_notices *queue_notices;
+    struct provisioner *provisioner;
     struct recorder *recorder;
     struct usage_store *usage_store;
     struct shadow *shadow; /* NULL unless it is a dry run. */

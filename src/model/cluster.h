@@ -45,7 +45,7 @@ struct cluster {
     struct bitset live_nodes; /* Those that have a spec. */
     uint32_t node_capacity;   /* The length of each column, a multiple of 64. */
     struct column columns[RESOURCE_COLUMNS_MAX];
-    int column_count;             /* Only grows: a column appears when a node first offers the resource. */
+    int column_count;             /* Only grows: a column appears when the resource is first offered or expected. */
     GByteArray *column_by_symbol; /* The column plus one. */
 
     GPtrArray *pools; /* struct pool, by index. */
@@ -55,6 +55,7 @@ struct cluster {
     struct arena *policy_arena;
     symbols pool_labels;
     requirements node_selector;
+    bool can_grow; /* Nodes are added on demand. */
 
     struct devices *devices; /* See devices.h. */
     bool is_behind;          /* See cluster_catch_up. */
@@ -76,6 +77,8 @@ struct cluster {
 struct cluster *cluster_create(void);
 void cluster_destroy(struct cluster *cluster); /* Accepts NULL. Tells the observers nothing. */
 void cluster_set_policy(struct cluster *cluster, const struct policy *policy); /* For its pools. Retains its arena. */
+/* Gives columns to resources that no node may offer yet. Half of the columns are left to nodes. */
+void cluster_expect_resources(struct cluster *cluster, amounts list);
 void cluster_observe(struct cluster *cluster, const struct cluster_observer *observer);
 
 /* Retains the object. One of the same name and another uid is deleted first. */

@@ -78,12 +78,12 @@ static void add_column(struct cluster *cluster, symbol name)
     cluster->column_by_symbol->data[name] = cluster->column_count;
 }
 
-static void add_missing_columns(struct cluster *cluster, const struct node_spec *spec)
+static void add_missing_columns(struct cluster *cluster, amounts list, int64_t least, int most_columns)
 {
     int before = cluster->column_count;
-    SLICE_FOR_EACH (amount, spec->allocatable)
-        if (amount->value > 0 && cluster_column(cluster, amount->name) == NO_COLUMN &&
-            cluster->column_count < RESOURCE_COLUMNS_MAX)
+    SLICE_FOR_EACH (amount, list)
+        if (amount->value >= least && cluster_column(cluster, amount->name) == NO_COLUMN &&
+            cluster->column_count < most_columns)
             add_column(cluster, amount->name);
     if (cluster->column_count == before)
         return;
@@ -92,6 +92,11 @@ static void add_missing_columns(struct cluster *cluster, const struct node_spec 
         if (node)
             room_recount(cluster, node);
     queues_recount(cluster);
+}
+
+void cluster_expect_resources(struct cluster *cluster, amounts list)
+{
+    add_missing_columns(cluster, list, 0, RESOURCE_COLUMNS_MAX / 2);
 }
 
 static bool schedules_alike(const struct node_spec *a, const struct node_spec *b)
@@ -129,7 +134,7 @@ void nodes_put(struct cluster *cluster, const struct node_spec *spec)
     symbol_release(name);
     devices_note_node(cluster, node, spec);
     spec = devices_apply_to_node(cluster, node->name, spec);
-    add_missing_columns(cluster, spec);
+    add_missing_columns(cluster, spec->allocatable, 1, RESOURCE_COLUMNS_MAX);
     set_spec(cluster, node, spec);
 }
 

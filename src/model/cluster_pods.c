@@ -62,7 +62,7 @@ static bool is_outdated(const struct pod *pod, const struct pod_spec *spec)
 
 static bool is_nominated(const struct pod_spec *spec)
 {
-    return spec && spec->nominated_node && spec->phase == POD_PENDING && !spec->meta.terminating;
+    return spec && spec->nominated_node && !spec->ours && spec->phase == POD_PENDING && !spec->meta.terminating;
 }
 
 static void withdraw_nomination(struct cluster *cluster, struct pod *pod)

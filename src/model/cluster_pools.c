@@ -104,6 +104,7 @@ void cluster_set_policy(struct cluster *cluster, const struct policy *policy)
     arena_destroy(cluster->policy_arena);
     cluster->policy_arena = policy->arena;
     cluster->pool_labels = policy->pool_labels;
+    cluster->can_grow = policy->autoscaling;
     cluster->node_selector = policy->node_selector;
     BITSET_FOR_EACH (node, &cluster->live_nodes)
         pools_assign(cluster, cluster_node(cluster, node));

@@ -13,7 +13,10 @@ enum effect_kind {
     EFFECT_BIND_VOLUME,  /* pod, volume */
     EFFECT_WRITE_CLAIM,  /* pod, claim */
     EFFECT_REREAD_GROUP, /* gang: read its object from the server, past every cache. */
-    EFFECT_POD_WAITS,    /* pod, cause, message: PodScheduled=False. Sent only when the cause has changed. */
+    /* pod, cause, message: PodScheduled=False. With it go the `node` that it is nominated to, its `scale_up_mark` and
+     * the `provisioning_request` that it consumes, each of which may be none. Sent only when one of them has changed.
+     */
+    EFFECT_POD_WAITS,
     /* gang, group_status; only for a gang with a spec. Sent when the status or the object has changed: the dialect
      * compares it with what is stored, and writes only a difference. */
     EFFECT_GROUP_STATUS,
@@ -40,7 +43,7 @@ struct effect {
     enum cause cause;
     enum eviction_kind why;
     const char *message;
-    const char *start_mark;
+    const char *start_mark, *scale_up_mark, *provisioning_request;
     struct volume_choice volume;
     const struct claim_write *claim;
     amounts surplus; /* In a placement: what the write takes on `node` beyond the requests of its pods. */

@@ -15,6 +15,9 @@ enum event_kind {
     EVENT_PREBIND_FAILED, /* Names the claim, with the version that was written to; with `message`. */
     EVENT_GROUP_REREAD, /* After the EVENT_PUT or EVENT_DELETE of what was read. The caller tries until it can read. */
 
+    EVENT_SCALE_UP_FAILED, /* `object` names a member of the gang whose ProvisioningRequest has failed; with `message`.
+                            */
+
     /* `usage` is what the last leader saved, and replaces all that was counted. Send it once the view is complete. */
     EVENT_USAGE_RESTORED,
     EVENT_USAGE_ARCHIVED, /* The periods up to `usage`'s through_ms are stored elsewhere, and need not be saved again.

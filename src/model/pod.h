@@ -1,6 +1,7 @@
 /* A pod as decoded, and as the cluster tracks it. */
 #pragma once
 
+#include "base/hash.h"
 #include "base/list.h"
 #include "model/disruption.h"
 #include "model/node.h"
@@ -42,12 +43,13 @@ struct pod_spec {
     int64_t deletion_ms;          /* deletionTimestamp: when its grace period ends. */
     uint64_t condition_digest;    /* reason_digest of its PodScheduled=False condition, or 0. */
     symbol node;
-    symbol nominated_node; /* Of another scheduler's pod that has no node yet. */
+    symbol nominated_node; /* While it has no node. */
     symbol task;
     symbol controller;       /* Its uid; read only if `ours`. */
     symbol completion_index; /* In an Indexed Job; read only if `ours`. */
     symbol deployment;       /* "namespace/name", if its controller is a Deployment's ReplicaSet. */
     symbol start_mark;       /* The muster.scheduler/start annotation that came with its binding. */
+    symbol scale_up_mark;    /* The muster.scheduler/scale-up annotation. */
     int32_t priority;
     int32_t rank; /* Within its gang, higher first: volcano.sh/task-priority, else the priority. */
     int32_t grace_seconds;
@@ -56,6 +58,7 @@ struct pod_spec {
     bool ended_first;   /* Its containers had ended before it was evicted or deleted. */
     bool ours;          /* It names one of our scheduler names. */
     bool gated;
+    bool consumes_request; /* It is annotated with a ProvisioningRequest. */
     bool has_controller;
     bool resident;       /* A DaemonSet's or a static pod: it stays as long as its node does. */
     bool rejected;       /* Failed because the kubelet would not admit it. */
@@ -99,9 +102,10 @@ struct pod {
     bool follows_doubt;       /* And after a member had gone whose binding was in doubt. */
     bool in_mark;             /* The mark of that start sums it up. */
     bool evicted_with_gang;   /* Its gang was evicted whole, and has not been whole since. */
+    bool was_announced;       /* A nomination or a scale-up mark has been sent for it. */
     bool work_is_lost;        /* Its eviction has been counted. */
     int64_t evicted_ms;       /* When we asked for its removal, or 0. */
-    uint64_t reported_digest; /* reason_digest of the condition last sent. */
+    uint64_t reported_digest; /* pod_digest_waiting of what was last sent. */
 
     struct usage_account *usage_account; /* Where its use is counted, while it takes room. */
 };
@@ -110,6 +114,24 @@ struct pod {
 static inline bool pod_has_constraints(const struct pod_spec *pod)
 {
     return pod->claims.count || pod->shape->devices.are_asked || shape_depends_on_pods(pod->shape);
+}
+
+/* Of all that is written to a waiting pod. The mark may be NULL. */
+static inline uint64_t pod_digest_waiting(uint64_t condition_digest, symbol nominated_node, const char *scale_up_mark)
+{
+    return hash_fold(hash_fold(condition_digest, nominated_node), scale_up_mark ? hash_string(scale_up_mark) : 0) | 1;
+}
+
+static inline uint64_t pod_digest_stored_waiting(const struct pod_spec *pod)
+{
+    return pod_digest_waiting(pod->condition_digest, pod->nominated_node,
+                              pod->scale_up_mark ? symbol_text(pod->scale_up_mark) : NULL);
+}
+
+/* The last field of the scale-up mark says that the ProvisioningRequest which it consumes is Muster's. */
+static inline bool pod_consumes_our_request(const struct pod_spec *pod)
+{
+    return g_str_has_suffix(symbol_text(pod->scale_up_mark), ",1");
 }
 
 static inline bool pod_has_finished(const struct pod *pod)

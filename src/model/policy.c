@@ -21,6 +21,7 @@ struct policy policy_defaults(void)
         .admission_timeout_ms = 5 * MINUTE_MS,
         .prebind_timeout_ms = 10 * MINUTE_MS,
         .broken_gang_grace_ms = MINUTE_MS,
+        .scale_up_timeout_ms = 15 * MINUTE_MS,
         .manages_queues = true,
     };
 }

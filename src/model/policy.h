@@ -39,6 +39,10 @@ struct policy {
     int64_t broken_gang_grace_ms;
     bool undo_bare_pods; /* Undoing a start may delete pods that no controller will make again. */
 
+    bool autoscaling;            /* Nodes are added for pods that are Unschedulable. */
+    int64_t scale_up_timeout_ms; /* How long a gang holds room while it waits for them. */
+    bool provisions;             /* ProvisioningRequests can be made. No setting: the caller finds it out. */
+
     bool manages_queues; /* Write Queues' status, and admit groups that have no pods yet. */
 };
 

@@ -24,6 +24,7 @@ static const struct {
     [CAUSE_FRAGMENTED] = {"Fragmented", .lacks_nodes = true},
     [CAUSE_NO_DOMAIN] = {"NoDomainLargeEnough", .lacks_nodes = true},
     [CAUSE_VOLUME] = {"VolumeNotReady"},
+    [CAUSE_NEEDS_NODES] = {"Unschedulable", .lacks_nodes = true},
     [CAUSE_DEVICE] = {"ResourceClaimNotReady"},
     [CAUSE_SEARCH_GAVE_UP] = {"SearchGaveUp", .lacks_nodes = true},
     [CAUSE_PREEMPTING] = {"Preempting"},

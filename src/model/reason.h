@@ -22,6 +22,7 @@ enum cause {
     CAUSE_FRAGMENTED,
     CAUSE_NO_DOMAIN,
     CAUSE_VOLUME,
+    CAUSE_NEEDS_NODES, /* It has asked for some, or none of the present ones can have its volumes. */
     CAUSE_DEVICE,
     CAUSE_SEARCH_GAVE_UP,
     CAUSE_PREEMPTING,

@@ -114,8 +114,10 @@ const char *queue_amount_name(enum queue_amount which)
 
 const char *hold_kind_name(enum hold_kind kind)
 {
-    static const char *const names[HOLD_KIND_COUNT] = {
-        [HOLD_WAITER] = "waiter", [HOLD_PREEMPTOR] = "preemptor", [HOLD_REPLACEMENT] = "replacement"};
+    static const char *const names[HOLD_KIND_COUNT] = {[HOLD_WAITER] = "waiter",
+                                                       [HOLD_PREEMPTOR] = "preemptor",
+                                                       [HOLD_REPLACEMENT] = "replacement",
+                                                       [HOLD_SCALE_UP] = "scale_up"};
     return names[kind];
 }
 

@@ -4,7 +4,7 @@
 #include "sched/core/view.h"
 
 enum queue_amount { QUEUE_USED, QUEUE_DESERVED, QUEUE_HELD, QUEUE_WAITING, QUEUE_ADMITTED, QUEUE_CAPABILITY };
-enum { QUEUE_AMOUNT_COUNT = QUEUE_CAPABILITY + 1, HOLD_KIND_COUNT = HOLD_REPLACEMENT + 1 };
+enum { QUEUE_AMOUNT_COUNT = QUEUE_CAPABILITY + 1, HOLD_KIND_COUNT = HOLD_SCALE_UP + 1 };
 enum { UNLIMITED = -1 }; /* Stands for a capability that is not set. */
 
 struct queue_figures {

@@ -72,6 +72,10 @@ static void write_run(struct json_writer *writer, const struct simulation *simul
     write_rounded(writer, "held_idle_share", outcome->idle_held_share, 5);
     write_rounded(writer, "lost_work_share", outcome->lost_share, 5);
     json_write_integer(writer, "evictions", (int64_t)outcome->evictions);
+    if (outcome->autoscales) {
+        write_rounded(writer, "node_hours_bought", outcome->node_ms / HOUR_MS, 3);
+        write_rounded(writer, "node_hours_idle", outcome->idle_node_ms / HOUR_MS, 3);
+    }
     write_waits(writer, &outcome->all);
     json_write_integer(writer, "wide_jobs", outcome->wide.jobs);
     write_rounded(writer, "wide_job_mean_wait_seconds", outcome->wide.mean_seconds, 3);

@@ -73,6 +73,19 @@ static void append_overview(GString *out, const struct simulation *simulation)
     table_append(out, table);
 }
 
+static void append_node_hours(GString *out, const struct simulation *simulation)
+{
+    if (!simulation->runs.items[0].outcome->autoscales)
+        return;
+    g_autoptr(owned_table) table = table_create("POLICY", "NODE-HOURS BOUGHT", "IDLE", NULL);
+    SLICE_FOR_EACH (run, simulation->runs) {
+        table_add(table, run->name);
+        table_printf(table, "%.1f", run->outcome->node_ms / HOUR_MS);
+        table_printf(table, "%.1f", run->outcome->idle_node_ms / HOUR_MS);
+    }
+    table_append(g_string_append_c(out, '\n'), table);
+}
+
 static void add_waits(struct table *table, const char *label, const char *policy, const struct wait_summary *summary)
 {
     table_add(table, label);
@@ -144,6 +157,7 @@ void simulation_append_table(GString *out, const struct simulation *simulation)
 {
     append_heading(out, simulation);
     append_overview(out, simulation);
+    append_node_hours(out, simulation);
 
     g_autoptr(owned_table) sizes = waits_table("SIZE", 0);
     char label[SIZE_LABEL_BYTES];

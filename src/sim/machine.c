@@ -69,6 +69,11 @@ static uint32_t usable_size(const struct machine *machine, const struct node_spe
                TRACE_JOB_SIZE_MAX);
 }
 
+bool machine_can_use(const struct machine *machine, const struct node_spec *node)
+{
+    return usable_size(machine, node) > 0;
+}
+
 static struct machine_size measure(const struct machine *machine, const struct bitset *nodes, uint32_t node_size)
 {
     g_autoptr(GHashTable) nodes_by_size = g_hash_table_new(NULL, NULL);

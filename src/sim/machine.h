@@ -35,6 +35,8 @@ void machine_add(struct machine *machine, const struct object *object);
 /* After the last addition. With 0 for the size, pods are sized for the kind of node that has most of the capacity. */
 bool machine_finish(struct machine *machine, uint32_t node_size, GError **error);
 
+bool machine_can_use(const struct machine *machine, const struct node_spec *node); /* Whether jobs can. */
+
 /* NULL if none has that name, and for every name if the nodes have no pool labels. */
 const struct pool *machine_find_pool(const struct machine *machine, const char *name);
 bool machine_check_pools(const struct machine *machine, const struct trace *trace, GError **error);

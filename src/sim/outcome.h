@@ -56,6 +56,9 @@ struct outcome {
     uint64_t evictions; /* Of jobs, not pods. */
     double lost_ms;     /* Size times the length of the runs that were evicted and had to start again. */
 
+    bool autoscales;
+    double node_ms, idle_node_ms; /* If so: how long the nodes were there in all, and how long without a pod. */
+
     accounts by[ACCOUNT_KINDS]; /* In the order of the trace's queues and users, and of the machine's pools. */
 
     /* Set by outcome_summarise, as are the accounts' waits. The three shares are of the capacity over the whole span.

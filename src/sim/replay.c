@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "sched/core/view.h"
+#include "sim/autoscaler.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -40,6 +41,7 @@ struct replay {
     const struct replay_options *options;
     struct outcome *outcome;
     struct core *core;
+    struct autoscaler *autoscaler; /* Or NULL. */
 
     int64_t now_ms, wake_at_ms;
     int64_t last_change_ms;
@@ -62,6 +64,8 @@ static const struct effects *send_event(struct replay *replay, struct event even
 static void send_object(struct replay *replay, enum event_kind kind, const struct object *object)
 {
     send_event(replay, (struct event){.kind = kind, .object = object});
+    if (replay->autoscaler && object->kind == OBJECT_POD)
+        autoscaler_note_pod(replay->autoscaler, (const struct pod_spec *)object);
 }
 
 static int64_t job_run_ms(const struct replay *replay, const struct trace_job *row)
@@ -270,6 +274,8 @@ static void run_pass(struct replay *replay)
     const struct effects *effects = send_event(replay, (struct event){.kind = EVENT_PASS});
     g_array_set_size(replay->orders, 0);
     for (const struct effect *effect = effects->items; effect < effects->items + effects->count; effect++) {
+        if (effect->kind == EFFECT_POD_WAITS && replay->autoscaler)
+            autoscaler_note_waiting(replay->autoscaler, effect, replay->jobs[order_from(effect).job]->pool);
         if (effect->kind != EFFECT_BIND && effect->kind != EFFECT_EVICT && effect->kind != EFFECT_REREAD_GROUP)
             continue;
         struct order order = order_from(effect);
@@ -292,7 +298,8 @@ static void measure_holds(struct replay *replay)
     struct totals idle;
     core_idle_held(replay->core, &idle);
     int column = cluster_column(core_cluster(replay->core), replay->machine->resource);
-    replay->load.idle_held = (double)idle.of[column] / (double)resource_unit(replay->machine->resource);
+    replay->load.idle_held =
+        column == NO_COLUMN ? 0 : (double)idle.of[column] / (double)resource_unit(replay->machine->resource);
 }
 
 /* In what its size counts, or without a size in all that it asks for. */
@@ -305,7 +312,7 @@ static bool is_within_share(struct replay *replay, const struct job *job)
     const struct amount *size = amounts_find(requests, replay->machine->resource);
     SLICE_FOR_EACH (amount, requests) {
         int column = cluster_column(cluster, amount->name);
-        if ((size ? amount == size : amount->name != resource_pods()) &&
+        if (column != NO_COLUMN && (size ? amount == size : amount->name != resource_pods()) &&
             queue.used->of[column] + queue.waiting->of[column] > queue.deserved.of[column])
             return false;
     }
@@ -323,16 +330,26 @@ static int64_t next_submission_ms(const struct replay *replay)
     return is_over ? NEVER : EPOCH_MS + trace_job(replay->trace, replay->submitted)->submit_ms;
 }
 
+static void count_node_hours(struct replay *replay, int64_t until_ms)
+{
+    struct node_counts nodes = autoscaler_count_nodes(replay->autoscaler);
+    replay->outcome->node_ms += (double)nodes.present * (double)(until_ms - replay->now_ms);
+    replay->outcome->idle_node_ms += (double)nodes.idle * (double)(until_ms - replay->now_ms);
+}
+
 /* Moves the clock to the next instant at which anything happens. False if there is none. */
 static bool advance(struct replay *replay)
 {
     const struct job *job = next_to_end(replay);
     int64_t next_ms = MIN(next_submission_ms(replay), job ? job->ends_ms : NEVER);
-    if (next_ms == NEVER &&
-        (!replay->load.waiting_jobs || replay->wake_at_ms > replay->last_change_ms + GIVE_UP_AFTER_MS))
+    int64_t wake_at_ms = MIN(replay->wake_at_ms, replay->autoscaler ? autoscaler_next_ms(replay->autoscaler) : NEVER);
+    if (next_ms == NEVER && (!replay->load.waiting_jobs || wake_at_ms > replay->last_change_ms + GIVE_UP_AFTER_MS))
         return false;
     int64_t until_ms = replay->options->until_ms ? EPOCH_MS + replay->options->until_ms : NEVER;
-    replay->now_ms = MIN(MIN(next_ms, replay->wake_at_ms), until_ms);
+    next_ms = MIN(MIN(next_ms, wake_at_ms), until_ms);
+    if (replay->autoscaler)
+        count_node_hours(replay, next_ms);
+    replay->now_ms = next_ms;
     outcome_record(replay->outcome, &replay->load, replay->now_ms - EPOCH_MS);
     return replay->now_ms < until_ms;
 }
@@ -344,6 +361,8 @@ static void run_instant(struct replay *replay)
     uint32_t first = replay->submitted;
     while (next_submission_ms(replay) <= replay->now_ms)
         job_submit(replay, replay->submitted++);
+    if (replay->autoscaler)
+        autoscaler_run(replay->autoscaler, replay->now_ms);
     while (replay->wake_at_ms <= replay->now_ms)
         run_pass(replay);
     measure_holds(replay);
@@ -351,10 +370,22 @@ static void run_instant(struct replay *replay)
         replay->outcome->jobs[i].within_share = replay->jobs[i] && is_within_share(replay, replay->jobs[i]);
 }
 
+static void set_node(const struct node_spec *node, bool is_present, void *replay)
+{
+    send_object(replay, is_present ? EVENT_PUT : EVENT_DELETE, &node->meta);
+}
+
 static void build_cluster(struct replay *replay)
 {
+    const struct replay_options *options = replay->options;
     ARRAY_FOR_EACH (const struct object, object, replay->machine->objects)
-        send_object(replay, EVENT_PUT, object);
+        if (!options->autoscales || object->kind != OBJECT_NODE)
+            send_object(replay, EVENT_PUT, object);
+    if (options->autoscales)
+        replay->autoscaler = autoscaler_create(
+            replay->machine, core_cluster(replay->core),
+            &(struct autoscaler_options){options->min_nodes, options->node_delay_ms, set_node, replay});
+    replay->outcome->autoscales = options->autoscales;
     if (replay->options->one_queue)
         return;
     ARRAY_FOR_EACH (const char, name, replay->trace->queues.names) {
@@ -388,7 +419,8 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
         .shapes = shapes,
         .orders = orders,
     };
-    core_silence(core);
+    if (!options->autoscales) /* An autoscaler reads what the pods say. */
+        core_silence(core);
     build_cluster(&replay);
     do
         run_instant(&replay);
@@ -398,6 +430,7 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
 
     for (uint32_t i = 0; i < trace->jobs->len; i++)
         job_free(jobs[i]);
+    autoscaler_destroy(replay.autoscaler);
     outcome_summarise(replay.outcome);
     return replay.outcome;
 }

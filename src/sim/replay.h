@@ -17,6 +17,9 @@ struct replay_options {
     bool one_queue; /* The scheduler sees every job in the default queue. Waits are still told by the trace's queues. */
     bool one_user;  /* And in one namespace. */
     int64_t until_ms; /* After the first submission: running jobs end then, and the rest never run. 0 for no limit. */
+    bool autoscales;  /* Each pool begins with `min_nodes`, and the rest come on demand. */
+    uint32_t min_nodes;
+    int64_t node_delay_ms;
     void (*progress)(uint32_t jobs_ended, void *context); /* Called as each job ends. May be NULL. */
     void *context;
 };

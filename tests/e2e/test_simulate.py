@@ -34,6 +34,16 @@ def configs(*names):
     return [f"--config={CONFIGS / name}.yaml" for name in names]
 
 
+def test_a_pool_grows_from_zero_and_shrinks_again():
+    trace = "submit,duration,gpus\n0,3600,16\n36000,3600,8\n"
+    grown = figures("--trace=-", "--nodes=8", "--min-nodes=0", "--node-delay=2m", "--set=autoscaling=true", stdin=trace)
+    assert grown["jobs_never_run"] == 0
+    assert 120 <= grown["max_wait_seconds"] <= 130
+    assert grown["node_hours_idle"] == pytest.approx(2 / 6, abs=0.01)  # Two nodes, for ten minutes.
+    assert grown["node_hours_bought"] == pytest.approx(3 + grown["node_hours_idle"], abs=0.001)
+    assert "--min-nodes" in simulate("--generate=1", "--node-delay=2m").stderr
+
+
 def test_the_shipped_policies_do_what_they_say():
     runs = figures("--generate=4000", "--nodes=16", "--one-queue", *configs("first-fit", "easy", "batch"))["runs"]
     first_fit, easy, batch = runs

@@ -283,9 +283,9 @@ TEST(volumes_tie_pods_to_nodes)
          GROUP(2) CLAIM("c1") CLAIM("c2") MEMBER("p", 2, USING("c1")) MEMBER("q", 1, "nodeSelector: {zone: z1}, " USING("c2")),
          "c1:v2 c2:v1 p=b q=a"},
         {"no volume and no provisioner", ZONES LOCAL CLAIM("c1") CLAIMANT,
-         "VolumeNotReady: needs 1 pod of 1 cpu; the nodes have no room, given a volume to be found for the claim c1"},
+         "Unschedulable: needs 1 pod of 1 cpu; the nodes have no room, given a volume to be found for the claim c1"},
         {"too few volumes", ZONES LOCAL VOLUME("v1", "2Gi", "z1") TWO_CLAIMANTS,
-         "VolumeNotReady: needs 2 pods of 1 cpu; the nodes have room for 1, given a volume to be found for the claim c1"},
+         "Unschedulable: needs 2 pods of 1 cpu; the nodes have room for 1, given a volume to be found for the claim c1"},
         {"allowed topologies", ZONES CLASS("d", "allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [z2]}]}]")
          TWO_CLAIMANTS, "c1:new c2:new p=b q=b"},
         {"a node that was selected before", ZONES CLASS("d", "") SELECTED("c1", "b") CLAIMANT, "c1:new p=b"},
@@ -412,7 +412,7 @@ TEST(a_chosen_volume_goes_to_nobody_else_until_it_is_forgotten)
     struct place_request request = scene_request(scene, "first");
     struct placement placement = placer_place(scene->placer, &request);
     scene_commit(scene, &placement);
-    assert_contains(outcome_of(scene), "VolumeNotReady");
+    assert_contains(outcome_of(scene), "given a volume to be found for the claim c1");
     placer_release_prebind(scene->placer, request.pods[0]->spec);
     assert_string_equal(outcome_of(scene), "c1:v p=a");
 }

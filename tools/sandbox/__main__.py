@@ -3,8 +3,10 @@
 import argparse
 import signal
 from contextlib import closing
+from functools import partial
 
 from sandbox import devices, objects, programs
+from sandbox.autoscaler import Autoscaler, install_provisioning_requests
 from sandbox.cluster import Sandbox
 from sandbox.command import run_command
 from sandbox.kubelet import RUN_SECONDS, Kubelet
@@ -18,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--nodes", type=int, default=4, help="how many nodes (default: 4)")
     parser.add_argument("--gpus", type=int, default=8, help="GPUs on each node (default: 8)")
     parser.add_argument("--devices", action="store_true", help="publish the GPUs, and NICs, in ResourceSlices")
+    parser.add_argument("--autoscale", type=int, metavar="N", help="a stand-in autoscaler adds up to N more nodes")
     parser.add_argument("--kube-scheduler", action="store_true", help="also run Kubernetes' own scheduler")
     parser.add_argument("--no-controllers", action="store_true", help="do not run kube-controller-manager")
     parser.add_argument("--no-muster", action="store_true", help="do not run Muster")
@@ -40,6 +43,11 @@ def main() -> None:
             sandbox.start_controller_manager()
         if arguments.kube_scheduler:
             sandbox.start_kube_scheduler()
+        if arguments.autoscale:
+            install_provisioning_requests(sandbox)
+            make_node = partial(objects.gpu_node, gpus=arguments.gpus)
+            Autoscaler(sandbox.api, make_node, arguments.autoscale, serves_requests=True).start()
+            arguments.flags[:0] = ["--set", "autoscaling=true"]
         print(f"The cluster has {arguments.nodes} simulated nodes of {arguments.gpus} GPUs. In another terminal:\n")
         print(f"  export KUBECONFIG={sandbox.kubeconfig} PATH={programs.require('kubectl').parent}:$PATH")
         print(f"  kubectl apply -f examples/{'devices' if arguments.devices else 'demo'}/gangs.yaml")

@@ -23,7 +23,7 @@ class Rejection:
     message: str
 
 
-def _amounts(quantities: dict[str, str]) -> Counter[str]:
+def read_amounts(quantities: dict[str, str]) -> Counter[str]:
     """CPU in thousandths, and all else in whole units."""
     amounts: Counter[str] = Counter()
     for resource, text in quantities.items():
@@ -34,7 +34,7 @@ def _amounts(quantities: dict[str, str]) -> Counter[str]:
 
 
 def _requests_of(holder: Object) -> Counter[str]:
-    return _amounts(holder.get("resources", {}).get("requests", {}))
+    return read_amounts(holder.get("resources", {}).get("requests", {}))
 
 
 def pod_requests(pod: Object) -> Counter[str]:
@@ -46,11 +46,11 @@ def pod_requests(pod: Object) -> Counter[str]:
         if container.get("restartPolicy") == "Always":
             running += _requests_of(container)
     peak |= sum(map(_requests_of, spec["containers"]), running)
-    return Counter({**peak, **_requests_of(spec), "pods": 1}) + _amounts(spec.get("overhead", {}))
+    return Counter({**peak, **_requests_of(spec), "pods": 1}) + read_amounts(spec.get("overhead", {}))
 
 
 def find_rejection(node: Object, admitted: Iterable[Counter[str]], requests: Counter[str]) -> Rejection | None:
-    allocatable = _amounts(node["status"].get("allocatable", {}))
+    allocatable = read_amounts(node["status"].get("allocatable", {}))
     used = sum(admitted, Counter[str]())
     for resource in dict.fromkeys([*NATIVE_RESOURCES, *requests]):
         if "/" in resource and resource not in allocatable:

@@ -25,10 +25,13 @@
 #define PREFERRED_TOPOLOGY_ANNOTATION "muster.scheduler/preferred-topology"
 #define RELEASE_SURVIVORS_ANNOTATION "muster.scheduler/release-survivors"
 #define START_ANNOTATION "muster.scheduler/start"
+#define SCALE_UP_ANNOTATION "muster.scheduler/scale-up"
 #define CREDIT_ANNOTATION "muster.scheduler/credit"
 
 /* Kubernetes'. */
 #define COMPLETION_INDEX_ANNOTATION "batch.kubernetes.io/job-completion-index"
+#define CONSUME_REQUEST_ANNOTATION "autoscaling.x-k8s.io/consume-provisioning-request"
+#define PROVISIONING_CLASS_ANNOTATION "autoscaling.x-k8s.io/provisioning-class-name"
 #define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
 #define BIND_COMPLETED_ANNOTATION "pv.kubernetes.io/bind-completed"
 #define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"

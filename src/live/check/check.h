@@ -28,4 +28,5 @@ struct rivals;
 struct rivals *rivals_create(void);
 void rivals_destroy(struct rivals *rivals);
 void rivals_note_pod(struct rivals *rivals, struct json pod);
+void check_autoscalers(const struct check *check, const char *pod); /* "namespace/name" of one that runs, or NULL. */
 void check_rivals(const struct check *check, const struct rivals *rivals);

@@ -1,5 +1,6 @@
 #include "api/dialects/dialect.h"
 #include "api/kinds.h"
+#include "api/provisioning.h"
 #include "api/usage_format.h"
 #include "live/check/check.h"
 #include "json/writer.h"
@@ -20,7 +21,8 @@ enum need {
     TO_LEAD,
     TO_KEEP_USAGE,
     TO_EVICT,
-    TO_ALLOCATE
+    TO_ALLOCATE,
+    TO_PROVISION
 };
 
 static const char *const purposes[] = {
@@ -35,6 +37,7 @@ static const char *const purposes[] = {
     [TO_KEEP_USAGE] = "to store past use, for `muster usage` and the next leader",
     [TO_EVICT] = "to preempt, and to undo a broken start",
     [TO_ALLOCATE] = "to allocate devices",
+    [TO_PROVISION] = "to ask for nodes by ProvisioningRequests",
 };
 
 struct rule {
@@ -65,6 +68,8 @@ static const struct rule rules[] = {
     {TO_ALLOCATE, RESOURCE, "resourceclaims", "create patch"},
     {TO_ALLOCATE, RESOURCE, "resourceclaims/status", "patch"},
     {TO_ALLOCATE, RESOURCE, "resourceclaims/binding", "patch"},
+    {TO_PROVISION, PROVISIONING_GROUP, PROVISIONING_RESOURCE, "list watch create delete"},
+    {TO_PROVISION, "", "podtemplates", "create deletecollection"},
 };
 
 struct review {
@@ -115,6 +120,7 @@ static void review_rule(struct review *review, const struct rule *rule)
 {
     const struct check *check = review->check;
     if ((check->dry_run && rule->need != TO_READ && rule->need != TO_READ_MORE) ||
+        (rule->need == TO_PROVISION && !check->config->provisioning_class) ||
         (rule->need == TO_MAKE_GROUPS && !check->config->group_controller) ||
         (rule->need == TO_MAKE_QUEUE && !check->config->policy.manages_queues))
         return;

@@ -19,6 +19,7 @@ struct rival {
 struct rivals {
     struct arena *arena;
     GPtrArray *all;
+    const char *autoscaler; /* A pod of one. */
 };
 
 struct rivals *rivals_create(void)
@@ -65,6 +66,9 @@ void rivals_note_pod(struct rivals *rivals, struct json pod)
     if (!json_string_is(json_path(pod, "status.phase"), "Running"))
         return;
     JSON_FOR_EACH (container, json_path(pod, "spec.containers")) {
+        if (runs(container, "cluster-autoscaler") || runs(container, "karpenter"))
+            rivals->autoscaler = arena_printf(arena, "%s/%s", json_string_or(json_path(pod, "metadata.namespace"), ""),
+                                              json_string_or(json_path(pod, "metadata.name"), ""));
         if (!runs(container, "vc-scheduler") && !runs(container, "vc-controller-manager"))
             continue;
         struct rival *rival = ARENA_NEW(arena, struct rival, 1);
@@ -161,4 +165,5 @@ void check_rivals(const struct check *check, const struct rivals *rivals)
     if (scheduler)
         SLICE_FOR_EACH (name, scheduler->config_maps)
             check_plugins(check, scheduler->namespace, symbol_text(*name));
+    check_autoscalers(check, rivals->autoscaler);
 }

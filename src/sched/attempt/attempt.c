@@ -203,11 +203,21 @@ static struct failure exceed(struct attempt *attempt, struct excess excess)
                             .is_in_use = excess.kind == EXCESS_IN_USE};
 }
 
+/* In a cluster that can grow, the rest comes once its pods are seen. */
+bool attempt_needs_minimum(const struct attempt *attempt)
+{
+    const struct request *request = attempt->request;
+    return request->is.sets_aside && (!attempt->context->policy->autoscaling ||
+                                      (request->candidates && attempt->context->unmet_pools & request->contest.pools));
+}
+
 static struct failure check_want(struct attempt *attempt, unsigned scope)
 {
     const struct request *request = attempt->request;
     struct limits limits = attempt->limits;
     limits.scope &= scope | LIMITS_LASTING;
+    if (limits.scope & LIMITS_CLUSTER && request->is.sets_aside && !attempt_needs_minimum(attempt))
+        return exceed(attempt, limits_check(&limits, request->pods_want));
     if (limits.scope & LIMITS_CLUSTER && request->unoffered)
         return exceed(attempt, (struct excess){EXCESS_IN_USE, request->unoffered,
                                                .wanted = amounts_get(attempt->waiter->gang->spec->min_resources,
@@ -371,6 +381,39 @@ struct failure try_fit(struct attempt *attempt)
                             attempt->placement.assignments.count);
     }
     return failure;
+}
+
+/* Within one domain, more may fit elsewhere than where the first would go, so the number is searched for. */
+GArray *try_fit_part(struct attempt *attempt, uint32_t most)
+{
+    struct attempt_context *context = attempt->context;
+    GArray *assignments = g_array_new(false, false, sizeof(struct assignment));
+    int64_t budget[RESOURCE_COLUMNS_MAX];
+    struct totals sum;
+    struct place_request whole = *attempt_place_request(attempt);
+    totals_clear(&sum, context->cluster);
+    totals_add_pods(&sum, context->cluster, attempt->candidates);
+    bool has_budget = limits_find_budget(&attempt->limits, &sum, budget);
+    g_autoptr(GArray) by_pools = limits_find_pool_budgets(&attempt->limits, attempt->candidates);
+    size_t checkpoint = txn_checkpoint(context->txn);
+    apply_holds(attempt);
+    attempt->place.min_tasks.count = 0;
+    attempt->place.greedy_only = true;
+    attempt->place.wanted = most;
+    for (uint32_t needed = 1, too_many = most + 1; needed < too_many && needed > assignments->len;
+         needed = (assignments->len + too_many) / 2) {
+        attempt->place.needed = needed;
+        if (place(attempt, has_budget ? budget : NULL, by_pools) != PLACE_FOUND)
+            too_many = needed;
+        else
+            g_array_append_vals(g_array_set_size(assignments, 0), attempt->placement.assignments.items,
+                                attempt->placement.assignments.count);
+        if (!attempt->request->topology && !attempt->request->tiers.present)
+            break;
+    }
+    txn_rollback(context->txn, checkpoint);
+    attempt->place = whole;
+    return assignments;
 }
 
 bool try_fit_by_now(struct attempt *attempt, uint32_t removed, uint32_t *next_try)

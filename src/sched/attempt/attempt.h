@@ -17,6 +17,7 @@ struct attempt_context {
     uint64_t work; /* Ever done, in members visited and search steps. */
     uint64_t search_steps;
     bool assumes_cleanup; /* No controller will free what pods leave behind. */
+    pool_set unmet_pools; /* Where a group has started without room for its minResources. */
 };
 
 enum attempt_kind {
@@ -82,6 +83,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(owned_attempt, attempt_end)
 
 struct failure try_fit(struct attempt *attempt);
 struct failure try_bounds(struct attempt *attempt); /* The part of that which needs no search. */
+/* To start: as many of the candidates as have room together, up to `most`, with no regard to the quorum. Returns struct
+ * assignment, which the caller frees. */
+GArray *try_fit_part(struct attempt *attempt, uint32_t most);
+bool attempt_needs_minimum(
+    const struct attempt *attempt); /* Free room for all its minResources, and not just its pods. */
 /* For a caller that removes more and more: after each "no" from the placer, it is not asked again until a good deal
  * more has been removed. Start `*next_try` at 0. */
 bool try_fit_by_now(struct attempt *attempt, uint32_t removed, uint32_t *next_try);

@@ -7,7 +7,9 @@ static void tell_of_hold(const struct hold *hold, const struct waiter *waiter, s
     const struct waiter *holder = hold->holder->waiter;
     g_autofree char *name = gang_name(holder->gang);
     const char *why = "goes before it";
-    if (hold->kind != HOLD_WAITER)
+    if (hold->kind == HOLD_SCALE_UP)
+        why = "has asked for nodes";
+    else if (hold->kind != HOLD_WAITER)
         why = hold->kind == HOLD_PREEMPTOR ? "has preempted for it" : "is replacing lost members";
     else if (holder->request->priority > waiter->request->priority)
         why = "has a higher priority";
@@ -98,6 +100,8 @@ static void tell_of_excess(const struct attempt *attempt, struct reason *reason)
     amount_append(text, excess->resource, excess->limit);
     if (excess->wanted <= excess->limit)
         append_remainder(text, attempt->context->holds, excess);
+    if (!excess->queue && attempt_needs_minimum(attempt) && attempt->context->policy->autoscaling)
+        g_string_append(text, "; another group has started without its minResources");
     reason_set(reason, cause_of(excess), "%s", text->str);
 }
 

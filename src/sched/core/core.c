@@ -47,6 +47,7 @@ struct core *core_create(const struct policy *policy)
     core->victims = victims_create(&core->holds);
     core->lifecycle = (struct lifecycle){cluster, &core->policy, placer, &core->outbox};
     pending_init(&core->pending, &core->attempts, core->victims);
+    core->scale_ups.context = &core->attempts;
     quota_recount(&core->quota);
     observe_cluster(core);
     return core;
@@ -108,6 +109,7 @@ static void catch_up(struct core *core)
     cluster_catch_up(core->cluster);
     reservations_catch_up(core);
     if (core->must_reconcile_all) {
+        scaling_add_columns(core);
         LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link)
             if (gang->record)
                 work_queue_add(core, gang->record);
@@ -119,6 +121,7 @@ static void catch_up(struct core *core)
         reconcile_note_nodes(core);
         victims_note_change(core->victims);
         wake_all(&core->pending);
+        core->scaling.is_urgent = true;
     }
     core->must_recount = core->must_reconcile_all = false;
     past_use_judge(core);
@@ -144,14 +147,14 @@ static void run_pass(struct core *core)
     uint64_t attempt_limit = core->single_steps ? core->attempt_count + 1 : UINT64_MAX;
     catch_up(core);
     while (reconcile_all(core, work_limit) && core->attempts.work < work_limit && core->attempt_count < attempt_limit) {
-        if (!holding_restore(core))
+        if ((core->scaling.is_urgent && scaling_review(core)) || !holding_restore(core))
             continue;
         holding_wake_due(core);
         wake_apply_changes(&core->pending, work_limit);
         struct gang_class *next = pending_next(&core->pending);
         if (next)
             schedule_one(core, next);
-        else if (!core->pending.ready.first)
+        else if (!core->pending.ready.first && !scaling_review(core))
             break;
         core->attempts.work += WORK_PER_ATTEMPT;
     }
@@ -192,8 +195,9 @@ static int64_t next_pass_ms(const struct core *core)
 {
     if (core->must_recount || core->must_reconcile_all || core->cluster->is_behind || core->holds.changed.first)
         return core_now(core);
-    return MIN(MIN(work_queue_next_ms(core), wake_next_ms(&core->pending)),
-               MIN(status_next_ms(core), MIN(core->queues_report_ms, reservations_next_ms(core))));
+    return MIN(
+        MIN(MIN(work_queue_next_ms(core), MAX(scaling_next_ms(core), core_now(core))), wake_next_ms(&core->pending)),
+        MIN(status_next_ms(core), MIN(core->queues_report_ms, reservations_next_ms(core))));
 }
 
 const struct effects *core_step(struct core *core, const struct event *event)
@@ -209,6 +213,7 @@ const struct effects *core_step(struct core *core, const struct event *event)
     case EVENT_EVICT_FAILED:
     case EVENT_GROUP_REREAD: note_answer(core, event); break;
     case EVENT_PREBIND_FAILED: note_prebind_failure(core, event); break;
+    case EVENT_SCALE_UP_FAILED: scaling_note_failure(core, event); break;
     case EVENT_USAGE_RESTORED: past_use_restore(core, event->usage); break;
     case EVENT_USAGE_ARCHIVED: usage_forget_before(core->usage, event->usage->through_ms); break;
     case EVENT_POLICY: set_policy(core, event->policy); break;

@@ -9,6 +9,7 @@
 #include "sched/lifecycle/lifecycle.h"
 #include "sched/pending/wake.h"
 #include "sched/preempt/budgets.h"
+#include "sched/scale_up/scale_up.h"
 #include "sched/usage/usage.h"
 
 /* Writes that can wait, paid for at a steady rate. */
@@ -19,6 +20,14 @@ struct throttle {
 
 enum { THROTTLE_COUNT = 2 };
 
+/* When the gangs that may ask for nodes are next looked at. */
+struct scaling {
+    bool is_stale;
+    bool is_urgent; /* Before anything starts, or it would take the room that is to be held. */
+    uint64_t holds_version;
+    int64_t paused_until_ms;
+};
+
 /* All that the scheduler keeps about a gang. */
 struct gang_record {
     struct gang_state state;
@@ -27,6 +36,7 @@ struct gang_record {
     struct quota_entry quota;
     struct victim_entry victim;
     struct usage_entry usage;
+    struct scale_up scale_up;
 
     struct queue *queue; /* Where it was last counted. */
     int32_t priority;
@@ -52,6 +62,8 @@ struct core {
     struct estimates *estimates;
     struct lifecycle lifecycle;
     struct pending pending;
+    struct scale_ups scale_ups;
+    struct scaling scaling;
     struct outbox outbox;
     struct effects effects;
     uint64_t attempt_count, preemption_searches;
@@ -131,6 +143,17 @@ void reservations_note_change(struct core *core); /* Of a pod, gang, node or dis
 void reservations_catch_up(struct core *core);    /* Before a pass tries anything, */
 void reservations_review(struct core *core);      /* and after. */
 int64_t reservations_next_ms(const struct core *core);
+
+/* scaling.c: who asks for nodes. */
+bool scaling_review(struct core *core); /* With every gang reconciled. False if it is not due. */
+int64_t scaling_next_ms(const struct core *core);
+bool scaling_is_undecided(const struct core *core,
+                          const struct gang_record *record); /* Its pods must not be told yet. */
+void scaling_add_columns(struct core *core);
+bool scaling_may_set_aside(struct core *core, struct gang_record *record, const struct totals *unused, pool_set pools);
+void scaling_note_gang(struct core *core, struct gang_record *record, struct deadline *deadline); /* Once reconciled. */
+void scaling_note_failure(struct core *core, const struct event *event);
+void scaling_forget(struct core *core, struct gang_record *record);
 
 /* past_use.c */
 void past_use_judge(struct core *core);

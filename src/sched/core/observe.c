@@ -140,7 +140,9 @@ static void note_queue_gone(void *context, struct queue *queue)
 
 static void note_nomination(void *context, const struct pod *pod G_GNUC_UNUSED)
 {
-    ((struct core *)context)->pending.changes |= CHANGE_HOLDS;
+    struct core *core = context;
+    core->pending.changes |= CHANGE_HOLDS;
+    core->scaling.is_stale = true;
 }
 
 void observe_cluster(struct core *core)

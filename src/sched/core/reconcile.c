@@ -12,6 +12,7 @@ struct gang_record *record_create(struct core *core, struct gang *gang)
         .pending = {.waiter.gang = gang, .holder = &record->holder},
         .holder.waiter = &record->pending.waiter,
         .victim = {gang, &record->quota, ++core->last_serial},
+        .scale_up = {&record->pending, &record->holder},
         .queue = gang->queue,
         .due_ms = NEVER,
         .status.expected_start_ms = NEVER,
@@ -36,6 +37,7 @@ static void set_sum(struct core *core, struct gang_record *record, enum quota_su
 
 void record_withdraw(struct core *core, struct gang_record *record)
 {
+    scaling_forget(core, record);
     holder_clear(&core->holds, &record->holder);
     pending_leave(&core->pending, &record->pending);
     set_sum(core, record, SUM_SET_ASIDE, NULL, 0);
@@ -231,13 +233,18 @@ void reconcile(struct core *core, struct gang_record *record)
     bool sets_aside = lifecycle_sets_aside(&record->state, &deadline);
     if (sets_aside)
         members_unused_minimum(core->cluster, gang, &unused);
-    set_sum(core, record, SUM_SET_ASIDE, sets_aside ? &unused : NULL,
-            sets_aside ? pools_of_minimum(core->attempts.placer, core->cluster, gang) : 0);
+    pool_set pools = sets_aside ? pools_of_minimum(core->attempts.placer, core->cluster, gang) : 0;
+    sets_aside &= scaling_may_set_aside(core, record, sets_aside ? &unused : NULL, pools);
+    set_sum(core, record, SUM_SET_ASIDE, sets_aside ? &unused : NULL, sets_aside ? pools : 0);
+    ask.may_hold &= record->scale_up.state != SCALE_UP_ASKING; /* Its hold is of another kind. */
     if (ask.asks)
         enqueue(core, record, ask, &deadline);
     else
         dequeue(core, record);
+    bool had_hold = record->holder.hold;
     holds_note_request(&core->holds, &record->holder);
+    scaling_note_gang(core, record, &deadline);
+    core->scaling.is_urgent |= had_hold && !record->holder.hold && record->scale_up.state == SCALE_UP_ASKING;
     if (victims_enroll(core->victims, &record->victim,
                        core->policy.preemption && lifecycle_may_be_victim(&record->state, &deadline), record->priority))
         core->pending.changes |= CHANGE_VICTIMS;

@@ -91,6 +91,7 @@ void schedule_one(struct core *core, struct gang_class *class)
 {
     struct gang_record *head = class_head(class);
     core->attempt_count++;
+    core->scaling.is_stale = true;
     pending_count(&core->pending, class, false);
     if (holds_may_repel(&core->holds) && has_gained_pod_constraints(core, class)) {
         work_queue_add(core, head);

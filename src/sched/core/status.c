@@ -2,6 +2,7 @@
 #include "sched/core/wording.h"
 #include "sched/lifecycle/bind.h"
 #include "sched/lifecycle/gate.h"
+#include "sched/scale_up/nomination.h"
 
 #include <string.h>
 
@@ -12,18 +13,33 @@
 static const int64_t ms_per_rewrite[THROTTLE_COUNT] = {20, 2 * SECOND_MS};
 enum { REWRITES_SAVED_UP = 200 };
 
-static void tell_pod(struct core *core, struct pod *pod, const struct reason *reason, uint64_t digest)
+/* `effect` has all but the pod and its reason. */
+static void tell_pod(struct core *core, struct pod *pod, struct effect effect, const struct reason *reason,
+                     uint64_t condition_digest)
 {
-    if (digest == (pod->reported_digest ? pod->reported_digest : pod->spec->condition_digest))
+    const struct pod_spec *spec = effect.pod = pod->spec;
+    uint64_t digest = pod_digest_waiting(condition_digest, effect.node, effect.scale_up_mark);
+    if (digest == (pod->reported_digest ? pod->reported_digest : pod_digest_stored_waiting(spec)))
         return;
     pod->reported_digest = digest;
-    outbox_send(&core->outbox, (struct effect){EFFECT_POD_WAITS, pod->spec, pod->gang, .cause = reason->cause,
-                                               .message = reason->message});
+    pod->was_announced |= effect.node || effect.scale_up_mark;
+    effect.cause = reason->cause;
+    effect.message = reason->message;
+    outbox_send(&core->outbox, effect);
 }
 
 static uint64_t digest_of(const struct reason *reason)
 {
     return reason_digest(cause_pod_reason(reason->cause), reason->message);
+}
+
+/* What the gangs ahead of it that ask for nodes have left. */
+static bool exceeds_allowance(const struct gang_record *record, amounts sum)
+{
+    SLICE_FOR_EACH (amount, sum)
+        if (record->scale_up.allowance.count && amount->value > amounts_get(record->scale_up.allowance, amount->name))
+            return true;
+    return false;
 }
 
 /* An autoscaler must not add nodes for members that the queue would not let start. Returns those, or NULL. */
@@ -41,7 +57,9 @@ static GHashTable *find_over_quota(struct core *core, const struct gang_record *
     totals_clear(&sum, core->cluster);
     ARRAY_FOR_EACH (struct pod, pod, attempt.candidates) {
         totals_add(&sum, core->cluster, pod->spec->shape->requests, 1);
-        if (limits_check(&attempt.limits, amounts_in(buffer, core->cluster, &sum)).kind && g_hash_table_add(over, pod))
+        amounts asked = amounts_in(buffer, core->cluster, &sum);
+        if ((limits_check(&attempt.limits, asked).kind || exceeds_allowance(record, asked)) &&
+            g_hash_table_add(over, pod))
             totals_add(&sum, core->cluster, pod->spec->shape->requests, -1);
     }
     return request->candidates - g_hash_table_size(over) >= request->needed ? g_steal_pointer(&over) : NULL;
@@ -50,16 +68,24 @@ static GHashTable *find_over_quota(struct core *core, const struct gang_record *
 static void tell_pods(struct core *core, const struct gang_record *record, const struct reason *reason)
 {
     g_autoptr(GHashTable) over_quota = find_over_quota(core, record, reason);
+    bool nominates = reason->cause == CAUSE_PREEMPTING || cause_lacks_nodes(reason->cause);
+    g_autoptr(GHashTable) nominations = nominates ? nominations_find(&core->holds, &record->holder) : NULL;
+    g_autofree char *mark = scale_up_format_mark(&record->scale_up);
+    g_autofree char *request = scale_up_name_request(&record->scale_up);
+    struct effect effect = {EFFECT_POD_WAITS, .gang = record->state.gang, .scale_up_mark = mark,
+                            .provisioning_request = request};
     uint64_t digest = digest_of(reason);
     LIST_FOR_EACH (struct pod, pod, &record->state.gang->members, gang_link) {
         struct reason own = {0};
         if ((!pod_is_waiting(pod) && !pod_is_reserved(pod)) || pod->spec->gated)
             continue;
+        const struct node *node = nominations ? g_hash_table_lookup(nominations, pod) : NULL;
+        effect.node = node ? node->name : SYMBOL_NONE;
         if (!gate_find_fault(pod, &own) && over_quota && g_hash_table_contains(over_quota, pod))
             reason_set(&own, CAUSE_QUEUE_LIMIT, "queue %s has no capability left for this member",
                        symbol_text(record->queue->name));
         if (own.cause || reason->cause)
-            tell_pod(core, pod, own.cause ? &own : reason, own.cause ? digest_of(&own) : digest);
+            tell_pod(core, pod, effect, own.cause ? &own : reason, own.cause ? digest_of(&own) : digest);
         reason_clear(&own);
     }
 }
@@ -83,6 +109,7 @@ static void write_status(struct core *core, struct gang_record *record, struct g
 {
     core->attempts.work += 8 + 2 * record->state.counts.waiting;
     wording_of_wait(record, &status.reason);
+    scale_up_explain(&core->scale_ups, &record->scale_up, &status.reason);
     if (record->state.counts.waiting || record->state.prebind)
         tell_pods(core, record, &status.reason);
     wording_for_group(record, &status);
@@ -114,6 +141,7 @@ static void diagnose_class(struct core *core, struct gang_class *class, const st
 {
     if (!pending_diagnose(&core->pending, class))
         return;
+    core->scaling.is_stale = true;
     TREE_FOR_EACH (at, class->gangs) {
         struct gang_record *record = RECORD_OF(g_tree_node_key(at), pending);
         if (record != asker && record->throttle != throttle_for(core, record))
@@ -145,7 +173,8 @@ static void report(struct core *core, struct gang_record *record)
         outbox_send(&core->outbox, (struct effect){EFFECT_STORE_CREDIT, .gang = record->state.gang, .message = credit});
     if (class)
         diagnose_class(core, class, record);
-    if (class && !class->parked && !class->reason.cause) { /* It is about to be tried. */
+    if ((class && !class->parked && !class->reason.cause) || /* It is about to be tried. */
+        scaling_is_undecided(core, record)) {
         leave_throttle(record);
         return;
     }

@@ -105,7 +105,7 @@ bool core_would_start(struct core *core, const struct gang *gang, const GPtrArra
         reconcile_describe(core, record, &counts, ask, candidates, &request);
         request.is.aged = old && old->is.aged;
         request.is.by_runtime = old && old->is.by_runtime;
-        struct holder holder = {&waiter, record->holder.hold};
+        struct holder holder = {&waiter, record->holder.hold, .scale_up_order = record->holder.scale_up_order};
         if (helps_others)
             serve_those_ahead(core, line, &holder);
         would_start = starts(core, &holder);

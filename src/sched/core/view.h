@@ -65,6 +65,16 @@ void core_idle_held(const struct core *core, struct totals *idle); /* What is fr
 struct reservation_status core_view_reservation(struct core *core, const struct reservation_spec *spec,
                                                 struct arena *arena, const struct bitset **nodes);
 
+/* A gang that asks for nodes by a ProvisioningRequest. */
+struct provisioning_view {
+    char *name; /* Of the request. */
+    const struct pod *member;
+    GPtrArray *missing; /* struct pod: the members to ask for. Empty until all its pods show what was last sent. */
+};
+
+bool core_is_reconciled(const struct core *core);        /* Otherwise some gangs may be missing from the list below. */
+GArray *core_list_provisioning(const struct core *core); /* Of those. Freeing it frees what they own. */
+
 /* Past use up to that time, with what else is to outlive the process. The caller destroys it. */
 struct usage_record *core_save_usage(struct core *core, int64_t now_ms);
 int64_t core_usage_counted_ms(const struct core *core); /* When a pod of ours last took room: NEVER while one does. */

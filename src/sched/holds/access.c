@@ -14,12 +14,20 @@ bool hold_may_evict(const struct hold *hold, const struct request *request)
            holders->queue == request->queue && request->priority < holders->priority;
 }
 
+static bool asked_first(const struct holder *one, const struct holder *other)
+{
+    return one->scale_up_order.serial && scale_up_order_compare(one->scale_up_order, other->scale_up_order) < 0;
+}
+
 /* A waiter may plan on the room of a preemptor's victims, so that room is promised. Until they have gone the promise
  * opens no hold, or the preemptor would start on other room that is held, and its victims would go for nothing. */
 static bool was_promised_first(const struct holds *holds, const struct hold *own, const struct hold *hold)
 {
     if (!own || !own->in_force)
         return false;
+    if (own->kind == HOLD_SCALE_UP)
+        return hold->holder->scale_up_order.serial ? asked_first(own->holder, hold->holder)
+                                                   : own->serial < hold->serial;
     ARRAY_FOR_EACH (struct object, key, own->victims) {
         const struct pod *pod = cluster_find_pod(holds->cluster, key);
         if (pod && pod->node && pod_is_leaving(pod) && pod->ends_ms <= own->deadline_ms)
@@ -47,6 +55,17 @@ static bool passes_preemptor(const struct hold *hold, const struct request *requ
            (!hold->reclaims && request->queue == holders->queue && request->priority > holders->priority);
 }
 
+/* Nobody knows when the nodes will come, so nobody passes by ending in time. */
+static bool passes_scale_up(const struct hold *hold, const struct holder *other)
+{
+    const struct request *request = other->waiter->request, *holders = hold->holder->waiter->request;
+    if (request->is.urgent || request->is.covered)
+        return true;
+    if (other->scale_up_order.serial)
+        return asked_first(other, hold->holder);
+    return request->queue == holders->queue && request->priority > holders->priority;
+}
+
 bool hold_keeps_out(const struct holds *holds, const struct hold *hold, const struct holder *other)
 {
     if (!hold->in_force || hold->is_suspended || hold == other->hold)
@@ -54,6 +73,7 @@ bool hold_keeps_out(const struct holds *holds, const struct hold *hold, const st
     switch (hold->kind) {
     case HOLD_WAITER: return !passes_waiter(holds, hold, other);
     case HOLD_PREEMPTOR: return !passes_preemptor(hold, other->waiter->request);
+    case HOLD_SCALE_UP: return !passes_scale_up(hold, other);
     case HOLD_REPLACEMENT: break;
     }
     return true;
@@ -139,7 +159,7 @@ static const struct bitset *find_nodes(const struct holds *holds, const struct w
 const struct bitset *holds_preferred_nodes(const struct holds *holds, const struct waiter *waiter)
 {
     LIST_FOR_EACH (struct hold, hold, &holds->all, link)
-        if (hold->kind == HOLD_PREEMPTOR && hold->holder->waiter == waiter)
+        if ((hold->kind == HOLD_PREEMPTOR || hold->kind == HOLD_SCALE_UP) && hold->holder->waiter == waiter)
             return &hold->nodes;
     return find_nodes(holds, waiter, true);
 }

@@ -55,11 +55,26 @@ struct hold {
     bool reclaims;      /* Some of the room comes from other queues. */
 };
 
+/* Among the gangs that ask for nodes, the room goes to the lowest key first. Zeroed for one that does not ask. */
+struct scale_up_order {
+    int64_t since_ms;
+    int32_t priority; /* The highest first. */
+    uint64_t serial;
+};
+
+static inline int scale_up_order_compare(struct scale_up_order a, struct scale_up_order b)
+{
+    if (a.since_ms != b.since_ms)
+        return COMPARE(a.since_ms, b.since_ms);
+    return a.priority != b.priority ? COMPARE(b.priority, a.priority) : COMPARE(a.serial, b.serial);
+}
+
 /* A gang, as far as holds know it. Zeroed at first but for the waiter, which is borrowed. It owns its hold. */
 struct holder {
     const struct waiter *waiter;
     struct hold *hold;
     struct lapse *lapse;
+    struct scale_up_order scale_up_order;
     struct link link;
 };
 
@@ -117,6 +132,11 @@ static inline struct held_pod *hold_pod(const struct hold *hold, guint at)
 static inline int64_t hold_due_ms(const struct hold *hold)
 {
     return hold->kind == HOLD_WAITER && hold->start_ms != NEVER ? hold->start_ms : 0;
+}
+
+static inline void holder_set_scale_up_order(struct holder *holder, struct scale_up_order order)
+{
+    holder->scale_up_order = order;
 }
 
 static inline bool hold_is_strict(const struct hold *hold)

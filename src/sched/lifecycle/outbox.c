@@ -22,6 +22,8 @@ void outbox_send(struct outbox *outbox, struct effect effect)
     const struct effect *last = count ? &g_array_index(outbox->effects, struct effect, count - 1) : NULL;
     effect.message = keep(outbox, effect.message, last ? last->message : NULL);
     effect.start_mark = keep(outbox, effect.start_mark, last ? last->start_mark : NULL);
+    effect.scale_up_mark = keep(outbox, effect.scale_up_mark, last ? last->scale_up_mark : NULL);
+    effect.provisioning_request = keep(outbox, effect.provisioning_request, last ? last->provisioning_request : NULL);
     outbox->counters.evictions[effect.why] += effect.kind == EFFECT_EVICT;
     if (effect.pod) /* The cluster may replace its copy within the step. */
         object_retain(&effect.pod->meta);

@@ -21,6 +21,6 @@ struct outbox {
     struct effect_counters counters;
 };
 
-void outbox_send(struct outbox *outbox, struct effect effect); /* Copies its message and its start mark. */
+void outbox_send(struct outbox *outbox, struct effect effect); /* Copies its texts. */
 void outbox_empty(struct outbox *outbox);
 void outbox_count_start(struct outbox *outbox, uint32_t quorum, int64_t wait_ms);

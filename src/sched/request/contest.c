@@ -87,7 +87,8 @@ pool_set pools_of_minimum(struct placer *placer, const struct cluster *cluster, 
     totals_clear(&size, cluster);
     POOLS_FOR_EACH (pool, cluster, pools)
         for (int column = 0; column < cluster->column_count; column++)
-            size.of[column] += pool->allocatable.of[column];
+            size.of[column] +=
+                cluster->can_grow && pool->allocatable.of[column] ? INT64_MAX : pool->allocatable.of[column];
     return could_hold(cluster, &size, gang->spec->min_resources) ? pools_simplify(cluster, pools) : ALL_POOLS;
 }
 

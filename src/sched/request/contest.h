@@ -22,7 +22,7 @@ column_set columns_ever_judged(const struct cluster *cluster);
 /* The pools that have nodes for the shape. */
 pool_set pools_of_shape(struct placer *placer, const struct cluster *cluster, const struct shape *shape);
 /* Where a group's minResources are kept: in the pools of its pods, or of its queue while it has none, if those could
- * hold them when empty. Otherwise in all. */
+ * hold them when empty and grown. Otherwise in all. */
 pool_set pools_of_minimum(struct placer *placer, const struct cluster *cluster, const struct gang *gang);
 /* ALL_POOLS for a set that leaves out no usable node, and for one that has none. */
 pool_set pools_simplify(const struct cluster *cluster, pool_set pools);

@@ -59,6 +59,7 @@ static void describe_want(struct request *request, const struct cluster *cluster
     sum_least_requests(cluster, candidates, request->needed, &want);
     request->is.sets_aside = minimum.count && !request->is.has_started;
     if (request->is.sets_aside) {
+        request->pods_want = amounts_from_totals(cluster, &want);
         members_unused_minimum(cluster, gang, &unused);
         for (int column = 0; column < cluster->column_count; column++)
             want.of[column] = MAX(want.of[column], unused.of[column]);
@@ -167,6 +168,7 @@ void request_clear(struct request *request)
     symbol_release(request->topology);
     symbol_release(request->tiers.highest_tier_name);
     g_free(request->want.items);
+    g_free(request->pods_want.items);
     g_free(request->set_aside.items);
     *request = (struct request){0};
 }

@@ -41,6 +41,7 @@ struct request {
     struct tier_limit tiers;
 
     amounts want;      /* The least that it would take or have set aside. Owned. */
+    amounts pods_want; /* If it wants minResources, the least that its pods would take. Owned. */
     amounts set_aside; /* What is set aside for it already. Owned. */
     pool_set set_aside_pools;
     struct contest contest;

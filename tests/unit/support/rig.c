@@ -200,6 +200,8 @@ static void serve(struct rig *rig, const struct request *request)
     if (request->kind == EFFECT_POD_WAITS && is_stored) {
         struct pod_spec *pod = rig_edit(rig, OBJECT_POD, key->name);
         pod->condition_digest = request->digest;
+        pod->nominated_node = arena_symbol(pod->meta.arena, request->node);
+        pod->scale_up_mark = arena_symbol(pod->meta.arena, request->mark);
         rig_put(rig, pod);
     }
     if (request->kind == EFFECT_STORE_CREDIT && is_stored) {
@@ -217,8 +219,10 @@ static void serve(struct rig *rig, const struct request *request)
 
 static struct request keep(struct arena *arena, const struct effect *effect)
 {
-    struct request request = {effect->kind, NULL, arena_string(arena, symbol_text(effect->node)),
-                              arena_string(arena, effect->start_mark), arena_string(arena, effect->message)};
+    struct request request = {
+        effect->kind, NULL, arena_string(arena, symbol_text(effect->node)),
+        arena_string(arena, effect->kind == EFFECT_BIND ? effect->start_mark : effect->scale_up_mark),
+        arena_string(arena, effect->message)};
     if (effect->kind == EFFECT_QUEUE_STATUS || effect->kind == EFFECT_RESERVATION_STATUS)
         return request;
     request.object = effect->pod ? &effect->pod->meta : &effect->gang->spec->meta;
