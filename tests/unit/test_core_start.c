@@ -147,6 +147,23 @@ TEST(a_successor_does_not_count_a_member_of_an_earlier_start)
     assert_evicted(rig, "g-0 g-2 ");
 }
 
+TEST(a_successor_counts_a_stranded_member_that_was_bound_under_an_earlier_mark)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "g", 2);
+    reject(rig, "g-1");
+    ADD_PODS(rig, "g", 1, .first = 2);
+    rig_set_phase(rig, "g-0", POD_RUNNING);
+    rig_set_phase(rig, "g-2", POD_RUNNING);
+    rig_wait(rig, HOUR_MS);
+    g_autofree char *node = g_strdup(rig_node_of(rig, "g-0"));
+    rig_delete(rig, OBJECT_NODE, node);
+    rig_restart(rig);
+    rig_wait(rig, 2 * GRACE_MS);
+    assert_evicted(rig, "");
+}
+
 TEST(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole)
 {
     for (int is_rejected = 0; is_rejected < 2; is_rejected++) {
@@ -433,6 +450,7 @@ int main(void)
         cmocka_unit_test(a_successor_finishes_a_half_bound_gang_first),
         cmocka_unit_test(a_successor_undoes_only_what_it_knows_was_never_whole),
         cmocka_unit_test(a_successor_does_not_count_a_member_of_an_earlier_start),
+        cmocka_unit_test(a_successor_counts_a_stranded_member_that_was_bound_under_an_earlier_mark),
         cmocka_unit_test(a_successor_never_undoes_a_gang_that_a_later_pod_made_whole),
         cmocka_unit_test(a_pod_of_the_marks_own_second_does_not_complete_a_start),
         cmocka_unit_test(a_start_that_may_not_use_a_later_pod_stops_nobody_else),

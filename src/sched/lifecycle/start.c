@@ -176,9 +176,9 @@ void start_recover(struct gang_state *state)
         return;
     begin(state);
     set_mark(state->start, gang, g_strdup(symbol_text(tried)));
-    /* A pod that is left over from an earlier start has another mark. An unbound one's binding may yet arrive. */
+    /* Not one that was on its way out before the mark was made. An unbound one's binding may yet arrive. */
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
-        pod->in_start = pod_is_allocated(pod) || pod->spec->start_mark == tried || (pod->in_mark && !pod->node);
+        pod->in_start = pod_is_active(pod) && (pod->spec->start_mark || (pod->in_mark && !pod->node));
 }
 
 /* A start ends for good once its quorum has run, or has been bound and is then lost for any other reason than that a
