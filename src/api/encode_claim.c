@@ -268,7 +268,7 @@ static void write_mappings(struct json_writer *writer, const struct pod_spec *po
 static void encode_pod_status(struct api_request *request, const struct pod_spec *pod,
                               const struct resource_claim_spec *claim)
 {
-    struct json_writer writer = body_begin_patch(&pod->meta, false);
+    struct json_writer writer = body_begin_patch(&pod->meta, true);
     json_begin_object(&writer, "status");
     if (claim->requests.count && pod->devices)
         write_mappings(&writer, pod, claim);

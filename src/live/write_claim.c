@@ -5,6 +5,7 @@
 struct queued_claim_write {
     struct write base;        /* About the claim. */
     const struct object *pod; /* NULL unless the step is on its behalf. */
+    bool creates;
     struct api_request request;
 };
 
@@ -15,7 +16,8 @@ static bool is_overtaken(const struct queued_claim_write *write)
     if (!informers_find(write->base.scheduler->informers, api_kind_of(object), symbol_text(object->namespace),
                         object->name, &seen))
         return true;
-    return write->pod ? !g_str_equal(seen.uid, object->uid) : g_strcmp0(seen.resource_version, object->version) != 0;
+    return write->creates ? !g_str_equal(seen.uid, object->uid)
+                          : g_strcmp0(seen.resource_version, object->version) != 0;
 }
 
 static bool compose(struct kube_write *queued, struct kube_attempt *attempt)
@@ -59,7 +61,8 @@ void write_claim(struct scheduler *scheduler, const struct effect *effect)
     header->version = arena_string(header->arena, claim->version);
     struct queued_claim_write *write = write_create(sizeof *write, &type, scheduler, header);
     object_release(header);
-    if (effect->claim->step == CLAIM_CREATE || effect->claim->step == CLAIM_TELL_POD) {
+    write->creates = effect->claim->step == CLAIM_CREATE;
+    if (write->creates || effect->claim->step == CLAIM_TELL_POD) {
         write->pod = &effect->pod->meta;
         object_retain(write->pod);
     }

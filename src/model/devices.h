@@ -62,8 +62,8 @@ struct resource_claim {
     bool is_vacated; /* Its last user has left its node, so kube-controller-manager is about to free it. */
 
     const struct claim_write *sent; /* A write that may yet be applied. */
+    const struct claim_write *told; /* The same, for CLAIM_TELL_POD. */
     bool is_ours;                   /* This process has allocated it. */
-    bool is_told;                   /* CLAIM_TELL_POD has been sent. */
     int64_t release_ms;             /* From when a reservation that is not ours may be taken back, or 0. */
 };
 

@@ -100,8 +100,8 @@ enum claim_step {
     CLAIM_TELL_POD,
 };
 
-/* A change to a claim is made only to the version of `claim`, so sending it again does no harm. Where the server has
- * moved on (404, 409) the watch will tell, so only another failure is answered. */
+/* A change is made only to the version of `claim`, or of the pod, so sending it again does no harm. Where the server
+ * has moved on (404, 409) the watch will tell, so only another failure is answered. */
 struct claim_write {
     struct arena *arena; /* Keeps all of it. To keep the write, retain this. */
     enum claim_step step;

@@ -52,6 +52,7 @@ void claim_free(gpointer data)
     struct resource_claim *claim = data;
     set_write(&claim->chosen, NULL);
     set_write(&claim->sent, NULL);
+    set_write(&claim->told, NULL);
     symbol_release(claim->key.namespace);
     symbol_release((symbol)claim->id);
     g_ptr_array_unref(claim->users);
@@ -161,7 +162,7 @@ void claim_assume(struct cluster *cluster, struct resource_claim *claim, const s
 {
     if (!claim->payer || !claim->payer->node)
         set_payer(cluster, claim, pod);
-    claim->is_told = claim->is_vacated = false;
+    claim->is_vacated = false;
     if (!write->allocation)
         return;
     set_allocation(cluster, claim, write);
@@ -181,16 +182,22 @@ void claim_forget_if_unused(struct cluster *cluster, struct resource_claim *clai
 
 void claim_note_sent(struct resource_claim *claim, const struct claim_write *write)
 {
-    if (write->step == CLAIM_TELL_POD)
-        claim->is_told = true;
-    else
-        set_write(&claim->sent, write);
+    set_write(write->step == CLAIM_TELL_POD ? &claim->told : &claim->sent, write);
+}
+
+static bool is_answered(const struct claim_write *write, const struct object *key)
+{
+    return write && g_strcmp0(write->claim->meta.version, key->version) == 0;
 }
 
 void claim_note_failure(struct cluster *cluster, const struct object *key, int64_t retry_ms)
 {
     struct resource_claim *claim = devices_find_claim(cluster, key->namespace, symbol_find(key->name));
-    if (!claim || !claim->sent || g_strcmp0(claim->sent->claim->meta.version, key->version) != 0)
+    if (claim && is_answered(claim->told, key)) {
+        set_write(&claim->told, NULL);
+        tell_gangs(cluster, claim);
+    }
+    if (!claim || !is_answered(claim->sent, key))
         return;
     if (claim->spec && claim->spec->allocation) {
         claim->is_ours = false;
@@ -267,6 +274,10 @@ static void remove_user(struct cluster *cluster, struct resource_claim *claim, s
 
 void claims_note_pod(struct cluster *cluster, struct pod *pod, const struct pod_spec *old, const struct pod_spec *new)
 {
+    struct resource_claim *extended =
+        old && old->devices ? pod_claim_at(cluster, old, old->devices->claims.count) : NULL;
+    if (extended && (!new || !old->meta.version || g_strcmp0(old->meta.version, new->meta.version) != 0))
+        set_write(&extended->told, NULL);
     if (old && new && old->devices == new->devices && old->phase == new->phase && old->node == new->node)
         return;
     g_autoptr(GPtrArray) claims = g_ptr_array_new();

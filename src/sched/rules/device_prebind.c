@@ -76,7 +76,7 @@ static void follow_unplaced(struct indexes *indexes, struct resource_claim *clai
                             struct following *following)
 {
     claim_forget_if_unused(indexes->cluster, claim);
-    if (!following->send || claim->sent || !claim_is_reserved_for(claim, pod->spec))
+    if (!following->send || claim->sent || claim->told || !claim_is_reserved_for(claim, pod->spec))
         return;
     if (!claim->is_ours && !claim->release_ms)
         claim->release_ms = saturating_add(following->deadline->now_ms, indexes->policy->broken_gang_grace_ms);
@@ -106,7 +106,7 @@ static void tell_pod(const struct cluster *cluster, struct resource_claim *claim
 static void follow_placed(const struct cluster *cluster, struct resource_claim *claim, const struct pod *pod,
                           bool extended, struct following *following)
 {
-    if (claim->sent || !pod->node->spec)
+    if (claim->sent || claim->told || !pod->node->spec)
         return;
     if (claim->chosen && !claim->spec)
         send(claim, pod, claim_write_create(CLAIM_CREATE, claim->chosen->claim), following);
@@ -114,7 +114,7 @@ static void follow_placed(const struct cluster *cluster, struct resource_claim *
         send(claim, pod, claim_write_create(CLAIM_PROTECT, claim->spec), following);
     else if (claim->allocation && !claim_is_reserved_for(claim, pod->spec))
         reserve(claim, pod, following);
-    else if (extended && !claim->is_told && !is_told_rightly(claim, pod))
+    else if (extended && !is_told_rightly(claim, pod))
         tell_pod(cluster, claim, pod, following);
 }
 
@@ -125,12 +125,10 @@ static void follow(struct indexes *indexes, const struct gang *gang, struct foll
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
         for (uint32_t i = 0; !pod->spec->node && !pod_has_finished(pod) && i < pod_claim_count(pod->spec); i++) {
             struct resource_claim *claim = pod_claim_at(indexes->cluster, pod->spec, i);
-            if (claim && is_unplaced(pod)) {
-                claim->is_told = false;
+            if (claim && is_unplaced(pod))
                 follow_unplaced(indexes, claim, pod, following);
-            } else if (claim && is_placed(pod) && following->send) {
+            else if (claim && is_placed(pod) && following->send)
                 follow_placed(indexes->cluster, claim, pod, is_extended(pod, i), following);
-            }
         }
     }
 }
@@ -206,7 +204,7 @@ static struct state judge(const struct cluster *cluster, struct arena *arena, co
             return (struct state){PREBIND_FAILED, "has lost its devices"};
         state = judge_allocation(cluster, arena, claim, pod);
     }
-    return !state.progress && extended && !is_told_rightly(claim, pod)
+    return !state.progress && extended && (claim->told || !is_told_rightly(claim, pod))
                ? (struct state){PREBIND_PENDING, "is being allocated"}
                : state;
 }
