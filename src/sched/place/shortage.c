@@ -71,12 +71,13 @@ static const char *describe(const struct diagnosis *diagnosis, const struct pods
                             symbol resource)
 {
     const char *members = words_members(diagnosis->arena, podset, count);
+    unsigned naming = resource ? podset->rules : 0; /* It is that resource which is short. */
     if (!resource || resource == resource_pods())
         resource = words_main_resource(diagnosis->draft, podset);
     if (!resource)
         return members;
     const char *amount = words_amount(diagnosis->arena, resource, amounts_get(podset->shape->requests, resource));
-    RULES_FOR_EACH (id, podset->rules) {
+    RULES_FOR_EACH (id, naming) {
         const char *origin =
             rule_list[id]->name_origin ? rule_list[id]->name_origin(podset->states[id], resource) : NULL;
         amount = origin ? arena_printf(diagnosis->arena, "%s (%s)", amount, origin) : amount;

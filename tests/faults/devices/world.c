@@ -112,7 +112,7 @@ static bool move_everyone(struct world *world)
     return moved;
 }
 
-static void come_to_rest(struct world *world)
+static void calm(struct world *world)
 {
     int64_t end_ms = world->now_ms + SETTLE_MS;
     for (int rounds = 0; world->now_ms < end_ms; rounds++) {
@@ -120,8 +120,18 @@ static void come_to_rest(struct world *world)
             world_fail(world, "restless: the cluster does not come to rest");
         world->now_ms = move_everyone(world) ? world->now_ms + 100 : MIN(world->wake_at_ms, end_ms);
     }
-    if (move_everyone(world))
-        world_fail(world, "restless: something still happens");
+}
+
+/* A hold may lapse and let another gang start, but that too must end. */
+static void come_to_rest(struct world *world)
+{
+    uint32_t version = 0;
+    for (int periods = 0; version != world->last_version || !periods; periods++) {
+        if (periods > JOBS * MEMBERS)
+            world_fail(world, "restless: the writes do not stop");
+        version = world->last_version;
+        calm(world);
+    }
     check_at_rest(world);
 }
 
