@@ -79,6 +79,8 @@ static void encode_protection(struct api_request *request, const struct resource
 {
     struct json_writer writer = body_begin();
     body_begin_metadata(&writer, &claim->meta, true);
+    if (claim->is_protected)
+        body_write_annotation(&writer, ADOPTED_ANNOTATION, claim->meta.version);
     write_finalizers(&writer, claim);
     json_end_object(&writer);
     body_end(request, &writer, "PATCH", CONTENT_MERGE_PATCH, object_path(&claim->meta, NULL, NULL));

@@ -63,8 +63,9 @@ struct resource_claim {
 
     const struct claim_write *sent; /* A write that may yet be applied. */
     const struct claim_write *told; /* The same, for CLAIM_TELL_POD. */
-    bool is_ours;                   /* This process has allocated it. */
-    int64_t release_ms;             /* From when a reservation that is not ours may be taken back, or 0. */
+    bool is_settled;    /* It has moved on from a version that this process wrote to, so no older write can land. */
+    bool is_ours;       /* This process has allocated it. */
+    int64_t release_ms; /* From when a reservation that is not ours may be taken back, or 0. */
 };
 
 static inline uint64_t resource_pool_key(symbol driver, symbol name)

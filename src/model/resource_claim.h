@@ -93,7 +93,7 @@ struct pod_devices {
 
 enum claim_step {
     CLAIM_CREATE,  /* For the pod's extended resources: with the pod as controller, and with the finalizer. */
-    CLAIM_PROTECT, /* Adds the finalizer. */
+    CLAIM_PROTECT, /* Adds the finalizer. If that is there, it changes an annotation, only to make a new version. */
     CLAIM_RESERVE, /* One write to its status. */
     /* Sets the pod's status.extendedResourceClaimStatus to the claim and those of the pod's extended requests whose
      * names it has. With no requests, it clears that. */

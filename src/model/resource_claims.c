@@ -204,6 +204,7 @@ void claim_note_failure(struct cluster *cluster, const struct object *key, int64
         claim->release_ms = retry_ms;
     }
     set_write(&claim->sent, NULL);
+    claim->is_settled = false; /* An earlier try may have had no answer. */
     tell_gangs(cluster, claim);
     claim_forget_if_unused(cluster, claim);
     CLUSTER_NOTIFY(cluster, object_changed, &claim->key, &claim->key);
@@ -234,8 +235,10 @@ bool claims_note_spec(struct cluster *cluster, const struct resource_claim_spec 
     bool is_same = have_same_devices(claim->allocation, new &&new->allocation ? new->allocation
                                                         : chosen              ? chosen->allocation
                                                                               : NULL);
-    if (claim->sent && !(old && new && old->meta.version &&g_strcmp0(old->meta.version, new->meta.version) == 0))
+    if (claim->sent && !(old && new && old->meta.version &&g_strcmp0(old->meta.version, new->meta.version) == 0)) {
         set_write(&claim->sent, NULL);
+        claim->is_settled = true;
+    }
     claim->spec = new;
     set_allocation(cluster, claim, chosen);
     if (!is_same) {

@@ -139,7 +139,7 @@ TEST(a_successor_adopts_a_start_or_frees_it)
         rig_restart(rig);
         rig_wait(rig, rig->policy.broken_gang_grace_ms - 1);
         assert_int_equal(count_allocated(rig), 4);
-        assert_int_equal(rig->effects[EFFECT_WRITE_CLAIM], fits);
+        assert_int_equal(rig->effects[EFFECT_WRITE_CLAIM], 4 * fits);
         rig_wait(rig, SECOND_MS);
         assert_int_equal(count_allocated(rig), fits ? 4 : 1);
         assert_bound(rig, "g", 4 * fits);

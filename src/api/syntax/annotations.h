@@ -26,6 +26,7 @@
 #define RELEASE_SURVIVORS_ANNOTATION "muster.scheduler/release-survivors"
 #define START_ANNOTATION "muster.scheduler/start"
 #define SCALE_UP_ANNOTATION "muster.scheduler/scale-up"
+#define ADOPTED_ANNOTATION "muster.scheduler/adopted"
 #define CREDIT_ANNOTATION "muster.scheduler/credit"
 
 /* Kubernetes'. */

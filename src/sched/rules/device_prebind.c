@@ -103,6 +103,8 @@ static void tell_pod(const struct cluster *cluster, struct resource_claim *claim
     object_release((const struct object *)none);
 }
 
+/* A predecessor may have been giving back a reservation that is found, so that holds only once the claim has changed.
+ */
 static void follow_placed(const struct cluster *cluster, struct resource_claim *claim, const struct pod *pod,
                           bool extended, struct following *following)
 {
@@ -110,7 +112,8 @@ static void follow_placed(const struct cluster *cluster, struct resource_claim *
         return;
     if (claim->chosen && !claim->spec)
         send(claim, pod, claim_write_create(CLAIM_CREATE, claim->chosen->claim), following);
-    else if (claim->allocation && !claim_is_reserved_for(claim, pod->spec) && !claim->spec->is_protected)
+    else if (claim->allocation &&
+             (claim_is_reserved_for(claim, pod->spec) ? !claim->is_settled : !claim->spec->is_protected))
         send(claim, pod, claim_write_create(CLAIM_PROTECT, claim->spec), following);
     else if (claim->allocation && !claim_is_reserved_for(claim, pod->spec))
         reserve(claim, pod, following);
@@ -181,7 +184,7 @@ static struct state judge_allocation(const struct cluster *cluster, struct arena
         worst.words = "has been given devices on other nodes";
     if (worst.words)
         return worst;
-    bool is_written = !claim->sent && claim_is_reserved_for(claim, pod->spec);
+    bool is_written = !claim->sent && claim->is_settled && claim_is_reserved_for(claim, pod->spec);
     worst = is_written ? (struct state){PREBIND_READY} : (struct state){PREBIND_PENDING, "is being allocated"};
     SLICE_FOR_EACH (result, claim->allocation->results) {
         struct state state = judge_result(cluster, arena, claim, result);

@@ -40,8 +40,6 @@ void check_binding(struct world *world, const struct effect *binding)
     const char *fault = find_fault(world, pod, binding->node);
     if (fault)
         world_fail(world, "bound too soon: %s %s", pod->meta.name, fault);
-    world->tally->adoptions += claim_of_pod(world, pod) && g_ascii_strtoull(claim_of_pod(world, pod)->meta.version,
-                                                                            NULL, 10) <= world->inherited_version;
 }
 
 static bool is_in_use(const struct world *world, const struct resource_claim_spec *claim)

@@ -103,6 +103,7 @@ static void store_claim(struct world *world, const struct request *request)
                claim->allocation ? symbol_text(claim->allocation->results.items[0].device) : "no device",
                claim->reserved_for.count);
     world->tally->allocations += write->allocation != NULL;
+    world->tally->adoptions += write->step == CLAIM_PROTECT && write->claim->is_protected;
     world->tally->releases += write->step == CLAIM_RESERVE && !claim->allocation;
     if (write->allocation && request->sent_ms <= world->core_began_ms && request->is_abandoned)
         g_hash_table_add(world->late_claims, g_strdup(claim->meta.uid));
@@ -191,7 +192,6 @@ void driver_start(struct world *world)
 {
     world->core = core_create(&world->policy);
     world->core_began_ms = world->now_ms++;
-    world->inherited_version = world->last_version;
     int first = draw(world, OBJECT_KIND_COUNT);
     for (int i = 0; i < OBJECT_KIND_COUNT; i++)
         relist(world, (first + i) % OBJECT_KIND_COUNT);

@@ -191,7 +191,7 @@ int main(int argc, char **argv)
     all &= print_count("bindings", tally.bindings);
     all &= print_count("allocations", tally.allocations);
     all &= print_count("allocations given back", tally.releases);
-    all &= print_count("bindings on a predecessor's allocation", tally.adoptions);
+    all &= print_count("reservations adopted", tally.adoptions);
     all &= print_count("evictions", tally.evictions);
     for (int fault = 0; fault < FAULT_COUNT; fault++)
         all &= print_count(fault_names[fault], tally.faults[fault]);

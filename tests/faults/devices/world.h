@@ -61,8 +61,7 @@ struct world {
     uint32_t faults; /* A bit for each that may strike now. */
     int64_t now_ms, wake_at_ms, core_began_ms;
     uint32_t last_uid, last_version;
-    uint32_t inherited_version; /* The last before this core began. */
-    bool clashes;               /* Some device is allocated twice. */
+    bool clashes; /* Some device is allocated twice. */
 
     GPtrArray *stored, *told; /* The specs, retained. */
     GQueue watches[OBJECT_KIND_COUNT];
