@@ -202,6 +202,20 @@ BUGS = [
         "hold broken",
     ),
     Bug(
+        "Victims go though the preemptor does not fit",
+        "sched/preempt/preempt.c",
+        "return !try_fit(taking->attempt).kind;",
+        "return true;",
+        "vain eviction",
+    ),
+    Bug(
+        "A preemptor plans on room that is promised to others",
+        "sched/attempt/attempt.c",
+        "[ATTEMPT_PREEMPT] = LIMITS_ALL,",
+        "[ATTEMPT_PREEMPT] = LIMITS_QUEUES,",
+        "restless",
+    ),
+    Bug(
         "An overrun sets no timer",
         "sched/lifecycle/evict.c",
         "deadline_has_come(deadline, pod->ends_ms)",
