@@ -22,7 +22,7 @@ USES = {
 # Within a top folder, each may use those before it. The top folder's own files stand at the dot.
 ORDERS = {
     "model": ". index",
-    "sched": "rules place request quota usage estimates holds attempt preempt lifecycle pending scale_up core",
+    "sched": "rules place request quota usage estimates holds attempt calendar preempt lifecycle pending scale_up core",
     "api": "syntax decode encode dialects .",
     "live": ". check",
 }

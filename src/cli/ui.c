@@ -89,9 +89,13 @@ static void serve_file(struct exchange *exchange)
     static const struct {
         const char *path, *asset, *type;
     } files[] = {
-        {"/", "ui.html", "text/html; charset=utf-8"}, {"/icon.svg", "icon.svg", "image/svg+xml"},
-        {"/theme.css", "theme.css", "text/css"},      {"/ui.css", "ui.css", "text/css"},
-        {"/ui.js", "ui.js", "text/javascript"},       {"/ui_map.js", "ui_map.js", "text/javascript"},
+        {"/", "ui.html", "text/html; charset=utf-8"},
+        {"/icon.svg", "icon.svg", "image/svg+xml"},
+        {"/theme.css", "theme.css", "text/css"},
+        {"/ui.css", "ui.css", "text/css"},
+        {"/ui.js", "ui.js", "text/javascript"},
+        {"/ui_map.js", "ui_map.js", "text/javascript"},
+        {"/ui_timeline.js", "ui_timeline.js", "text/javascript"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (strcmp(exchange->path, files[i].path) == 0) {

@@ -8,7 +8,7 @@ struct condition_write {
     struct write base;
     enum cause cause;
     symbol message, node, mark, request; /* Interned, since a gang's members share them. */
-    bool changes_condition;
+    bool changes_condition, has_new_forecast;
 };
 
 static const char *text_or_null(symbol name)
@@ -34,7 +34,7 @@ static bool compose(struct kube_write *queued, struct kube_attempt *attempt)
     uint64_t digest = reason_digest(cause_pod_reason(effect.cause), effect.message);
     condition->changes_condition = digest != pod->spec->condition_digest;
     /* The watch may not show an earlier write yet, and a nomination that was left behind would keep a node for ever. */
-    if (!pod->was_announced &&
+    if (!pod->was_announced && !condition->has_new_forecast &&
         pod_digest_waiting(digest, effect.node, effect.scale_up_mark) == pod_digest_stored_waiting(pod->spec))
         return false;
     struct api_request request;
@@ -76,6 +76,7 @@ void write_pod_condition(struct scheduler *scheduler, const struct effect *effec
     condition->base.queued.key = effect->pod->meta.uid;
     condition->base.queued.delay_us = write_delay_for(effect->cause);
     condition->cause = effect->cause;
+    condition->has_new_forecast = effect->has_new_forecast;
     condition->message = symbol_intern(effect->message);
     condition->node = symbol_retain(effect->node);
     condition->mark = symbol_intern(effect->scale_up_mark);

@@ -44,6 +44,7 @@ struct effect {
     enum eviction_kind why;
     const char *message;
     const char *start_mark, *scale_up_mark, *provisioning_request;
+    bool has_new_forecast; /* A pod's condition is to be written even if only its figures differ. */
     struct volume_choice volume;
     const struct claim_write *claim;
     amounts surplus; /* In a placement: what the write takes on `node` beyond the requests of its pods. */

@@ -57,6 +57,7 @@ struct group_spec {
 
     bool phase_ignores_tasks;   /* It is Running with min_member bound, whichever tasks those are of. */
     bool admitted_without_pods; /* Its clients may wait for Inqueue before they create pods. */
+    bool lacks_message;         /* Its status cannot say why it waits. */
     bool never_preempts, never_victim;
     bool evicted_whole; /* Every member or none. */
 
@@ -78,8 +79,9 @@ struct group_status {
     enum group_phase phase;
     bool quorum_bound;
     uint32_t quorum, members, bound, running, succeeded, failed;
-    struct reason reason;        /* Why members wait, which extra members may do while the gang runs. */
-    int64_t expected_start_ms;   /* NEVER if unknown. */
+    struct reason reason;      /* Why members wait, which extra members may do while the gang runs. */
+    int64_t expected_start_ms; /* NEVER if unknown. */
+    bool start_is_guess;
     enum disruption disruption;  /* It was evicted, and no member has been bound since. */
     struct phase_counts evicted; /* The members that the counts above leave out, as evicted or deleted. */
 };

@@ -98,6 +98,9 @@ uint64_t reason_digest(const char *reason, const char *message)
 {
     g_autoptr(GString) words = g_string_new(reason);
     g_autofree char *copy = g_strdup(message ? message : "");
+    char *forecast = strstr(copy, PLACE_IN_LINE);
+    if (forecast)
+        *forecast = 0;
     const char *previous = "";
     for (char *rest = copy, *word; (word = strsep(&rest, " ")); previous = word)
         if (!is_figure(word, previous))

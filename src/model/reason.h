@@ -51,6 +51,9 @@ const char *cause_name(enum cause cause);       /* Public: in conditions, JSON a
 bool cause_lacks_nodes(enum cause cause);       /* More nodes would help, so autoscalers should hear of it. */
 const char *cause_pod_reason(enum cause cause); /* For PodScheduled=False: "Unschedulable" if it lacks nodes. */
 
-/* Equal for conditions that differ only in their figures, which are not worth a write to each pod. Never 0. */
+#define PLACE_IN_LINE "; place " /* Begins the end of a message, which has a gang's forecast. */
+
+/* Equal for conditions that differ only in that or in their figures, which are not worth a write to each pod. Never 0.
+ */
 uint64_t reason_digest(const char *reason, const char *message);
 bool reasons_say_the_same(const struct reason *a, const struct reason *b); /* Their figures aside. */

@@ -171,3 +171,11 @@ bool shape_depends_on_pods(const struct shape *shape)
     return shape->host_ports.count || shape->affinity.count || shape->anti_affinity.count || shape->disks.count ||
            shape_has_hard_spread(shape);
 }
+
+bool shape_looks_beyond_node(const struct shape *shape)
+{
+    SLICE_FOR_EACH (term, shape->anti_affinity)
+        if (!g_str_equal(symbol_text(term->topology_key), "kubernetes.io/hostname"))
+            return true;
+    return shape->affinity.count || shape_has_hard_spread(shape);
+}

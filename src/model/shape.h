@@ -108,6 +108,8 @@ void shape_release(const struct shape *shape); /* Accepts NULL. */
 /* Gives the arena a reference of its own, and returns the shape. */
 const struct shape *shape_hold(struct arena *arena, const struct shape *shape);
 
+/* Whether a required term or constraint ties it to pods on other nodes than its own. */
+bool shape_looks_beyond_node(const struct shape *shape);
 bool shape_has_hard_spread(const struct shape *shape);
 /* Whether other pods, and not only the room they take, decide where this one may go. */
 bool shape_depends_on_pods(const struct shape *shape);

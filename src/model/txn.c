@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-enum change_kind { REMOVED, RESTORED, ADDED, WITHHELD, REPLACED, CREATED, COUNTED };
+enum change_kind { REMOVED, RESTORED, ADDED, WITHHELD, REPLACED, CREATED, COUNTED, GANGS_COUNTED };
 
 struct change {
     enum change_kind kind;
@@ -14,6 +14,7 @@ struct change {
         struct node *node;
         const struct object *object; /* Retained: what was replaced, or what was created. */
         wide_int *sum;
+        struct queue *queue;
     };
     wide_int value;
 };
@@ -65,6 +66,7 @@ static void undo(struct cluster *cluster, const struct change *change)
         (change->kind == REPLACED ? cluster_put : cluster_delete)(cluster, change->object);
         object_release(change->object);
         break;
+    case GANGS_COUNTED: change->queue->running_gangs -= (int32_t)change->value; break;
     case COUNTED: *change->sum -= change->value; break;
     }
 }
@@ -114,6 +116,42 @@ void txn_withhold(struct txn *txn, struct node *node, const struct totals *total
             continue;
         record(txn, (struct change){WITHHELD, column, .node = node, .value = saturate(value)});
         room_withhold(cluster, node, column, saturate(value));
+    }
+}
+
+void txn_set_free(struct txn *txn, struct node *node, const int64_t *free)
+{
+    for (int column = 0; column < txn->cluster->column_count; column++) {
+        wide_int value = (wide_int)txn->cluster->columns[column].free[node->index] - free[column];
+        if (!value || value <= INT64_MIN || value > INT64_MAX)
+            continue;
+        record(txn, (struct change){WITHHELD, column, .node = node, .value = value});
+        room_withhold(txn->cluster, node, column, (int64_t)value);
+    }
+}
+
+void txn_charge(struct txn *txn, struct use_key key, const wide_int *use, int32_t gangs, bool takes_room)
+{
+    struct cluster *cluster = txn->cluster;
+    struct pool *pool = cluster->pools->pdata[key.pool];
+    for (struct queue *queue = key.queue; queue && gangs; queue = queue->parent) {
+        record(txn, (struct change){GANGS_COUNTED, .queue = queue, .value = gangs});
+        queue->running_gangs += gangs;
+    }
+    for (int column = 0; column < cluster->column_count; column++) {
+        if (!use[column])
+            continue;
+        for (struct queue *queue = key.queue; queue; queue = queue->parent) {
+            txn_count(txn, &queue->used.of[column], use[column]);
+            wide_int *in_pool = queue_used_in(cluster, queue, key.pool) + (key.is_usable ? 0 : cluster->column_count);
+            txn_count(txn, &in_pool[column], use[column]);
+        }
+        if (takes_room)
+            txn_count(txn, &cluster->columns[column].total_free, -use[column]);
+        if (takes_room && key.is_usable) {
+            txn_count(txn, &pool->free.of[column], -use[column]);
+            txn_count(txn, &cluster->usable.free.of[column], -use[column]);
+        }
     }
 }
 

@@ -23,6 +23,20 @@ void txn_add(struct txn *txn, struct pod *pod, struct node *node); /* A waiting 
 void txn_hold(struct txn *txn, struct pod *pod, struct node *node, int64_t due_ms); /* Its placed_ms; 0 if unknown. */
 void txn_withhold(struct txn *txn, struct node *node, const struct totals *totals); /* Those that are above 0. */
 
+/* Sets what is free on the node, by column, whatever pods are there. */
+void txn_set_free(struct txn *txn, struct node *node, const int64_t *free);
+
+/* Whose use, and where. */
+struct use_key {
+    struct queue *queue; /* NULL for another scheduler's pods. */
+    uint32_t pool;
+    bool is_usable;
+};
+
+/* Has the queues count so many more gangs, and so much more by column, as if pods had come or gone; no node changes.
+ * With `takes_room`, the sums of free room follow, which then disagree with the nodes: only limits may be checked. */
+void txn_charge(struct txn *txn, struct use_key key, const wide_int *use, int32_t gangs, bool takes_room);
+
 /* Adds or replaces an object, under the same uid and in the same gang. It frees what was withheld on a node that it
  * changes, so put objects first. */
 void txn_put(struct txn *txn, const struct object *object);

@@ -125,9 +125,12 @@ static void write_facts(struct page page, const struct explanation *explanation)
         page_line(page, STYLE_PLAIN, "Place in line:    %u of %u in its queue, %u of %u in the cluster",
                   explanation->place_in_queue, explanation->queue_length, explanation->place, explanation->line_length);
     const char *instant = format_instant(arena, status->expected_start_ms);
-    page_line(page, STYLE_PLAIN, "Expected start:   %s%s",
+    page_line(page, STYLE_PLAIN, "Expected start:   %s%s%s",
               format_until(arena, status->expected_start_ms, explanation->now_ms),
-              instant ? arena_printf(arena, " (%s)", instant) : "");
+              instant ? arena_printf(arena, " (%s)", instant) : "",
+              !instant                 ? ""
+              : status->start_is_guess ? ", a guess"
+                                       : ", by declared times");
 }
 
 static void write_claims(struct page page, const struct explanation *explanation)
@@ -259,6 +262,8 @@ void summary_write_json(struct json_writer *writer, const struct summary *summar
     json_write_integer(writer, "extraMembersWaiting", summary->extra.count);
     json_write_string(writer, "extraMembersWaitingSince", format_instant(arena, summary->extra.since_ms));
     json_write_string(writer, "expectedStart", format_instant(arena, status->expected_start_ms));
+    const char *basis = status->start_is_guess ? "Guess" : "Declared";
+    json_write_string(writer, "expectedStartBasis", status->expected_start_ms == NEVER ? NULL : basis);
 }
 
 static void write_funnel_json(struct json_writer *writer, const struct funnel *funnel)

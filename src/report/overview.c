@@ -1,6 +1,8 @@
 #include "report/overview.h"
 
+#include "model/room.h"
 #include "report/figures.h"
+#include "report/format.h"
 #include "report/status.h"
 
 #include <string.h>
@@ -193,9 +195,72 @@ static void write_running(struct json_writer *writer, const struct cluster_snaps
     json_end_array(writer);
 }
 
+/* A gang's bar: when it runs, and how much of the resource it takes. */
+struct run_bar {
+    const struct gang *gang;
+    struct booking booking;
+    bool is_planned;
+    wide_int amount;
+};
+
+static int compare_bars(gconstpointer a, gconstpointer b)
+{
+    const struct run_bar *first = a, *second = b;
+    return first->amount != second->amount ? COMPARE(second->amount, first->amount)
+                                           : gang_compare_names(first->gang, second->gang);
+}
+
+static GArray *list_bars(const struct cluster_snapshot *snapshot, int column)
+{
+    GArray *bars = g_array_new(false, false, sizeof(struct run_bar));
+    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
+        struct run_bar bar = {gang, core_view_booking(snapshot->core, gang)};
+        if (bar.booking.start_ms == NEVER)
+            continue;
+        struct totals demand = {0};
+        bar.is_planned = bar.booking.start_ms > snapshot->now_ms;
+        if (bar.is_planned)
+            gang_demand(snapshot->cluster, gang, &demand);
+        LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+            totals_add(&demand, snapshot->cluster, pod->spec->shape->requests, pod->node && !bar.is_planned);
+        bar.amount = demand.of[column];
+        if (bar.amount > 0)
+            g_array_append_val(bars, bar);
+    }
+    g_array_sort(bars, compare_bars);
+    return bars;
+}
+
+/* Every planned gang, and the largest that run. */
+static void write_timeline(struct json_writer *writer, const struct cluster_snapshot *snapshot,
+                           struct map_choice choice)
+{
+    int column = choose_column(snapshot->cluster, choice.resource);
+    g_autoptr(owned_arena) arena = arena_create();
+    g_autoptr(GArray) bars = column == NO_COLUMN ? NULL : list_bars(snapshot, column);
+    uint32_t running = 0;
+    json_begin_array(writer, "timeline");
+    for (guint i = 0; bars && i < bars->len; i++) {
+        const struct run_bar *bar = &g_array_index(bars, struct run_bar, i);
+        if (!bar->is_planned && ++running > RUNNING_LISTED_MAX)
+            continue;
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "id", gang_id(arena, bar->gang));
+        json_write_boolean(writer, "planned", bar->is_planned);
+        json_write_string(writer, "start", format_instant(arena, bar->booking.start_ms));
+        json_write_string(writer, "end", format_instant(arena, bar->booking.end_ms));
+        json_write_boolean(writer, "startIsGuess", bar->booking.start_is_guess);
+        json_write_boolean(writer, "endIsGuess", bar->booking.end_is_guess);
+        json_write_double(writer, "amount", amount_in_units(snapshot->cluster->columns[column].name, bar->amount));
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
 void overview_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, struct map_choice choice)
 {
     status_write_json(writer, snapshot, NULL);
     write_running(writer, snapshot);
     write_map(writer, snapshot, choice);
+    write_timeline(writer, snapshot, choice);
 }

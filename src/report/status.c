@@ -112,7 +112,8 @@ static void write_waiting(struct page page, const struct cluster_snapshot *snaps
         table_printf(table, "%u/%u", status->bound, extra ? status->bound + extra : status->quorum);
         table_printf(table, "%d", summary->view.priority);
         table_add(table, since_ms == NEVER ? "-" : format_span(arena, snapshot->now_ms - since_ms));
-        table_add(table, fits ? "now" : format_until(arena, status->expected_start_ms, snapshot->now_ms));
+        table_printf(table, "%s%s", fits ? "now" : format_until(arena, status->expected_start_ms, snapshot->now_ms),
+                     !fits && status->start_is_guess ? " (guess)" : "");
         table_add(table, fits ? summary_state_name(summary->state) : summary->reason);
         table_add(table, extra ? arena_printf(arena, "runs, with %s waiting: %s",
                                               format_count(arena, extra, "extra member"), summary->message)

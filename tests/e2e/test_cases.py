@@ -1,7 +1,8 @@
 """The files of tests/cases, each a small cluster that opens with its right outcome.
 
 `Flags` go to `muster plan`. In `Expect`, `bound` and `evicted` count the pods whose names begin with a key, `on` lists
-their nodes, `reason` is that of those left waiting, and `phase` is a group's.
+their nodes, `reason` is that of those left waiting, `phase` is a group's, and `starts` is its expected start in
+`muster status`.
 """
 
 import json
@@ -24,6 +25,8 @@ def observe(result, aspect, key):
     def of_pods(section):
         return [row for row in result[section] if row["pod"].startswith(key)]
 
+    if aspect == "starts":
+        return next(gang["expectedStart"] for gang in result["status"]["waiting"] if gang["name"] == key)
     if aspect == "phase":
         return next(group["phase"] for group in result["groups"] if group["name"] == key)
     if aspect == "reason":
@@ -38,5 +41,7 @@ def test_case(path):
     expected = json.loads(header(path, "Expect"))
     output, _ = run("plan", "-f", path, "-o", "json", *header(path, "Flags").split())
     result = json.loads(output)
+    if "starts" in expected:
+        result["status"] = json.loads(run("status", "-A", "-f", path, "-o", "json", *header(path, "Flags").split())[0])
     observed = {aspect: {key: observe(result, aspect, key) for key in keys} for aspect, keys in expected.items()}
     assert observed == expected, header(path, "Right")

@@ -263,7 +263,7 @@ TEST(an_overrun_keeps_the_hold_and_is_evicted_only_on_request)
     rig_wait(rig, 2 * JOB_MS);
     SUBMIT(rig, "small", 1, .runtime_ms = JOB_MS);
     assert_bound(rig, "small", 0);
-    assert_contains(rig_status(rig, "big")->reason.message, "expected start unknown");
+    assert_contains(rig_status(rig, "big")->reason.message, "Z (a guess)");
     assert_evicted(rig, "");
     rig->policy.evict_overruns = true;
     rig_restart(rig);

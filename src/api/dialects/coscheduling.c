@@ -13,6 +13,7 @@ static bool is_final(const char *phase)
 
 static void read_coscheduling_group(struct reader *reader, struct group_spec *group, struct stored_status *stored)
 {
+    group->lacks_message = true;
     struct json min_member, min_resources;
     READ_FIELDS(reader, json_get(reader->root, "spec"), {"minMember", &min_member}, {"minResources", &min_resources});
     group->min_member = read_min_member(reader, min_member);

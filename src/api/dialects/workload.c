@@ -14,6 +14,7 @@ static struct membership read_membership(struct reader *reader, struct json fiel
 
 static void read_workload(struct reader *reader, struct group_spec *group, struct stored_status *stored G_GNUC_UNUSED)
 {
+    group->lacks_message = true;
     struct json spec = read_required(reader, reader->root, "spec");
     struct json entries = read_list(reader, read_required(reader, spec, "podGroups"));
     SLICE_RESERVE(reader->arena, group->parts, json_count(entries));

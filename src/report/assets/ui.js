@@ -1,6 +1,7 @@
 // The page of `muster ui`. Whatever comes from the cluster enters the document through element(), as text.
 
 import { NodeMap, byName } from "./ui_map.js";
+import { drawTimeline } from "./ui_timeline.js";
 
 const POLL_MS = 2000;
 const GANGS_SHOWN_MAX = 200;
@@ -10,7 +11,7 @@ const NEEDS_A_CHANGE = ["PodGroupNotFound", "InvalidObject", "UnsupportedRule", 
 
 const byId = (id) => document.getElementById(id);
 const map = new NodeMap(byId("map"));
-const view = { tab: "waiting", resource: "", level: "", gang: new URLSearchParams(location.hash.slice(1)).get("gang") };
+const view = { tab: "waiting", picture: "nodes", resource: "", level: "", gang: new URLSearchParams(location.hash.slice(1)).get("gang") };
 let overview = null;
 let changes = null; // Of the chosen gang. They are slow to find, so they are kept while its reason stays the same.
 
@@ -38,7 +39,7 @@ const nameOfId = (id) => id.slice(id.indexOf("/") + 1);
 const waits = (gang) => gang.state === "Waiting" || gang.extraMembersWaiting > 0;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 // The expected start is shown apart, as a time from now.
-const sentence = (gang) => gang.message.replace(/[;,] expected start \S+$/, "");
+const sentence = (gang) => gang.message.replace(/[;,] expected start [^;]+$/, "");
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 function amount(value) {
@@ -109,7 +110,8 @@ function facts(gang) {
     return joined(gang.queue, gang.bound ? `${gang.bound} of ${count(gang.pods, "pod")} bound` : count(gang.minMember, "pod"),
         gang.extraMembersWaiting && `${count(gang.extraMembersWaiting, "extra member")} waiting`,
         waits(gang) && since && `waited ${span(since, overview.time)}`,
-        waits(gang) && gang.expectedStart && `starts in ${span(overview.time, gang.expectedStart)}`);
+        waits(gang) && gang.expectedStart && `starts in ${span(overview.time, gang.expectedStart)}`,
+        waits(gang) && gang.expectedStartBasis && (gang.expectedStartBasis === "Guess" ? "a guess" : "by declared times"));
 }
 
 function showGangs() {
@@ -222,6 +224,15 @@ function showSource(problem) {
     byId("source").classList.toggle("stale", Boolean(problem));
 }
 
+function showPicture() {
+    for (const picture of ["nodes", "timeline"]) {
+        byId(`show-${picture}`).ariaPressed = picture === view.picture;
+        for (const part of document.querySelectorAll(`.of-${picture}`)) part.classList.toggle("away", picture !== view.picture);
+    }
+    if (view.picture === "nodes") map.show(overview.nodes);
+    else byId("timeline").replaceChildren(...drawTimeline(overview, view.gang, element, amount));
+}
+
 function showOverview() {
     const heldFor = new Map(overview.holds.flatMap((hold) => hold.nodes.map((node) => [node, fullName(hold)])));
     overview.nodes = overview.nodes.map(([name, rack, allocatable, used, cordoned, tenant]) => (
@@ -233,7 +244,7 @@ function showOverview() {
     showGangs();
     showChoices("resource", overview.resources, "");
     showChoices("level", overview.levels, "by ");
-    map.show(overview.nodes);
+    showPicture();
 }
 
 function noteFailure() {
@@ -262,6 +273,7 @@ function choose(id) {
     changes = null;
     history.replaceState(null, "", `#${new URLSearchParams({ gang: id })}`);
     showGangs();
+    if (view.picture === "timeline") showPicture();
     refreshDetail().catch(noteFailure);
 }
 
@@ -293,6 +305,12 @@ for (const tab of ["waiting", "running"]) {
     byId(tab).addEventListener("click", () => {
         view.tab = tab;
         showGangs();
+    });
+}
+for (const picture of ["nodes", "timeline"]) {
+    byId(`show-${picture}`).addEventListener("click", () => {
+        view.picture = picture;
+        if (overview) showPicture();
     });
 }
 for (const choice of ["resource", "level"]) {

@@ -60,6 +60,7 @@ void core_destroy(struct core *core)
     LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link)
         if (gang->record)
             record_destroy(core, g_steal_pointer(&gang->record));
+    planning_drop(core);
     pending_clear(&core->pending);
     ARRAY_FOR_EACH (struct queue, queue, core->cluster->queues)
         quota_close(&core->quota, queue);
@@ -159,6 +160,7 @@ static void run_pass(struct core *core)
         core->attempts.work += WORK_PER_ATTEMPT;
     }
     reservations_review(core);
+    planning_run(core);
     status_report_gangs(core, core->attempts.work + PASS_WORK);
     queue_status_report(core);
 }
@@ -197,7 +199,8 @@ static int64_t next_pass_ms(const struct core *core)
         return core_now(core);
     return MIN(
         MIN(MIN(work_queue_next_ms(core), MAX(scaling_next_ms(core), core_now(core))), wake_next_ms(&core->pending)),
-        MIN(status_next_ms(core), MIN(core->queues_report_ms, reservations_next_ms(core))));
+        MIN(MIN(status_next_ms(core), planning_next_ms(core)),
+            MIN(core->queues_report_ms, reservations_next_ms(core))));
 }
 
 const struct effects *core_step(struct core *core, const struct event *event)

@@ -28,6 +28,22 @@ struct scaling {
     int64_t paused_until_ms;
 };
 
+struct forecast {
+    struct booking booking;
+    uint32_t place; /* In the cluster's line, from 1. With 0 there is no forecast. */
+};
+
+struct planning {
+    struct calendar *calendar;
+    GPtrArray *line; /* struct gang_record, or NULL for one that has left. NULL between plans. */
+    guint next;
+    uint64_t work;
+    uint64_t changes, changes_planned;
+    int64_t expires_ms, rest_until_ms;
+    struct list untold; /* gang_record.untold_link: those whose forecast is to be written, */
+    int64_t paid_ms;    /* and when the writes that have been made will be paid for. */
+};
+
 /* All that the scheduler keeps about a gang. */
 struct gang_record {
     struct gang_state state;
@@ -48,6 +64,11 @@ struct gang_record {
     struct throttle *throttle;  /* That a new reason waits for, or NULL. */
     uint64_t class_reason;      /* The digest of its class's reason, if that is what it has. */
     bool phase_is_counted, status_changed, group_edited;
+
+    struct forecast planned, told;
+    struct link untold_link;
+    uint32_t place; /* When the plan began. */
+    bool is_in_plan;
 };
 
 struct core {
@@ -64,6 +85,7 @@ struct core {
     struct pending pending;
     struct scale_ups scale_ups;
     struct scaling scaling;
+    struct planning planning;
     struct outbox outbox;
     struct effects effects;
     uint64_t attempt_count, preemption_searches;
@@ -155,6 +177,12 @@ void scaling_note_gang(struct core *core, struct gang_record *record, struct dea
 void scaling_note_failure(struct core *core, const struct event *event);
 void scaling_forget(struct core *core, struct gang_record *record);
 
+/* planning.c */
+void planning_run(struct core *core); /* At the end of a pass. */
+int64_t planning_next_ms(const struct core *core);
+void planning_withdraw(struct core *core, struct gang_record *record); /* It is not in line. */
+void planning_drop(struct core *core);                                 /* The plan that is under way, if any. */
+
 /* past_use.c */
 void past_use_judge(struct core *core);
 void past_use_restore(struct core *core, const struct usage_record *saved);
@@ -162,6 +190,7 @@ void past_use_restore(struct core *core, const struct usage_record *saved);
 /* status.c: the status of groups, and the conditions of waiting pods. */
 void status_report_gangs(struct core *core, uint64_t work_limit);
 void status_note_failure(struct core *core, struct gang_class *class, bool changes_cause);
+void status_tell_forecast(struct core *core, struct gang_record *record); /* `told` has changed. */
 void status_forget(struct core *core, struct gang_record *record);
 int64_t status_next_ms(const struct core *core);
 

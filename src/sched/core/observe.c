@@ -134,6 +134,7 @@ static void note_gang_gone(void *context, struct gang *gang)
 static void note_queue_gone(void *context, struct queue *queue)
 {
     struct core *core = context;
+    planning_drop(core);
     quota_close(&core->quota, queue);
     g_hash_table_remove(core->queue_reports, queue);
 }

@@ -40,6 +40,7 @@ void record_withdraw(struct core *core, struct gang_record *record)
     scaling_forget(core, record);
     holder_clear(&core->holds, &record->holder);
     pending_leave(&core->pending, &record->pending);
+    planning_withdraw(core, record);
     set_sum(core, record, SUM_SET_ASIDE, NULL, 0);
     set_sum(core, record, SUM_WAITING, NULL, 0);
     victims_enroll(core->victims, &record->victim, false, 0);
@@ -241,6 +242,8 @@ void reconcile(struct core *core, struct gang_record *record)
         enqueue(core, record, ask, &deadline);
     else
         dequeue(core, record);
+    if (!ask.asks || record->pending.class->request.is.extra)
+        planning_withdraw(core, record);
     bool had_hold = record->holder.hold;
     holds_note_request(&core->holds, &record->holder);
     scaling_note_gang(core, record, &deadline);

@@ -19,7 +19,8 @@ static void tell_pod(struct core *core, struct pod *pod, struct effect effect, c
 {
     const struct pod_spec *spec = effect.pod = pod->spec;
     uint64_t digest = pod_digest_waiting(condition_digest, effect.node, effect.scale_up_mark);
-    if (digest == (pod->reported_digest ? pod->reported_digest : pod_digest_stored_waiting(spec)))
+    if (!effect.has_new_forecast &&
+        digest == (pod->reported_digest ? pod->reported_digest : pod_digest_stored_waiting(spec)))
         return;
     pod->reported_digest = digest;
     pod->was_announced |= effect.node || effect.scale_up_mark;
@@ -65,7 +66,17 @@ static GHashTable *find_over_quota(struct core *core, const struct gang_record *
     return request->candidates - g_hash_table_size(over) >= request->needed ? g_steal_pointer(&over) : NULL;
 }
 
-static void tell_pods(struct core *core, const struct gang_record *record, const struct reason *reason)
+/* Where no group can show a gang's forecast, its first waiting pod does. */
+static const struct pod *find_forecast_pod(const struct gang_record *record)
+{
+    const struct gang *gang = record->state.gang;
+    if (gang->spec && !gang->whole && !gang->spec->lacks_message)
+        return NULL;
+    return gang_find_member(gang, pod_is_placeable);
+}
+
+static void tell_pods(struct core *core, const struct gang_record *record, const struct reason *reason,
+                      bool only_forecast)
 {
     g_autoptr(GHashTable) over_quota = find_over_quota(core, record, reason);
     bool nominates = reason->cause == CAUSE_PREEMPTING || cause_lacks_nodes(reason->cause);
@@ -73,17 +84,23 @@ static void tell_pods(struct core *core, const struct gang_record *record, const
     g_autofree char *mark = scale_up_format_mark(&record->scale_up);
     g_autofree char *request = scale_up_name_request(&record->scale_up);
     struct effect effect = {EFFECT_POD_WAITS, .gang = record->state.gang, .scale_up_mark = mark,
-                            .provisioning_request = request};
+                            .provisioning_request = request, .has_new_forecast = only_forecast};
+    const struct pod *forecast_pod = record->told.place ? find_forecast_pod(record) : NULL;
     uint64_t digest = digest_of(reason);
     LIST_FOR_EACH (struct pod, pod, &record->state.gang->members, gang_link) {
         struct reason own = {0};
-        if ((!pod_is_waiting(pod) && !pod_is_reserved(pod)) || pod->spec->gated)
+        if ((!pod_is_waiting(pod) && !pod_is_reserved(pod)) || pod->spec->gated ||
+            (only_forecast && pod != forecast_pod))
             continue;
         const struct node *node = nominations ? g_hash_table_lookup(nominations, pod) : NULL;
         effect.node = node ? node->name : SYMBOL_NONE;
         if (!gate_find_fault(pod, &own) && over_quota && g_hash_table_contains(over_quota, pod))
             reason_set(&own, CAUSE_QUEUE_LIMIT, "queue %s has no capability left for this member",
                        symbol_text(record->queue->name));
+        if (!own.cause && pod == forecast_pod) {
+            reason_copy(&own, reason);
+            wording_set_forecast(record, &own);
+        }
         if (own.cause || reason->cause)
             tell_pod(core, pod, effect, own.cause ? &own : reason, own.cause ? digest_of(&own) : digest);
         reason_clear(&own);
@@ -111,10 +128,12 @@ static void write_status(struct core *core, struct gang_record *record, struct g
     wording_of_wait(record, &status.reason);
     scale_up_explain(&core->scale_ups, &record->scale_up, &status.reason);
     if (record->state.counts.waiting || record->state.prebind)
-        tell_pods(core, record, &status.reason);
+        tell_pods(core, record, &status.reason, false);
     wording_for_group(record, &status);
-    if (keeps_figures && reasons_say_the_same(&status.reason, &record->status.reason))
+    if (keeps_figures && reasons_say_the_same(&status.reason, &record->status.reason)) {
         reason_copy(&status.reason, &record->status.reason);
+        wording_set_forecast(record, &status.reason);
+    }
     record->status_changed |= !counts_alike(&status, &record->status) ||
                               status.disruption != record->status.disruption ||
                               g_strcmp0(status.reason.message, record->status.reason.message) != 0;
@@ -240,6 +259,24 @@ void status_note_failure(struct core *core, struct gang_class *class, bool chang
             work_queue_report(core, RECORD_OF(g_tree_node_key(at), pending));
     else if (changes_cause || !class_head(class)->throttle)
         work_queue_report(core, class_head(class));
+}
+
+/* Only the end of the message changes, so a new reason still waits for its own turn. */
+void status_tell_forecast(struct core *core, struct gang_record *record)
+{
+    g_autofree char *before = g_strdup(record->status.reason.message);
+    wording_forecast_group(record, &record->status);
+    if (g_strcmp0(before, record->status.reason.message) == 0)
+        return;
+    record->status_changed = true;
+    send_status(core, record);
+    if (!record->told.place || !find_forecast_pod(record) || scaling_is_undecided(core, record))
+        return;
+    struct reason reason = {0};
+    wording_of_wait(record, &reason);
+    scale_up_explain(&core->scale_ups, &record->scale_up, &reason);
+    tell_pods(core, record, &reason, true);
+    reason_clear(&reason);
 }
 
 void status_forget(struct core *core, struct gang_record *record)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/cluster.h"
+#include "sched/calendar/booking.h"
 #include "sched/core/core.h"
 #include "sched/holds/held_pod.h"
 #include "sched/lifecycle/outbox.h"
@@ -22,6 +23,12 @@ struct gang_view core_view_gang(const struct core *core, const struct gang *gang
 /* Gangs that have their pods and wait to start, in the order in which they would be tried. The caller frees the array.
  */
 GPtrArray *core_list_waiting(struct core *core);
+
+enum { PLAN_DEPTH = 500 }; /* So many gangs of the line are given a start, beside those that have a hold. */
+
+/* When a gang in line is planned to run, or when another began and is expected to end. */
+struct booking core_view_booking(struct core *core, const struct gang *gang);
+void core_plan_line(struct core *core); /* At once, for a silent core, which does not by itself. After a pass. */
 
 /* Begins an attempt for the gang's members as if there were no holds, to be ended before the next step. False, with
  * nothing begun, if the gang does not get that far. */

@@ -48,24 +48,50 @@ static void append_eviction(const struct gang_state *state, struct group_status 
         reason_set(reason, CAUSE_EVICTED, "%s", message);
 }
 
-static void append_forecast(const struct gang_class *class, const struct hold *hold, struct group_status *status)
+static bool has_forecast(const struct gang_class *class, enum cause cause)
 {
-    struct reason *reason = &status->reason;
-    if (!class || class->is_hopeless || class->request.is.extra || reason->cause == CAUSE_NEVER_FITS ||
-        (!cause_lacks_nodes(reason->cause) && reason->cause != CAUSE_QUEUE_LIMIT && reason->cause != CAUSE_PREEMPTING))
-        return;
+    return class && !class->is_hopeless && !class->request.is.extra && cause != CAUSE_NEVER_FITS &&
+           (cause_lacks_nodes(cause) || cause == CAUSE_QUEUE_LIMIT || cause == CAUSE_MAX_RUNNING ||
+            cause == CAUSE_PREEMPTING);
+}
+
+/* A hold knows its start before the line has been planned. */
+static struct estimate expected_start(const struct gang_record *record)
+{
+    const struct hold *hold = record->holder.hold;
+    if (record->told.place && record->told.booking.start_ms != NEVER)
+        return (struct estimate){record->told.booking.start_ms, record->told.booking.start_is_guess};
     bool is_overdue = hold && hold->kind == HOLD_WAITER && hold->start_ms <= hold->planned_ms;
-    status->expected_start_ms = hold && !is_overdue ? hold->start_ms : NEVER;
-    g_autoptr(GDateTime) start = status->expected_start_ms == NEVER
-                                     ? NULL
-                                     : g_date_time_new_from_unix_utc(status->expected_start_ms / SECOND_MS);
-    g_autofree char *when = start ? g_date_time_format_iso8601(start) : g_strdup("unknown");
-    reason_set(reason, reason->cause, "%s; %sexpected start %s", reason->message,
-               hold && hold_is_strict(hold) && hold->kind == HOLD_WAITER ? "room is held for it, " : "", when);
+    return (struct estimate){hold && !is_overdue ? hold->start_ms : NEVER};
+}
+
+void wording_set_forecast(const struct gang_record *record, struct reason *reason)
+{
+    if (!has_forecast(record->pending.class, reason->cause))
+        return;
+    char *old = g_strrstr(reason->message, "; "), when[TIME_TEXT_BYTES];
+    if (old && strstr(old, "expected start "))
+        *old = 0;
+    const struct hold *hold = record->holder.hold;
+    struct estimate start = expected_start(record);
+    g_autofree char *place =
+        record->told.place ? g_strdup_printf(PLACE_IN_LINE "%u in line, ", record->told.place) : g_strdup("; ");
+    reason_set(reason, reason->cause, "%s%s%sexpected start %s%s", reason->message, place,
+               hold && hold_is_strict(hold) && hold->kind == HOLD_WAITER ? "room is held for it, " : "",
+               instant_format(start.ms, when), start.is_guess ? " (a guess)" : "");
+}
+
+void wording_forecast_group(const struct gang_record *record, struct group_status *status)
+{
+    struct estimate start =
+        has_forecast(record->pending.class, status->reason.cause) ? expected_start(record) : (struct estimate){NEVER};
+    status->expected_start_ms = start.ms;
+    status->start_is_guess = start.is_guess;
+    wording_set_forecast(record, &status->reason);
 }
 
 void wording_for_group(const struct gang_record *record, struct group_status *status)
 {
     append_eviction(&record->state, status);
-    append_forecast(record->pending.class, record->holder.hold, status);
+    wording_forecast_group(record, status);
 }

@@ -91,6 +91,7 @@ void pending_join(struct pending *pending, struct pending_entry *entry, struct r
     if (old && entry->holder->hold && (request->priority < old->priority || request->is.urgent < old->is.urgent))
         pending->changes |= CHANGE_HOLDS | CHANGE_VACANCY; /* Those behind its hold may outrank it now. */
     pending_leave(pending, entry);
+    pending->version++;
     struct gang_class *class = g_hash_table_lookup(pending->by_signature, &request->signature);
     class = entry->class = class ? class : class_create(pending, request);
     request_clear(request);
@@ -109,6 +110,7 @@ void pending_leave(struct pending *pending, struct pending_entry *entry)
     struct gang_class *class = g_steal_pointer(&entry->class);
     if (!class)
         return;
+    pending->version++;
     g_tree_remove(class->gangs, entry);
     if (!g_tree_nnodes(class->gangs))
         class_destroy(pending, class);

@@ -63,6 +63,7 @@ struct pending {
     struct lines *lines;
     struct line awake;
     unsigned changes; /* enum change: what has happened since the parked classes were last looked at. */
+    uint64_t version; /* Changes when a gang joins or leaves. */
     bool skips_rests; /* For commands that ask about one instant. */
 
     GTree *rows;                    /* The lines of sleepers, and those for holds. */
