@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { GENERATED_JOBS_MAX = 10000000, GENERATED_USERS_MAX = 10000 };
+enum { GENERATED_JOBS_MAX = 10000000, GENERATED_USERS_MAX = 10000, DEFAULT_PLANS = 20 };
 enum { BAR_WIDTH = 30, BAR_NAME_CHARACTERS = 20 };
 
 static const char *const output_names[] = {"table", "json", NULL};
@@ -27,7 +27,7 @@ static const char *const estimates_names[] = {
 
 struct flags {
     char *trace, *until, *estimates, *output, *report, *save_trace, *node_delay;
-    int generate, seed, users, min_nodes;
+    int generate, seed, users, min_nodes, plans;
     gboolean one_queue, one_user;
     struct cluster_flags cluster;
     struct policy_flags policy;
@@ -74,6 +74,8 @@ static bool parse_flags(int argc, char **argv, struct flags *flags)
          "Jobs' run-time estimates are: enforced (default), ignored, exact or advisory", "MODE"},
         {"one-queue", 0, 0, G_OPTION_ARG_NONE, &flags->one_queue, "Put all jobs in the default queue", NULL},
         {"one-user", 0, 0, G_OPTION_ARG_NONE, &flags->one_user, "Put all users' jobs in one namespace", NULL},
+        {"plans", 0, 0, G_OPTION_ARG_INT, &flags->plans,
+         "Judge the expected starts of so many plans of the line (default 20)", "N"},
         {"until", 0, 0, G_OPTION_ARG_FILENAME, &flags->until, "Stop so long after the first job came", "DURATION"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->output, "table (default) or json", "FORMAT"},
         {"report", 0, 0, G_OPTION_ARG_FILENAME, &flags->report, "Also draw the outcome as a page", "FILE.html"},
@@ -91,6 +93,8 @@ static bool check_flags(const struct flags *flags, int64_t *until_ms, GError **e
         return error_set(error, "--users goes with --generate; a trace names its own");
     if (flags->until && (!duration_parse(flags->until, until_ms, NULL) || !*until_ms))
         return error_set(error, "--until must be a duration above 0, such as 30d");
+    if (flags->plans < 0)
+        return error_set(error, "--plans must be 0 or more");
     return cluster_flags_check(&flags->cluster, error) &&
            simulate_check_range("--generate", flags->generate, GENERATED_JOBS_MAX, error) &&
            simulate_check_range("--users", flags->users, GENERATED_USERS_MAX, error);
@@ -262,6 +266,7 @@ static enum exit_status run(int argc, char **argv)
                                  .seed = 1,
                                  .users = UNSET,
                                  .min_nodes = UNSET,
+                                 .plans = DEFAULT_PLANS,
                                  .cluster = {.nodes = UNSET, .node_size = UNSET}};
     flags.policy.takes_several_configs = true;
     if (!parse_flags(argc, argv, &flags))
@@ -272,7 +277,8 @@ static enum exit_status run(int argc, char **argv)
         return EXIT_USAGE;
 
     g_autoptr(GError) error = NULL;
-    struct replay_options options = {.estimates = estimates, .one_queue = flags.one_queue, .one_user = flags.one_user};
+    struct replay_options options = {
+        .estimates = estimates, .one_queue = flags.one_queue, .one_user = flags.one_user, .plans = flags.plans};
     if (!check_flags(&flags, &options.until_ms, &error) || !check_autoscaler(&flags, &options, &error))
         return command_misused(&command_simulate, "%s", error->message);
     g_autoptr(GString) result = g_string_new(NULL);

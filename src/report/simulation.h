@@ -23,6 +23,7 @@ void simulation_append_page(GString *out, const struct simulation *simulation); 
 
 /* Of the account's use: the resource that sizes count for 0, and then the extras. */
 const char *simulation_resource_name(const struct outcome *outcome, uint32_t index);
+const char *simulation_basis_name(enum forecast_basis basis);
 double simulation_use_share(const struct outcome *outcome, const struct account *account); /* Of the whole capacity. */
 
 enum { SIZE_LABEL_BYTES = 24 };

@@ -55,6 +55,24 @@ static void write_accounts(struct json_writer *writer, const struct outcome *out
     json_end_array(writer);
 }
 
+static void write_forecasts(struct json_writer *writer, const struct outcome *outcome)
+{
+    json_begin_object(writer, "forecasts");
+    for (int basis = 0; basis < BASIS_COUNT; basis++) {
+        const struct forecast_summary *summary = &outcome->forecasts[basis];
+        json_begin_object(writer, simulation_basis_name(basis));
+        json_write_integer(writer, "count", summary->count);
+        write_rounded(writer, "median_wait_left_seconds", summary->median_wait_seconds, 3);
+        if (basis != BASIS_UNKNOWN) {
+            write_rounded(writer, "median_error_seconds", summary->median_error_seconds, 3);
+            write_rounded(writer, "p90_error_seconds", summary->p90_error_seconds, 3);
+            json_write_integer(writer, "started_later", summary->late);
+        }
+        json_end_object(writer);
+    }
+    json_end_object(writer);
+}
+
 static void write_run(struct json_writer *writer, const struct simulation *simulation, const struct simulation_run *run)
 {
     const struct outcome *outcome = run->outcome;
@@ -91,6 +109,7 @@ static void write_run(struct json_writer *writer, const struct simulation *simul
     json_end_array(writer);
     for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
         write_accounts(writer, outcome, kind);
+    write_forecasts(writer, outcome);
 }
 
 void simulation_append_json(GString *out, const struct simulation *simulation)

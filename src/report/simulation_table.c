@@ -27,9 +27,14 @@ const char *simulation_size_label(uint32_t size_class, char buffer[SIZE_LABEL_BY
     return buffer;
 }
 
-static void add_wait(struct table *table, const struct wait_summary *summary, double seconds)
+const char *simulation_basis_name(enum forecast_basis basis)
 {
-    if (!summary->jobs)
+    return basis == BASIS_DECLARED ? "declared" : basis == BASIS_GUESS ? "guess" : "unknown";
+}
+
+static void add_seconds(struct table *table, bool is_known, double seconds)
+{
+    if (!is_known)
         table_add(table, "-");
     else if (seconds < 100)
         table_printf(table, "%.0fs", seconds);
@@ -37,6 +42,35 @@ static void add_wait(struct table *table, const struct wait_summary *summary, do
         table_printf(table, "%.0fm", seconds / 60);
     else
         table_printf(table, "%.1fh", seconds / 3600);
+}
+
+static void add_wait(struct table *table, const struct wait_summary *summary, double seconds)
+{
+    add_seconds(table, summary->jobs, seconds);
+}
+
+static void append_forecasts(GString *out, const struct simulation *simulation)
+{
+    g_autoptr(owned_table) table = table_create("EXPECTED START", "POLICY", "FORECASTS", "MEDIAN WAIT LEFT",
+                                                "MEDIAN ERROR", "P90 ERROR", "STARTED LATER", NULL);
+    for (int basis = 0; basis < BASIS_COUNT; basis++)
+        SLICE_FOR_EACH (run, simulation->runs) {
+            const struct forecast_summary *summary = &run->outcome->forecasts[basis];
+            if (!summary->count)
+                continue;
+            table_add(table, simulation_basis_name(basis));
+            table_add(table, run->name);
+            table_printf(table, "%u", summary->count);
+            add_seconds(table, true, summary->median_wait_seconds);
+            add_seconds(table, basis != BASIS_UNKNOWN, summary->median_error_seconds);
+            add_seconds(table, basis != BASIS_UNKNOWN, summary->p90_error_seconds);
+            if (basis == BASIS_UNKNOWN)
+                table_add(table, "-");
+            else
+                table_printf(table, "%.0f%%", 100.0 * summary->late / summary->count);
+        }
+    if (table_row_count(table))
+        table_append(g_string_append_c(out, '\n'), table);
 }
 
 static void append_heading(GString *out, const struct simulation *simulation)
@@ -168,4 +202,5 @@ void simulation_append_table(GString *out, const struct simulation *simulation)
     table_append(g_string_append_c(out, '\n'), sizes);
     for (int kind = 0; kind < ACCOUNT_KINDS; kind++)
         append_accounts(out, simulation, kind);
+    append_forecasts(out, simulation);
 }

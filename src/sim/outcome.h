@@ -21,6 +21,16 @@ struct wait_summary {
     double mean_bounded_slowdown; /* Of max(1, (wait + run) / max(run, 10 s)). */
 };
 
+enum forecast_basis { BASIS_DECLARED, BASIS_GUESS, BASIS_UNKNOWN };
+enum { BASIS_COUNT = BASIS_UNKNOWN + 1 };
+
+/* Of the forecasts with one basis. A job has one for each plan in which it waited. */
+struct forecast_summary {
+    uint32_t count, late;                           /* Late: the job started after it. */
+    double median_wait_seconds;                     /* What was really left to wait. */
+    double median_error_seconds, p90_error_seconds; /* Either way. */
+};
+
 enum account_kind { BY_QUEUE, BY_USER, BY_POOL };
 enum { ACCOUNT_KINDS = BY_POOL + 1 };
 
@@ -68,6 +78,7 @@ struct outcome {
     struct wait_summary all, by_size[OUTCOME_SIZE_CLASSES];
     struct wait_summary wide; /* Jobs that take half the cluster or more. */
     struct wait_summary within_share;
+    struct forecast_summary forecasts[BASIS_COUNT];
 };
 
 struct outcome *outcome_create(const struct trace *trace, const struct machine *machine);

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "sched/core/view.h"
 #include "sim/autoscaler.h"
+#include "sim/forecasts.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -51,6 +52,8 @@ struct replay {
     GHashTable *shapes; /* By pool and pod size. */
     GArray *orders;
     struct load load;
+    GArray *forecasts; /* struct forecast_sample */
+    uint64_t plans_passed;
 };
 
 static const struct effects *send_event(struct replay *replay, struct event event)
@@ -354,6 +357,25 @@ static bool advance(struct replay *replay)
     return replay->now_ms < until_ms;
 }
 
+/* At the first instant of each share of the jobs at which any waits. */
+static void sample_forecasts(struct replay *replay)
+{
+    uint64_t due = (uint64_t)replay->submitted * replay->options->plans / (replay->trace->jobs->len + 1) + 1;
+    if (!replay->options->plans || !replay->load.waiting_jobs || due <= replay->plans_passed)
+        return;
+    replay->plans_passed = due;
+    core_plan_line(replay->core);
+    g_autoptr(GPtrArray) line = core_list_waiting(replay->core);
+    for (guint i = 0; i < MIN(line->len, PLAN_DEPTH); i++) {
+        const struct gang *gang = line->pdata[i];
+        struct booking booking = core_view_booking(replay->core, gang);
+        struct forecast_sample sample = {
+            strtoul(gang->key.name + strlen(JOB_PREFIX), NULL, 10), replay->now_ms - EPOCH_MS,
+            booking.start_ms == NEVER ? NEVER : booking.start_ms - EPOCH_MS, booking.start_is_guess};
+        g_array_append_val(replay->forecasts, sample);
+    }
+}
+
 static void run_instant(struct replay *replay)
 {
     for (struct job *job; (job = next_to_end(replay)) && job->ends_ms <= replay->now_ms;)
@@ -366,6 +388,7 @@ static void run_instant(struct replay *replay)
     while (replay->wake_at_ms <= replay->now_ms)
         run_pass(replay);
     measure_holds(replay);
+    sample_forecasts(replay);
     for (uint32_t i = first; i < replay->submitted; i++)
         replay->outcome->jobs[i].within_share = replay->jobs[i] && is_within_share(replay, replay->jobs[i]);
 }
@@ -407,6 +430,7 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
     g_autoptr(GSequence) running = g_sequence_new(NULL);
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)shape_release);
     g_autoptr(GArray) orders = g_array_new(false, false, sizeof(struct order));
+    g_autoptr(GArray) forecasts = g_array_new(false, false, sizeof(struct forecast_sample));
     struct replay replay = {
         .trace = trace,
         .machine = machine,
@@ -418,9 +442,11 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
         .running = running,
         .shapes = shapes,
         .orders = orders,
+        .forecasts = forecasts,
     };
     if (!options->autoscales) /* An autoscaler reads what the pods say. */
         core_silence(core);
+    core_plan_on_request(core);
     build_cluster(&replay);
     do
         run_instant(&replay);
@@ -432,5 +458,6 @@ struct outcome *replay_run(const struct trace *trace, const struct machine *mach
         job_free(jobs[i]);
     autoscaler_destroy(replay.autoscaler);
     outcome_summarise(replay.outcome);
+    forecasts_summarise(replay.outcome, forecasts);
     return replay.outcome;
 }

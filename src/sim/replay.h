@@ -20,6 +20,7 @@ struct replay_options {
     bool autoscales;  /* Each pool begins with `min_nodes`, and the rest come on demand. */
     uint32_t min_nodes;
     int64_t node_delay_ms;
+    uint32_t plans; /* The line is planned so many times, spread evenly over the jobs, to judge its forecasts. */
     void (*progress)(uint32_t jobs_ended, void *context); /* Called as each job ends. May be NULL. */
     void *context;
 };

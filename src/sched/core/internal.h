@@ -37,6 +37,7 @@ struct planning {
     struct calendar *calendar;
     GPtrArray *line; /* struct gang_record, or NULL for one that has left. NULL between plans. */
     guint next;
+    bool is_on_request;
     uint64_t work;
     uint64_t changes, changes_planned;
     int64_t expires_ms, rest_until_ms;

@@ -160,7 +160,7 @@ static int64_t plan_due_ms(const struct core *core)
     const struct planning *planning = &core->planning;
     if (planning->line)
         return core_now(core);
-    if (core->is_silent || !core->pending.classes.first)
+    if (core->is_silent || planning->is_on_request || !core->pending.classes.first)
         return NEVER;
     return MAX(count_changes(core) == planning->changes_planned ? planning->expires_ms : core_now(core),
                core->reports_at_once ? 0 : planning->rest_until_ms);
@@ -192,6 +192,11 @@ void planning_withdraw(struct core *core, struct gang_record *record)
     record->is_in_plan = false;
     record->planned = record->told = (struct forecast){0};
     core->planning.changes += record->state.counts.allocated > 0; /* Its end may have moved. */
+}
+
+void core_plan_on_request(struct core *core)
+{
+    core->planning.is_on_request = true;
 }
 
 void core_plan_line(struct core *core)

@@ -28,7 +28,9 @@ enum { PLAN_DEPTH = 500 }; /* So many gangs of the line are given a start, besid
 
 /* When a gang in line is planned to run, or when another began and is expected to end. */
 struct booking core_view_booking(struct core *core, const struct gang *gang);
-void core_plan_line(struct core *core); /* At once, for a silent core, which does not by itself. After a pass. */
+/* For replays: the line is planned only by the second, which does it at once, and is called after a pass. */
+void core_plan_on_request(struct core *core);
+void core_plan_line(struct core *core);
 
 /* Begins an attempt for the gang's members as if there were no holds, to be ended before the next step. False, with
  * nothing begun, if the gang does not get that far. */
