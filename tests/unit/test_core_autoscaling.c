@@ -204,7 +204,8 @@ static void a_gang_that_fits_a_full_pool_does_not_starve(void **state G_GNUC_UNU
     rig_wait(rig, TIMEOUT_MS - MINUTE_MS);
     SUBMIT(rig, "early", 1, .gpus = 8);
     rig_wait(rig, MINUTE_MS);
-    assert_contains(rig_status(rig, "big")->reason.message, "but the pool does not grow; room is held for it");
+    assert_contains(rig_status(rig, "big")->reason.message,
+                    "but the pool does not grow; place 1 in line, room is held for it");
     SUBMIT(rig, "late", 1, .gpus = 8);
     assert_contains(rig_status(rig, "late")->reason.message, "but the pool does not grow");
     rig_end(rig, "short");
