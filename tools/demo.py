@@ -15,6 +15,10 @@ from sandbox.processes import ProcessError
 
 READING_PAUSE_S = 2
 POD_COLUMNS = "custom-columns=POD:.metadata.name,PHASE:.status.phase,NODE:.spec.nodeName"
+CLAIM_COLUMNS = (
+    "custom-columns=POD:.status.reservedFor[*].name,NODE:.status.allocation.devices.results[0].pool,"
+    "DEVICES:.status.allocation.devices.results[*].device"
+)
 GROUP_COLUMNS = (
     "custom-columns=NAME:.metadata.name,STATUS:.status.phase,QUEUE:.spec.queue,CPU:.spec.minResources.cpu,"
     "MEMORY:.spec.minResources.memory,OWNERS:.metadata.ownerReferences[*].name"
@@ -88,16 +92,27 @@ class Tour:
         )
         self.show("podgroup", "busybox-pg", columns=GROUP_COLUMNS)
 
+    def a_gang_claims_its_devices(self) -> None:
+        announce(
+            "Two more nodes publish their GPUs and NICs as devices. A Job's workers claim those that lie together."
+        )
+        self.apply("examples/devices/nodes.yaml")
+        self.apply("examples/devices/gangs.yaml")
+        self.wait_for_status("tune", phase="Running", running=3)
+        self.show("resourceclaims", columns=CLAIM_COLUMNS)
+
 
 def main() -> None:
     os.chdir(REPOSITORY)
     plan_without_a_cluster()
     announce("Now on a real etcd and kube-apiserver, with simulated nodes and `muster run`.")
     with Sandbox() as sandbox, closing(Kubelet(sandbox.api)):
+        sandbox.start_controller_manager(["job", "resourceclaim-controller"])
         tour = Tour(sandbox)
         tour.one_gang_starts_and_one_waits()
         tour.the_second_follows()
         tour.loose_pods_get_a_group()
+        tour.a_gang_claims_its_devices()
     print("The cluster is gone again. `make sandbox` leaves one up for your own kubectl.")
 
 

@@ -73,6 +73,9 @@ static void run_pass(void *data)
     if (!may_decide(scheduler) || !usage_store_catch_up(scheduler->usage_store) ||
         !provisioner_catch_up(scheduler->provisioner))
         return;
+    const char *lack = informers_lack_of_devices(scheduler->informers);
+    if (lack != core_cluster(scheduler->core)->lack_of_devices)
+        step(scheduler, (struct event){.kind = EVENT_DEVICE_ACCESS, .message = lack});
     int64_t began_us = g_get_monotonic_time();
     const struct effects *effects = step(scheduler, (struct event){.kind = EVENT_PASS});
     latency_observe(&scheduler->metrics.decision, g_get_monotonic_time() - began_us);

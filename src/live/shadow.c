@@ -20,6 +20,7 @@ struct proposal {
     const struct pod_spec *pod;
     symbol node; /* SYMBOL_NONE if it is theirs. */
     int64_t due_us;
+    const struct object *claim; /* If it is the write to this that would have come before the binding. */
 };
 
 struct shadow {
@@ -61,6 +62,10 @@ static void withdraw(struct shadow *shadow, const struct proposal *proposal)
         }
         scheduler_tell(scheduler, (struct event){.kind = EVENT_DELETE, .object = key});
     }
+    if (proposal->claim) {
+        scheduler_tell(scheduler, (struct event){.kind = EVENT_PREBIND_FAILED, .object = proposal->claim});
+        return;
+    }
     scheduler_tell(
         scheduler,
         (struct event){.kind = EVENT_BIND_ANSWERED, .object = key, .outcome = is_bound ? BIND_DONE : BIND_POD_GONE});
@@ -99,6 +104,7 @@ static void proposal_destroy(void *data)
 {
     struct proposal *proposal = data;
     object_release(&proposal->pod->meta);
+    object_release(proposal->claim);
     symbol_release(proposal->node);
     g_free(proposal);
 }
@@ -120,27 +126,41 @@ static void judge_proposals(void *data)
         timer_set(shadow->timer, proposal->due_us - now_us);
 }
 
-static void judge_later(struct shadow *shadow, const struct pod_spec *pod, symbol node, int64_t since_us)
+static struct proposal *judge_later(struct shadow *shadow, const struct pod_spec *pod, symbol node, int64_t since_us)
 {
     struct proposal *proposal = g_new(struct proposal, 1);
     *proposal = (struct proposal){pod, symbol_retain(node), since_us + PATIENCE_US};
     object_retain(&pod->meta);
     g_queue_push_tail(&shadow->proposals, proposal);
     timer_hasten(shadow->timer, PATIENCE_US);
+    return proposal;
 }
 
 /* The proposals of one pass fall due together, so that the core never sees a part of a gang withdrawn. */
-static void propose(struct shadow *shadow, const struct effect *effect)
+static struct proposal *propose(struct shadow *shadow, const struct pod_spec *pod, symbol node)
 {
     const struct scheduler *scheduler = shadow->scheduler;
     int64_t pass_at_us = core_cluster(scheduler->core)->now_ms * MILLISECOND_US - scheduler->clock_offset_us;
-    judge_later(shadow, effect->pod, effect->node, pass_at_us);
+    return judge_later(shadow, pod, node, pass_at_us);
+}
+
+/* A start never gets past its first write to a claim, so that stands for the binding. */
+static void propose_claim(struct shadow *shadow, const struct effect *effect)
+{
+    const struct pod *pod = cluster_find_pod(core_cluster(shadow->scheduler->core), &effect->pod->meta);
+    if (!pod || !pod->node)
+        return;
+    const struct object *claim = &effect->claim->claim->meta;
+    object_retain(claim);
+    propose(shadow, effect->pod, pod->node->name)->claim = claim;
 }
 
 void shadow_note_effect(struct shadow *shadow, const struct effect *effect)
 {
     if (effect->kind == EFFECT_BIND) {
-        propose(shadow, effect);
+        propose(shadow, effect->pod, effect->node);
+    } else if (effect->kind == EFFECT_WRITE_CLAIM) {
+        propose_claim(shadow, effect);
     } else if (effect->kind == EFFECT_REREAD_GROUP) {
         reread_group(shadow->scheduler, effect);
     } else if (effect->kind == EFFECT_EVICT) {

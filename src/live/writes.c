@@ -44,5 +44,5 @@ void write_answer(const struct write *write, enum event_kind kind, enum bind_out
 
 int64_t write_delay_for(enum cause cause)
 {
-    return cause == CAUSE_NO_GROUP || cause == CAUSE_TOO_FEW_PODS ? PASSING_CAUSE_DELAY_US : 0;
+    return cause == CAUSE_NO_GROUP || cause == CAUSE_TOO_FEW_PODS || cause == CAUSE_DEVICE ? PASSING_CAUSE_DELAY_US : 0;
 }

@@ -44,6 +44,11 @@ void cluster_destroy(struct cluster *cluster)
     g_free(cluster);
 }
 
+void cluster_set_lack_of_devices(struct cluster *cluster, const char *why)
+{
+    cluster->lack_of_devices = why;
+}
+
 void cluster_observe(struct cluster *cluster, const struct cluster_observer *observer)
 {
     assert(cluster->observer_count < CLUSTER_OBSERVERS_MAX);

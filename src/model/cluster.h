@@ -57,8 +57,9 @@ struct cluster {
     requirements node_selector;
     bool can_grow; /* Nodes are added on demand. */
 
-    struct devices *devices; /* See devices.h. */
-    bool is_behind;          /* See cluster_catch_up. */
+    struct devices *devices;     /* See devices.h. */
+    const char *lack_of_devices; /* See EVENT_DEVICE_ACCESS. */
+    bool is_behind;              /* See cluster_catch_up. */
 
     struct list gangs; /* gang.link, in order of arrival. */
     GPtrArray *queues; /* By name. */
@@ -79,6 +80,7 @@ void cluster_destroy(struct cluster *cluster); /* Accepts NULL. Tells the observ
 void cluster_set_policy(struct cluster *cluster, const struct policy *policy); /* For its pools. Retains its arena. */
 /* Gives columns to resources that no node may offer yet. Half of the columns are left to nodes. */
 void cluster_expect_resources(struct cluster *cluster, amounts list);
+void cluster_set_lack_of_devices(struct cluster *cluster, const char *why);
 void cluster_observe(struct cluster *cluster, const struct cluster_observer *observer);
 
 /* Retains the object. One of the same name and another uid is deleted first. */

@@ -23,6 +23,7 @@ enum event_kind {
     EVENT_USAGE_ARCHIVED, /* The periods up to `usage`'s through_ms are stored elsewhere, and need not be saved again.
                            */
 
+    EVENT_DEVICE_ACCESS, /* `message` is a static text that says why no device can be seen, or NULL if they can. */
     EVENT_POLICY,
     /* The only event on which the core decides anything; one serves a whole burst of changes. Send it when
      * effects.wake_at_ms has come, and only while the view of the cluster is complete and current. */

@@ -1,6 +1,7 @@
 #include "report/cluster_snapshot.h"
 
 #include "model/queue_rules.h"
+#include "report/devices.h"
 #include "sched/attempt/attempt.h"
 
 #include <string.h>
@@ -46,7 +47,16 @@ static bool is_assumed(const struct pod *pod)
     return pod->node && !pod_is_bound(pod);
 }
 
-static enum summary_state state_of(const struct gang *gang, struct gang_view view)
+/* A write that Muster has yet to send is no reason to wait. */
+static bool waits_for_others(const struct cluster *cluster, const struct gang *gang, enum cause cause)
+{
+    LIST_FOR_EACH (const struct pod, pod, &gang->members, gang_link)
+        if (cause == CAUSE_DEVICE && pod_waits_for_driver(cluster, pod))
+            return true;
+    return cause == CAUSE_VOLUME;
+}
+
+static enum summary_state state_of(const struct cluster *cluster, const struct gang *gang, struct gang_view view)
 {
     if (!view.status)
         return GANG_NOT_OURS;
@@ -54,7 +64,7 @@ static enum summary_state state_of(const struct gang *gang, struct gang_view vie
         return GANG_COMPLETED;
     if (view.status->quorum_bound || view.status->phase == PHASE_COMPLETING)
         return GANG_RUNNING;
-    if (gang_find_member(gang, is_assumed) && view.status->reason.cause != CAUSE_VOLUME)
+    if (gang_find_member(gang, is_assumed) && !waits_for_others(cluster, gang, view.status->reason.cause))
         return GANG_FITS_NOW;
     return gang_view_waits(view) ? GANG_WAITING : GANG_ADMITTED;
 }
@@ -63,7 +73,7 @@ struct summary cluster_snapshot_summarise(const struct cluster_snapshot *snapsho
 {
     static const struct group_status no_status = {.expected_start_ms = NEVER};
     struct summary summary = {gang, .view = core_view_gang(snapshot->core, gang), .reason = "", .message = ""};
-    summary.state = state_of(gang, summary.view);
+    summary.state = state_of(snapshot->cluster, gang, summary.view);
     summary.extra = gang_extra_members(gang, summary.view);
     if (!summary.view.status)
         summary.view.status = &no_status;

@@ -76,6 +76,17 @@ void pod_devices_write_json(struct json_writer *writer, pod_device_list devices)
     json_end_array(writer);
 }
 
+bool pod_waits_for_driver(const struct cluster *cluster, const struct pod *pod)
+{
+    g_autoptr(GPtrArray) claims = pod->spec->devices && !pod->spec->node ? devices_claims_of(cluster, pod) : NULL;
+    ARRAY_FOR_EACH (const struct resource_claim, claim, claims)
+        for (uint32_t i = 0; claim->allocation && !claim->chosen && i < claim->allocation->results.count; i++)
+            SLICE_FOR_EACH (condition, claim->allocation->results.items[i].binding_conditions)
+                if (!symbols_contain(claim->allocation->results.items[i].true_conditions, *condition))
+                    return true;
+    return false;
+}
+
 static const char *describe_requests(const struct resource_claim_spec *claim, struct arena *arena)
 {
     g_autoptr(GString) text = g_string_new(NULL);

@@ -17,6 +17,8 @@ pod_device_list pod_devices_list(const struct cluster *cluster, const struct pod
 const char *pod_devices_describe(pod_device_list devices, struct arena *arena);   /* "gpu-0, gpu-1 (10Gi memory)" */
 void pod_devices_write_json(struct json_writer *writer, pod_device_list devices); /* The member "devices". */
 
+bool pod_waits_for_driver(const struct cluster *cluster, const struct pod *pod); /* For a binding condition. */
+
 /* One claim of a pod. All of it lies in the caller's arena. */
 struct claim_line {
     const char *pod, *claim;

@@ -61,7 +61,8 @@ SCENES = {
     "Fragmented": [gpu_nodes(2), running("small", ["gpu-0", "gpu-1"], gpus=4), train(1)],
     "NoDomainLargeEnough": [gpu_nodes(8), running("wide", ["gpu-0", "gpu-4"], gpus=8), train(4, spec=IN_ONE_RACK)],
     "VolumeNotReady": [gpu_nodes(1), train(1, volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}])],
-    "UnsupportedRule": [gpu_nodes(1), train(1, resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])],
+    "UnsupportedRule": [gpu_nodes(1), train(1, annotations={"gpu-fraction": "0.5"})],
+    "ResourceClaimNotReady": [gpu_nodes(1), train(1, resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])],
 }
 
 

@@ -29,6 +29,7 @@ def test_the_demo_tells_its_story_and_ends():
         r"Why train-b waits: [^\n]*nvidia.com/gpu",
         r"train-b-2 +Running +gpu-\d",
         r"busybox-pg +Running +default +200m +256Mi +busybox1,busybox2,busybox3",
+        r"tune-\d-\w+ +dra-\d +gpu-\d,gpu-\d,nic-\d",
         r"gone again",
     ]
     assert re.search(".*".join(scenes), story, re.DOTALL), story

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from sandbox import devices
 from sandbox.muster import PROGRAM
 from sandbox.objects import gang, gpu_node, members, queue
 from sandbox.processes import LOOPBACK, Supervisor
@@ -86,6 +87,13 @@ def test_the_map_shows_where_a_gang_sits(browser, serve):
     click(browser, '[data-gang$="/two"]')
     browser.wait_text("runs on 2 nodes", "#detail")
     assert browser.evaluate(PIXELS % "violet") == 2 * one_node > 0
+
+
+def test_a_gang_shows_its_claims(browser, serve):
+    claims = [devices.claim("mine", devices.request(count=2)), gang("train", 1, resourceClaims=devices.using("mine"))]
+    browser.open(serve(scene=[gpu_node("n", 0), devices.gpus("n"), devices.gpu_class(), claims]))
+    browser.wait_text("train-0 · 2 gpu.nvidia.com · gpu-0, gpu-1", "#detail")
+    assert "of 8 deviceclass/gpu.nvidia.com in use" in browser.text("#totals")
 
 
 def test_extra_members_are_listed_as_waiting(browser, serve):

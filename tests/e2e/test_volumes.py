@@ -105,12 +105,6 @@ def test_static_volumes_and_ephemeral_claims_with_the_real_controllers(cluster, 
     assert volumes == {"node-1": "one", "node-2": "two"}
 
 
-def test_a_pod_with_resource_claims_stays_pending_and_says_why(cluster, muster):
-    cluster.create(node("only"), gang("train", 1, resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
-    cluster.wait_unscheduled("train-0", "spec.resourceClaims", reason="UnsupportedRule")
-    assert cluster.bound() == {}
-
-
 def test_members_on_two_nodes_share_one_new_volume(cluster, muster):
     modes = {"accessModes": ["ReadWriteMany"]}
     metadata = {"name": "data", "namespace": "default"}

@@ -17,6 +17,16 @@ static void check_body(struct api_request *request)
     api_request_clear(request);
 }
 
+static void write_claim_back(const struct resource_claim_spec *claim)
+{
+    struct api_request request;
+    for (enum claim_step step = CLAIM_PROTECT; step <= CLAIM_RESERVE; step++) {
+        encode_claim_write(&request, NULL,
+                           &(struct claim_write){NULL, step, claim, claim->reserved_for, claim->allocation}, NOW_MS);
+        check_body(&request);
+    }
+}
+
 static void write_back(const struct object *object)
 {
     static const struct api_served served = {0};
@@ -28,6 +38,8 @@ static void write_back(const struct object *object)
         encode_group_status(&request, &served, (const struct group_spec *)object, &running, NOW_MS);
     else if (object->kind == OBJECT_QUEUE)
         encode_queue_status(&request, &served, (const struct queue_spec *)object, &(struct queue_status){0});
+    else if (object->kind == OBJECT_RESOURCE_CLAIM)
+        write_claim_back((const struct resource_claim_spec *)object);
     if (request.body)
         check_body(&request);
 }

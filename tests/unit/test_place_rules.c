@@ -135,7 +135,7 @@ TEST(reasons_name_the_role_the_resource_and_the_shortfall)
         {"no arrangement", NODE("a", 5, "") NODE("b", 5, "") BUSY("x", "b", "cpu: 3") GROUP(2) MEMBER("p", 3, "") MEMBER("q", 4, ""),
          "Fragmented: needs 1 pod of 4 cpu and 1 pod of 3 cpu; the nodes have no room for them all at once"},
         {"devices", NODE("a", 4, "") GROUP(1) MEMBER("p", 1, "resourceClaims: [{name: d, resourceClaimName: d}]"),
-         "UnsupportedRule: pod p uses spec.resourceClaims, which Muster does not support"},
+         "ResourceClaimNotReady: pod p needs the resource claim d, which does not exist"},
     };
     CHECK(examples);
 }

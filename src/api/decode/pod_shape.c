@@ -238,10 +238,8 @@ static bool is_share_of_gpu(const char *resource)
            g_str_has_prefix(resource, "nvidia.com/gpumem") || g_str_equal(resource, "nvidia.com/gpucores");
 }
 
-static symbol find_unsupported(struct reader *reader, const struct pod_fields *fields, const struct shape *shape)
+static symbol find_unsupported(struct reader *reader, const struct shape *shape)
 {
-    if (json_count(fields->resource_claims))
-        return arena_symbol(reader->arena, "spec.resourceClaims");
     SLICE_FOR_EACH (amount, shape->requests)
         if (amount->value && is_share_of_gpu(symbol_text(amount->name)))
             return amount->name;
@@ -273,7 +271,7 @@ const struct shape *read_pod_shape(struct reader *reader, const struct pod_field
         shape->tolerations = read_tolerations(reader, fields->tolerations, false);
         shape->features = infer_features(reader, fields);
         read_spread(reader, fields->spread, pod, shape);
-        shape->unsupported = find_unsupported(reader, fields, shape);
+        shape->unsupported = find_unsupported(reader, shape);
     }
     reader->arena = pod->meta.arena;
     return shape_seal(shape);

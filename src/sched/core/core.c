@@ -219,6 +219,10 @@ const struct effects *core_step(struct core *core, const struct event *event)
     case EVENT_SCALE_UP_FAILED: scaling_note_failure(core, event); break;
     case EVENT_USAGE_RESTORED: past_use_restore(core, event->usage); break;
     case EVENT_USAGE_ARCHIVED: usage_forget_before(core->usage, event->usage->through_ms); break;
+    case EVENT_DEVICE_ACCESS:
+        cluster_set_lack_of_devices(core->cluster, event->message);
+        core->must_reconcile_all = true;
+        break;
     case EVENT_POLICY: set_policy(core, event->policy); break;
     case EVENT_PASS: run_pass(core); break;
     }

@@ -157,6 +157,13 @@ static void resolve_member(struct gang_devices *gang, struct member *member)
 {
     struct draft *draft = gang->draft;
     const struct pod_spec *pod = member->pod->spec;
+    const char *lack = draft->indexes->cluster->lack_of_devices;
+    if (lack && pod->devices && pod->devices->claims.count) {
+        member->error = (struct member_error){
+            CAUSE_UNSUPPORTED, devices_rule.name,
+            arena_printf(draft->arena, "pod %s has spec.resourceClaims, and %s", pod->meta.name, lack)};
+        return;
+    }
     for (uint32_t i = 0; i < pod_claim_count(pod); i++) {
         const struct pod_resource_claim *entry = i < pod->devices->claims.count ? &pod->devices->claims.items[i] : NULL;
         struct resource_claim *claim = pod_claim_at(draft->indexes->cluster, pod, i);
