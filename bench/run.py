@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import backlog
+import claims
 import drain
 import reclaim
 import report
@@ -17,7 +18,7 @@ from sandbox.cluster import REPOSITORY
 from sandbox.command import run_command
 
 QUICK_SCALE = 0.04
-END_TO_END_PARTS = ["drain", "backlog", "stock"]
+END_TO_END_PARTS = ["drain", "claims", "backlog", "stock"]
 C_PROGRAMS = {path.stem.removeprefix("bench_"): path.stem for path in sorted(REPOSITORY.glob("bench/bench_*.c"))}
 
 
@@ -71,6 +72,8 @@ def main() -> None:
         publish("drain", table)
         if arguments.record:
             report.CHART.write_text(chart)
+    if "claims" in arguments.parts:
+        publish("claims", claims.run(arguments.scale, arguments.repeats))
     if "backlog" in arguments.parts:
         publish("backlog", backlog.run(arguments.scale, arguments.repeats))
     if "stock" in arguments.parts:
