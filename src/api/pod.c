@@ -134,17 +134,6 @@ static void read_runtime(struct reader *reader, const struct pod_fields *fields,
     pod->grace_seconds = CLAMP(seconds, 0, INT32_MAX);
 }
 
-static struct owner read_owner(struct reader *reader, struct json reference)
-{
-    struct owner owner;
-    owner.api_version = read_symbol(reader, json_get(reference, "apiVersion"));
-    owner.kind = read_symbol(reader, json_get(reference, "kind"));
-    owner.name = read_symbol(reader, json_get(reference, "name"));
-    if (!(owner.uid = read_symbol(reader, json_get(reference, "uid"))))
-        owner.uid = owner.name;
-    return owner;
-}
-
 /* A Deployment names each ReplicaSet after itself and the hash that it puts on the pods. */
 static symbol read_deployment(struct reader *reader, struct json controller, const struct pod_spec *pod)
 {
@@ -156,6 +145,16 @@ static symbol read_deployment(struct reader *reader, struct json controller, con
     g_autofree char *deployment =
         g_strdup_printf("%s/%.*s", symbol_text(pod->meta.namespace), (int)(dash - name), name);
     return arena_symbol(reader->arena, deployment);
+}
+
+static struct owner find_owner(struct reader *reader, const struct decoded_pod *pod)
+{
+    struct owner owner = pod->origin.controller;
+    if (!pod->spec.deployment)
+        return owner;
+    const char *name = symbol_text(pod->spec.deployment) + strlen(symbol_text(pod->spec.meta.namespace)) + 1;
+    return (struct owner){owner.api_version, arena_symbol(reader->arena, "Deployment"),
+                          arena_symbol(reader->arena, name)};
 }
 
 static bool names_implied_group(const struct decoded_pod *pod, const char *group)
@@ -228,6 +227,7 @@ void read_pod(struct reader *reader, void *spec)
                     json_present(reader_annotation(reader, MIRROR_POD_ANNOTATION));
     if (pod->ours) {
         decoded->origin.controller = read_owner(reader, controller);
+        pod->owner = find_owner(reader, decoded);
         read_as_member(reader, decoded);
     }
     pod->shape = shape_hold(reader->arena, read_pod_shape(reader, &fields, pod));

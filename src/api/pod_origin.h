@@ -7,10 +7,6 @@
 
 #define IMPLIED_GROUP_PREFIX "podgroup-" /* Then the uid of the pod's controller, or of a pod that has none. */
 
-struct owner {
-    symbol api_version, kind, name, uid;
-};
-
 /* The annotations of a pod, or of its owner, from which a Volcano PodGroup is made. */
 struct group_ask {
     const char *problem; /* One of them is malformed: the ask counts for nothing. */

@@ -57,7 +57,7 @@ void recorded_write_text(struct page page, const struct source *source, const GP
         const char *message =
             waits && !*entry.message ? "no reason is recorded; is the scheduler running?" : entry.message;
         page_break(page);
-        page_line(page, waits ? STYLE_WAITING : STYLE_GOOD, "%s %s%s%s", gang_full_name(arena, gang),
+        page_line(page, waits ? STYLE_WAITING : STYLE_GOOD, "%s %s%s%s", gang_shown_name(arena, gang, true),
                   explanation_headline(entry.state, *message), *message ? ": " : "", message);
         page_break(page);
         if (*entry.reason)
@@ -76,7 +76,7 @@ void recorded_write_table(struct page page, const struct source *source, const G
     g_autoptr(owned_table) table = table_create("WAITING", "QUEUE", "BOUND", "REASON", "MESSAGE", NULL);
     ARRAY_FOR_EACH (const struct gang, gang, gangs) {
         struct entry entry = read_entry(source, gang);
-        table_add(table, gang_short_name(arena, gang));
+        table_add(table, gang_shown_name(arena, gang, false));
         table_add(table, symbol_text(gang->queue->name));
         table_printf(table, "%u/%u", entry.bound, gang_quorum(gang));
         table_add(table, *entry.reason ? entry.reason : "<none>");

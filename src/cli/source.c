@@ -104,9 +104,9 @@ static bool read_cluster(struct source *source, const struct source_flags *flags
         return false;
 
     source->is_confined = access_is_too_narrow(source->forbidden);
-    if (source->is_confined)
-        return read_informers(source, follows, error) && (!source->refusal || error_set(error, "%s", source->refusal));
-    access_warn_of_gaps(source->forbidden);
+    source->follows = follows;
+    if (!source->is_confined)
+        access_warn_of_gaps(source->forbidden);
     return true;
 }
 
@@ -121,6 +121,17 @@ struct source *source_open(const struct source_flags *flags, bool follows, GErro
         return NULL;
     bool opened = flags->files ? read_files(source, flags, error) : read_cluster(source, flags, follows, error);
     return opened ? g_steal_pointer(&source) : NULL;
+}
+
+bool source_turn_to(struct source *source, const char *namespace, GError **error)
+{
+    source->namespace = namespace;
+    if (!source->is_confined)
+        return true;
+    g_clear_pointer(&source->snapshot, cluster_snapshot_free);
+    g_clear_pointer(&source->refusal, g_free);
+    return read_informers(source, source->follows, error) &&
+           (!source->refusal || error_set(error, "%s", source->refusal));
 }
 
 void source_close(struct source *source)

@@ -30,12 +30,14 @@ struct source {
     GHashTable *records;
     char *refusal; /* Of the pods of the namespace. */
     struct cluster_snapshot *snapshot;
-    bool has_changed;
+    bool follows, has_changed;
     int64_t snapshot_taken_us, snapshot_cost_us;
 };
 
 /* With `follows`, a live source keeps up with the cluster while the main loop runs. Borrows the flags. */
 struct source *source_open(const struct source_flags *flags, bool follows, GError **error);
+/* Sets its namespace, which it borrows. A confined source reads that, and is of no use until it has. */
+bool source_turn_to(struct source *source, const char *namespace, GError **error);
 void source_close(struct source *source); /* Accepts NULL. */
 typedef struct source owned_source;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_source, source_close)

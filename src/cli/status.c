@@ -102,7 +102,7 @@ static enum exit_status run(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(owned_source) source = source_open(&flags, watches, &error);
-    if (!source)
+    if (!source || !source_turn_to(source, source->namespace, &error))
         return command_failed("%s", error->message);
     struct printer printer = {source, all_namespaces ? NULL : source->namespace, format == 1};
     return watches ? watch(&printer) : print_once(&printer);

@@ -54,7 +54,7 @@ static void withdraw(struct shadow *shadow, const struct proposal *proposal)
     bool is_bound = pod && pod->spec->node;
     if (pod && !is_bound) {
         if (pod->gang && !pod->spec->meta.terminating && is_news(shadow, "start", pod)) {
-            g_autofree char *name = gang_name(pod->gang);
+            g_autofree char *name = gang_display_name(pod->gang);
             scheduler->metrics.shadow.would_start++;
             log_warning("dry run: Muster would have %s %s (%s on %s), which the running scheduler leaves waiting",
                         gang_find_member(pod->gang, is_seen_on_a_node) ? "placed more of" : "started", name, key->name,
@@ -75,7 +75,7 @@ static void report_wait(struct shadow *shadow, const struct pod *pod, const char
 {
     if (!is_news(shadow, "begun", pod))
         return;
-    g_autofree char *name = gang_name(pod->gang);
+    g_autofree char *name = gang_display_name(pod->gang);
     shadow->scheduler->metrics.shadow.would_wait++;
     log_warning("dry run: Muster would have kept %s waiting, which the running scheduler started: %s", name, why);
 }

@@ -40,6 +40,7 @@ struct group_part {
 struct group_spec {
     struct object meta; /* With a problem, its pods stay pending. */
     int64_t generation;
+    struct owner owner;  /* Its controller; a pod counts only if the group is named after its uid. */
     uint32_t min_member; /* 0 is a quorum of 1. */
     task_minimums min_tasks;
     SLICE(struct group_part) parts; /* If there are any, pods name one, and min_member is unused. */

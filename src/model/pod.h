@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "model/disruption.h"
 #include "model/node.h"
+#include "model/owner.h"
 #include "model/resource_claim.h"
 #include "model/shape.h"
 
@@ -39,6 +40,7 @@ struct pod_spec {
     const struct pod_devices *devices; /* NULL if it has none of that. */
     struct wishes wishes;
     struct membership membership; /* Read only if `ours`. */
+    struct owner owner;           /* Its controller, or the Deployment of that; read only if `ours`. */
     int64_t started_ms;           /* status.startTime, else when it was scheduled; 0 if unknown. */
     int64_t deletion_ms;          /* deletionTimestamp: when its grace period ends. */
     uint64_t condition_digest;    /* reason_digest of its PodScheduled=False condition, or 0. */

@@ -22,9 +22,10 @@ enum { RESERVATION_PHASE_COUNT = RESERVATION_INVALID + 1, OVERLAPS_LISTED_MAX = 
 /* A running gang that may still be on the nodes in the window. */
 struct overlap {
     const char *namespace, *name, *queue;
-    uint32_t pods;     /* Those of its members that may. */
-    int64_t until_ms;  /* The last of their declared ends, in whole seconds; or NEVER. */
-    const char *stays; /* Why it is not evicted, though the Reservation asks for that; or NULL. */
+    uint32_t pods;            /* Those of its members that may. */
+    int64_t until_ms;         /* The last of their declared ends, in whole seconds; or NEVER. */
+    const char *stays;        /* Why it is not evicted, though the Reservation asks for that; or NULL. */
+    const char *display_name; /* Without the namespace. For reports: it is not stored. */
 };
 
 struct reservation_status {

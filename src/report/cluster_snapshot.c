@@ -2,6 +2,7 @@
 
 #include "model/queue_rules.h"
 #include "report/devices.h"
+#include "report/owners.h"
 #include "sched/attempt/attempt.h"
 
 #include <string.h>
@@ -155,6 +156,9 @@ GPtrArray *cluster_snapshot_find_gangs(const struct cluster_snapshot *snapshot, 
     const struct pod *pod = found->len ? NULL : cluster_snapshot_find_pod(snapshot, query);
     if (pod && pod->gang)
         g_ptr_array_add(found, pod->gang);
+    if (!found->len && query.owners)
+        g_ptr_array_extend_and_steal(
+            found, owners_find_gangs(snapshot->cluster, query.namespace, query.owner_kind, query.name));
     return found;
 }
 

@@ -49,7 +49,8 @@ GArray *snapshot_list_with_extra_members(const struct cluster_snapshot *snapshot
 /* What the user asked about. A NULL namespace is any. */
 struct gang_query {
     const char *namespace, *name;
-    bool groups, pods; /* Which kinds the name may be of. A group wins over a pod. */
+    bool groups, pods, owners; /* Which kinds the name may be of. A group wins over a pod, and that over an owner. */
+    const char *owner_kind;    /* As typed; NULL for any. */
 };
 /* A group gives all its parts, and a pod the gang that it is in. The caller frees the array, which may be empty. */
 GPtrArray *cluster_snapshot_find_gangs(const struct cluster_snapshot *snapshot, struct gang_query query);

@@ -198,7 +198,7 @@ static void write_blockers(struct page page, const struct explanation *explanati
         return;
     g_autoptr(owned_table) table = table_create("NAME", "QUEUE", "PRIORITY", "PODS", "HOW", NULL);
     SLICE_FOR_EACH (blocker, explanation->blockers.listed) {
-        table_add(table, blocker->name);
+        table_add(table, blocker->gang ? gang_shown_name(explanation->arena, blocker->gang, true) : blocker->name);
         table_add(table, blocker->gang ? symbol_text(blocker->gang->queue->name) : "<none>");
         table_printf(table, "%d", blocker->priority);
         table_printf(table, "%u", blocker->pods);
@@ -231,7 +231,7 @@ void explanation_write_text(struct page page, const struct explanation *explanat
 {
     const struct summary *summary = &explanation->summary;
     page_break(page);
-    page_line(page, summary_style(summary), "%s %s%s%s", gang_full_name(explanation->arena, summary->gang),
+    page_line(page, summary_style(summary), "%s %s%s%s", gang_shown_name(explanation->arena, summary->gang, true),
               explanation_headline(summary->state, *summary->reason), *summary->message ? ": " : "", summary->message);
     if (summary->state == GANG_NOT_OURS)
         return;
@@ -250,6 +250,7 @@ void summary_write_json(struct json_writer *writer, const struct summary *summar
     json_write_string(writer, "kind", gang_kind(summary->gang));
     json_write_string(writer, "namespace", symbol_text(summary->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, summary->gang));
+    gang_write_owner(writer, summary->gang, false);
     json_write_string(writer, "queue", symbol_text(summary->gang->queue->name));
     json_write_string(writer, "state", summary_state_name(summary->state));
     json_write_string(writer, "reason", summary->reason);
@@ -313,6 +314,10 @@ static void write_blockers_json(struct json_writer *writer, const struct explana
         json_write_string(writer, "how", blocker_kind_name(blocker->kind));
         json_write_string(writer, "kind", blocker->gang ? gang_kind(blocker->gang) : "Pod");
         json_write_string(writer, "name", blocker->name);
+        if (blocker->gang)
+            gang_write_owner(writer, blocker->gang, true);
+        else
+            json_write_string(writer, "displayName", blocker->name);
         json_write_string(writer, "queue", blocker->gang ? symbol_text(blocker->gang->queue->name) : NULL);
         json_write_integer(writer, "priority", blocker->priority);
         json_write_integer(writer, "pods", blocker->pods);

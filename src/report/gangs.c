@@ -25,6 +25,28 @@ const char *gang_short_name(struct arena *arena, const struct gang *gang)
     return gang_full_name(arena, gang) + strlen(symbol_text(gang->key.namespace)) + 1;
 }
 
+const char *gang_shown_name(struct arena *arena, const struct gang *gang, bool with_namespace)
+{
+    g_autofree char *name = gang_display_name(gang);
+    return arena_string(arena, name + (with_namespace ? 0 : strlen(symbol_text(gang->key.namespace)) + 1));
+}
+
+void gang_write_owner(struct json_writer *writer, const struct gang *gang, bool with_namespace)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    struct owner owner = gang_owner(gang);
+    json_write_string(writer, "displayName", gang_shown_name(arena, gang, with_namespace));
+    if (!owner.name) {
+        json_write_null(writer, "owner");
+        return;
+    }
+    json_begin_object(writer, "owner");
+    json_write_string(writer, "apiVersion", symbol_text(owner.api_version));
+    json_write_string(writer, "kind", symbol_text(owner.kind));
+    json_write_string(writer, "name", symbol_text(owner.name));
+    json_end_object(writer);
+}
+
 void gang_demand(const struct cluster *cluster, const struct gang *gang, struct totals *demand)
 {
     int64_t lacking = gang_quorum(gang), task_sum = 0;

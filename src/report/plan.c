@@ -137,7 +137,7 @@ static void append_groups(GString *out, const struct plan *plan)
         if (gang->lone)
             continue;
         const struct group_status *status = status_of(plan, gang);
-        g_autofree char *name = gang_name(gang);
+        g_autofree char *name = gang_display_name(gang);
         table_add(table, name);
         table_add(table, group_phase_name(status->phase));
         table_printf(table, "%u", status->quorum);
@@ -155,7 +155,7 @@ static void append_reasons(GString *out, const struct plan *plan)
         const struct group_status *status = status_of(plan, gang);
         if (!status->reason.cause)
             continue;
-        g_autofree char *name = gang_name(gang);
+        g_autofree char *name = gang_display_name(gang);
         g_autofree char *line = g_strconcat(gang->lone ? "Pod " : "", name, " waits: ", message_of(status), NULL);
         text_append_printable(out, line);
         g_string_append_c(out, '\n');

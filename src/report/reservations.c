@@ -17,7 +17,7 @@ static const char *describe_overlaps(struct arena *arena, const struct reservati
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint32_t i = 0; i < MIN(status->overlaps.count, OVERLAPS_NAMED_MAX); i++)
         g_string_append_printf(text, "%s%s/%s", i ? ", " : "", status->overlaps.items[i].namespace,
-                               status->overlaps.items[i].name);
+                               status->overlaps.items[i].display_name);
     if (status->overlap_count > OVERLAPS_NAMED_MAX)
         g_string_append_printf(text, " and %u more", status->overlap_count - OVERLAPS_NAMED_MAX);
     return text->len ? arena_string(arena, text->str) : "<none>";
@@ -55,6 +55,7 @@ static void write_overlaps(struct json_writer *writer, const struct reservation_
         json_begin_object(writer, NULL);
         json_write_string(writer, "namespace", overlap->namespace);
         json_write_string(writer, "name", overlap->name);
+        json_write_string(writer, "displayName", overlap->display_name);
         json_write_string(writer, "queue", overlap->queue);
         json_write_integer(writer, "pods", overlap->pods);
         json_write_string(writer, "until", format_instant(status->arena, overlap->until_ms));

@@ -88,11 +88,6 @@ static void write_queues(struct page page, const struct figures *figures)
     page_table(page, "", table, NULL);
 }
 
-static const char *name_within(struct arena *arena, const struct gang *gang, const char *namespace)
-{
-    return namespace ? gang_short_name(arena, gang) : gang_full_name(arena, gang);
-}
-
 static void write_waiting(struct page page, const struct cluster_snapshot *snapshot, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
@@ -107,7 +102,7 @@ static void write_waiting(struct page page, const struct cluster_snapshot *snaps
         uint32_t extra = summary->extra.count;
         int64_t since_ms = extra ? summary->extra.since_ms : summary->view.waiting_since_ms;
         bool fits = summary->state == GANG_FITS_NOW;
-        table_add(table, name_within(arena, summary->gang, namespace));
+        table_add(table, gang_shown_name(arena, summary->gang, !namespace));
         table_add(table, symbol_text(summary->gang->queue->name));
         table_printf(table, "%u/%u", status->bound, extra ? status->bound + extra : status->quorum);
         table_printf(table, "%d", summary->view.priority);
@@ -149,7 +144,7 @@ static void write_holds(struct page page, const struct cluster_snapshot *snapsho
         if (!gang_is_in(hold->gang, namespace))
             continue;
         g_autoptr(GPtrArray) nodes = list_held_nodes(snapshot->cluster, hold);
-        table_add(table, name_within(arena, hold->gang, namespace));
+        table_add(table, gang_shown_name(arena, hold->gang, !namespace));
         table_add(table, symbol_text(hold->gang->queue->name));
         table_add(table, hold_kind_name(hold->kind));
         table_printf(table, "%u", nodes->len);
@@ -218,6 +213,7 @@ static void write_hold_json(struct json_writer *writer, const struct cluster_sna
     json_begin_object(writer, NULL);
     json_write_string(writer, "namespace", symbol_text(hold->gang->key.namespace));
     json_write_string(writer, "name", gang_short_name(arena, hold->gang));
+    gang_write_owner(writer, hold->gang, false);
     json_write_string(writer, "kind", hold_kind_name(hold->kind));
     json_write_string(writer, "expectedStart", format_instant(arena, hold->expected_start_ms));
     json_begin_array(writer, "nodes");

@@ -266,11 +266,11 @@ def test_gangs_that_do_not_wait():
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["absent"], 1, 'no PodGroup or pod named "absent"'),
-        ([""], 1, 'no PodGroup or pod named ""'),
+        (["absent"], 1, 'no job, PodGroup or pod named "absent"'),
+        ([""], 1, 'no job, PodGroup or pod named ""'),
         (["train", "-n", "other"], 1, "try -n default"),
         (["foreign"], 1, "belongs to another scheduler"),
-        ([], 2, "name one PodGroup or pod"),
+        ([], 2, "name one job, PodGroup or pod"),
         (["train", "-o", "xml"], 2, "xml"),
     ],
 )

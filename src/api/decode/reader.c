@@ -303,3 +303,14 @@ struct json reader_controller(const struct reader *reader)
             return owner;
     return (struct json){0};
 }
+
+struct owner read_owner(struct reader *reader, struct json reference)
+{
+    struct owner owner;
+    owner.api_version = read_symbol(reader, json_get(reference, "apiVersion"));
+    owner.kind = read_symbol(reader, json_get(reference, "kind"));
+    owner.name = read_symbol(reader, json_get(reference, "name"));
+    if (!(owner.uid = read_symbol(reader, json_get(reference, "uid"))))
+        owner.uid = owner.name;
+    return owner;
+}

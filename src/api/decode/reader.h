@@ -4,6 +4,7 @@
 
 #include "api/decode/decoder.h"
 #include "api/syntax/quantity.h"
+#include "model/owner.h"
 #include "model/selector.h"
 #include "json/json.h"
 
@@ -64,3 +65,4 @@ labels read_labels(struct reader *reader, struct json map);
 struct json reader_annotation(const struct reader *reader, const char *key);
 struct json reader_annotation_or_label(const struct reader *reader, const char *key);
 struct json reader_controller(const struct reader *reader); /* The owner reference that controls the object. */
+struct owner read_owner(struct reader *reader, struct json reference); /* One of the ownerReferences, or absent. */

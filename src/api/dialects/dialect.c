@@ -12,6 +12,14 @@ const struct dialect *const dialects[DIALECT_COUNT] = {
     [DIALECT_NATIVE] = &native_dialect,
 };
 
+/* Loose pods, and a Spark driver, own a group only so that it is deleted with them. */
+static struct owner read_group_owner(struct reader *reader, const char *name)
+{
+    struct owner owner = read_owner(reader, reader_controller(reader));
+    bool is_pod = g_str_equal(symbol_text(owner.kind), "Pod");
+    return is_pod && !g_str_has_suffix(name, symbol_text(owner.uid)) ? (struct owner){0} : owner;
+}
+
 void read_group(struct reader *reader, void *spec)
 {
     struct group_spec *group = spec;
@@ -19,6 +27,7 @@ void read_group(struct reader *reader, void *spec)
     stored->phase = "";
     group->dialect_data = stored;
     group->generation = json_integer_or(json_path(reader->root, "metadata.generation"), 0);
+    group->owner = read_group_owner(reader, group->meta.name);
     group->wishes = read_wishes(reader);
     group->never_victim = read_never_victim(reader);
     /* A dialect that has no field for the queue may still name one. */

@@ -24,7 +24,7 @@ static bool runs(const struct pod *pod)
 
 static void report(struct rehearsal *rehearsal, const struct gang *gang, const char *change, const char *detail)
 {
-    g_autofree char *name = gang_name(gang);
+    g_autofree char *name = gang_display_name(gang);
     if (g_hash_table_add(rehearsal->reported, g_strjoin(" ", name, change, NULL)))
         findings_add(rehearsal->check->findings, FINDING_WARNING, CHECK, "%s %s%s%s", name, change, detail ? ": " : "",
                      detail ? detail : "");

@@ -5,7 +5,7 @@
 static void tell_of_hold(const struct hold *hold, const struct waiter *waiter, struct reason *reason)
 {
     const struct waiter *holder = hold->holder->waiter;
-    g_autofree char *name = gang_name(holder->gang);
+    g_autofree char *name = gang_display_name(holder->gang);
     const char *why = "goes before it";
     if (hold->kind == HOLD_SCALE_UP)
         why = "has asked for nodes";
@@ -63,7 +63,7 @@ static void append_remainder(GString *text, const struct holds *holds, const str
     if (excess->kind == EXCESS_SET_ASIDE)
         g_string_append(text, " beyond other groups' minResources");
     if (excess->kind == EXCESS_HELD) {
-        g_autofree char *holder = gang_name(holds_find(holds, excess->hold)->holder->waiter->gang);
+        g_autofree char *holder = gang_display_name(holds_find(holds, excess->hold)->holder->waiter->gang);
         g_string_append_printf(text, " beyond what is held for %s", holder);
     }
 }

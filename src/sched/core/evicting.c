@@ -23,7 +23,7 @@ void evicting_pay(struct core *core, uint32_t pods)
 
 static void evict(struct core *core, const struct gang *gang, struct hold *hold, const GArray *evictions)
 {
-    g_autofree char *name = gang_name(gang);
+    g_autofree char *name = gang_display_name(gang);
     g_autofree char *preempted = g_strdup_printf("preempted for %s, which has a higher priority", name);
     g_autofree char *reclaimed =
         g_strdup_printf("reclaimed for %s, whose queue %s is below its share", name, symbol_text(gang->queue->name));

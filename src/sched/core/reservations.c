@@ -143,6 +143,8 @@ static struct overlap describe(const struct core *core, const struct window *win
     g_autofree char *name = gang_name(gang);
     struct overlap overlap = {arena_string(arena, namespace), arena_string(arena, name + strlen(namespace) + 1),
                               arena_string(arena, symbol_text(gang->queue->name))};
+    g_autofree char *display_name = gang_display_name(gang);
+    overlap.display_name = arena_string(arena, display_name + strlen(namespace) + 1);
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
         if (overlaps(core, window, pod)) {
             overlap.pods++;

@@ -4,19 +4,30 @@
 #include "sched/lifecycle/evict.h"
 #include "sched/lifecycle/start.h"
 
+/* A group that is named after a uid means nothing to its owner by that name. */
+static bool refuse_group(const struct gang *gang, struct reason *reason, enum cause cause, const char *fault)
+{
+    const struct pod *first = LIST_ITEM(gang->members.first, struct pod, gang_link);
+    if (first && first->spec->membership.of_owner)
+        return reason_set(reason, cause, "its PodGroup%s", fault);
+    return reason_set(reason, cause, "%sgroup %s%s", cause == CAUSE_NO_GROUP ? "its " : "", gang->key.name, fault);
+}
+
 static bool check_group(const struct gang *gang, struct reason *reason)
 {
     if (gang->lone)
         return true;
-    if (!gang->spec)
-        return reason_set(reason, CAUSE_NO_GROUP, "its group %s does not exist", gang->key.name);
-    if (gang->spec->meta.terminating)
-        return reason_set(reason, CAUSE_NO_GROUP, "its group %s is being deleted", gang->key.name);
-    if (gang->spec->meta.problem)
-        return reason_set(reason, CAUSE_INVALID, "group %s: %s", gang->key.name, gang->spec->meta.problem);
-    if (gang->spec->unsupported)
-        return reason_set(reason, CAUSE_UNSUPPORTED, "group %s uses %s, which Muster does not support", gang->key.name,
-                          symbol_text(gang->spec->unsupported));
+    if (!gang->spec || gang->spec->meta.terminating)
+        return refuse_group(gang, reason, CAUSE_NO_GROUP, gang->spec ? " is being deleted" : " does not exist");
+    if (gang->spec->meta.problem) {
+        g_autofree char *fault = g_strconcat(": ", gang->spec->meta.problem, NULL);
+        return refuse_group(gang, reason, CAUSE_INVALID, fault);
+    }
+    if (gang->spec->unsupported) {
+        g_autofree char *fault =
+            g_strdup_printf(" uses %s, which Muster does not support", symbol_text(gang->spec->unsupported));
+        return refuse_group(gang, reason, CAUSE_UNSUPPORTED, fault);
+    }
     if (!gang_quorum(gang))
         return reason_set(reason, CAUSE_NO_GROUP, "workload %s has no pod group \"%s\"", gang->key.name,
                           symbol_text(gang->part));
