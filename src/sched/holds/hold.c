@@ -205,7 +205,7 @@ struct node *hold_sum_node(const struct holds *holds, const struct hold *hold, g
     totals_clear(kept, cluster);
     for (; *at < hold->pods->len && hold_pod(hold, *at)->node == node->index; ++*at)
         totals_add(kept, cluster, hold_pod(hold, *at)->pod.spec->shape->requests, 1);
-    if (!less_leaving)
+    if (!less_leaving || hold->kind == HOLD_SCALE_UP) /* Its room is free already, and its pods are nominated to it. */
         return node;
     int64_t by_ms = hold_due_ms(hold);
     LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {

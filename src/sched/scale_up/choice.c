@@ -85,21 +85,41 @@ static void count_gang(const struct choice *choice, const struct request *reques
 }
 
 /* A gang that backs off is judged first, since it leaves its part of the queue to those behind it. */
+static enum scale_up_state judge(const struct choice *choice, struct scale_up *scale_up)
+{
+    const struct request *request = scale_up->pending->waiter.request;
+    if (!scale_up_lacks_nodes(scale_up))
+        return SCALE_UP_NONE;
+    if (choice->context->cluster->now_ms < scale_up->pause.until_ms)
+        return SCALE_UP_OVER_QUOTA;
+    enum scale_up_state state =
+        scale_up_advance(choice->scale_ups, scale_up, g_hash_table_contains(choice->in_vain, key_of(request)));
+    if (state == SCALE_UP_BACKING_OFF || fits_queues(choice, request, &scale_up->refusal))
+        return state;
+    scale_up->gave_up_ms = scale_up->setbacks ? scale_up->gave_up_ms : 0;
+    return SCALE_UP_OVER_QUOTA;
+}
+
+/* By asking, a gang passes holds that had hidden a limit from it, and so may stop and begin again without end. From the
+ * second time on, it stays stopped for a while. */
+static void note_stop(const struct choice *choice, struct scale_up *scale_up, enum scale_up_state state)
+{
+    const struct reason *reason = &scale_up->pending->class->reason;
+    if (state != SCALE_UP_OVER_QUOTA && cause_lacks_nodes(reason->cause))
+        return;
+    if (state != SCALE_UP_OVER_QUOTA)
+        reason_copy(&scale_up->refusal, reason);
+    backoff_begin(&scale_up->pause, choice->context->cluster->now_ms, scale_up->pause.setbacks ? SECOND_MS : 0,
+                  MINUTE_MS);
+}
+
 static void choose_state(const struct choice *choice, struct scale_up *scale_up)
 {
     const struct gang_class *class = scale_up->pending->class;
     const struct scale_up before = *scale_up;
-    enum scale_up_state state = before.state;
-    if (class->parked && class->reason.cause) {
-        state = SCALE_UP_NONE;
-        if (scale_up_lacks_nodes(scale_up))
-            state = scale_up_advance(choice->scale_ups, scale_up,
-                                     g_hash_table_contains(choice->in_vain, key_of(&class->request)));
-        if (state && state != SCALE_UP_BACKING_OFF && !fits_queues(choice, &class->request, &scale_up->refusal)) {
-            state = SCALE_UP_OVER_QUOTA;
-            scale_up->gave_up_ms = scale_up->setbacks ? scale_up->gave_up_ms : 0;
-        }
-    }
+    enum scale_up_state state = class->parked && class->reason.cause ? judge(choice, scale_up) : before.state;
+    if (scale_up_asks(&before) && (state == SCALE_UP_NONE || state == SCALE_UP_OVER_QUOTA))
+        note_stop(choice, scale_up, state);
     scale_up_set_state(choice->scale_ups, scale_up, state);
     if (scale_up_asks(scale_up))
         count_gang(choice, &class->request);

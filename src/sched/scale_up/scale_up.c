@@ -78,8 +78,6 @@ void scale_up_set_state(struct scale_ups *scale_ups, struct scale_up *scale_up, 
 {
     struct holder *holder = scale_up->holder;
     scale_up->state = state;
-    if (state != SCALE_UP_OVER_QUOTA)
-        reason_clear(&scale_up->refusal);
     if (state != SCALE_UP_ASKING) {
         scale_up->asked_ms = scale_up->gave_up_ms ? scale_up->asked_ms : 0;
         scale_up->provisions = false;
@@ -98,6 +96,8 @@ int64_t scale_up_next_ms(const struct scale_ups *scale_ups, const struct scale_u
 {
     if (scale_up->state == SCALE_UP_ASKING)
         return saturating_add(scale_up->asked_ms, timeout_ms(scale_ups));
+    if (scale_up->state == SCALE_UP_OVER_QUOTA)
+        return scale_up->pause.until_ms;
     return scale_up->state == SCALE_UP_BACKING_OFF ? backoff_ends_ms(scale_ups, scale_up) : NEVER;
 }
 
@@ -122,6 +122,8 @@ void scale_up_note_members(struct scale_ups *scale_ups, struct scale_up *scale_u
 void scale_up_clear(struct scale_ups *scale_ups, struct scale_up *scale_up)
 {
     scale_up->gave_up_ms = scale_up->setbacks = 0;
+    scale_up->pause = (struct backoff){0};
+    reason_clear(&scale_up->refusal);
     g_clear_pointer(&scale_up->failure, g_free);
     scale_up_set_state(scale_ups, scale_up, SCALE_UP_NONE);
 }

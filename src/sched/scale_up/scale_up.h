@@ -22,7 +22,8 @@ struct scale_up {
     uint32_t allocated;    /* Its members that had room when it was last reconciled. */
     bool provisions;       /* It asks by a ProvisioningRequest. */
     char *failure;         /* Why that request has failed, or NULL. */
-    struct reason refusal; /* While it is over quota. */
+    struct reason refusal; /* Why it is over quota, or last was. */
+    struct backoff pause;  /* It is taken to be so until then. */
     uint32_t members;      /* How many of its candidates ask, */
     amounts allowance;     /* and what they may request together. Empty for no limit. */
     uint64_t held_digest;  /* Of the placement that its hold has. */
