@@ -99,6 +99,8 @@ void driver_draw_policy(struct world *world)
     policy->max_respite_ms = world->seed % 2 ? 0 : 24 * HOUR_MS; /* A respite would hide a cycle of reclaims. */
     policy->usage_half_life_ms = chance(world, 50) ? policy->usage_half_life_ms : draw(world, 2) * MINUTE_MS;
     policy->evictions_per_minute = chance(world, 20) ? 2 : 0;
+    policy->autoscaling = world->seed % 5 == 0; /* Nodes come and go by faults, whoever asks. */
+    policy->scale_up_timeout_ms = world->seed % 3 ? policy->scale_up_timeout_ms : MINUTE_MS;
     world_note(world, "admin: holds after %" G_GINT64_FORMAT " ms, at most %u%s%s%s", policy->reserve_after_ms,
                policy->max_holds, policy->preemption_in_queue ? "; preemption" : "", policy->reclaim ? "; reclaim" : "",
                policy->evict_overruns ? "; evictOverruns" : "");
@@ -301,7 +303,8 @@ static uint64_t run_pass(struct world *world)
     const struct effect *end = effects->items + effects->count;
     for (const struct effect *effect = effects->items; effect < end; effect++)
         note_effect(world, effect);
-    check_effects(world, effects, attempts == 1 ? &held : NULL);
+    bool holds_stood = world->seed % 4 || !world->policy.autoscaling; /* Or they may have moved before the attempt. */
+    check_effects(world, effects, attempts == 1 && holds_stood ? &held : NULL);
     for (const struct effect *effect = effects->items; effect < end; effect++)
         if (effect->kind != EFFECT_POD_WAITS && effect->kind != EFFECT_QUEUE_STATUS)
             send_request(world, effect);

@@ -7,7 +7,7 @@ static void read_holds(const struct world *world, kept_rooms *rooms, bool eased)
     g_autoptr(GArray) holds = (eased ? core_list_eased_holds : core_list_holds)(world->core);
     GARRAY_FOR_EACH (struct hold_view, hold, holds) {
         struct kept_room *room = &rooms->of[gang_named(hold->gang)];
-        *room = (struct kept_room){hold->serial, hold->kind, hold->expected_start_ms, eased};
+        *room = (struct kept_room){hold->serial, hold->kind, hold->expected_start_ms, hold->since_ms, eased};
         g_assert(hold->pods.count <= G_N_ELEMENTS(room->pods));
         SLICE_FOR_EACH (held, hold->pods) {
             object_retain(&held->pod.spec->meta);
@@ -122,6 +122,17 @@ static bool has_earlier_hold(const struct world *world, const struct decision *b
     return own->serial && (is_promised || own->serial < room->serial);
 }
 
+/* A gang cannot have asked for nodes before it had pods, but it takes the place of a lower priority in its queue. */
+static bool may_have_asked_first(const struct scene *scene, int gang, const struct kept_room *room)
+{
+    for (int other = 0; other < GANGS; other++)
+        if ((other == gang ||
+             (scene->queue[other] == scene->queue[gang] && gang_priority(scene, other) < gang_priority(scene, gang))) &&
+            oldest_waiting_ms(scene, other) <= room->since_ms)
+            return true;
+    return false;
+}
+
 /* For any other reason than that it ends in time. */
 static bool may_pass(const struct world *world, const struct decision *bindings, int holder)
 {
@@ -135,6 +146,8 @@ static bool may_pass(const struct world *world, const struct decision *bindings,
                (world->reclaiming_holds[holder] != room->serial && scene->queue[gang] == scene->queue[holder] &&
                 gang_priority(scene, gang) > gang_priority(scene, holder));
     bool is_set_aside = gang_standing(scene, gang) && !load_fits(gang_unused_minimum(scene, gang), (struct load){0});
+    if (room->kind == HOLD_SCALE_UP)
+        return is_set_aside || gang_is_short(scene, gang) || may_have_asked_first(scene, gang, room);
     return is_set_aside || kept_is_open_to(scene, bindings->held_before, holder, gang) ||
            has_earlier_hold(world, bindings, room) || could_be_evicted_for(world, scene, gang, holder) ||
            may_outrank(world, scene, gang, holder);
@@ -208,6 +221,7 @@ void check_holds(struct world *world, const struct decision *bindings)
         if (may_pass(world, bindings, holder))
             continue;
         world->tally->bindings_beside_holds++;
+        world->tally->bindings_beside_scale_ups += before->kind == HOLD_SCALE_UP;
         if (delays(world, bindings, holder))
             world_fail(world, "delayed: g%d can no longer start when expected, because of g%d", holder % JOBS,
                        bindings->gang % JOBS);

@@ -208,7 +208,7 @@ static void check_at_rest(struct world *world)
         world_fail(world, "restless: evictions go on while nothing else changes");
     check_no_overrun(world);
     check_all_that_fit_run(world);
-    if (world->policy.reserve_after_ms == NEVER)
+    if (world->policy.reserve_after_ms == NEVER && !world->policy.autoscaling) /* It would have other holds. */
         check_against_new_core(world);
 }
 
@@ -238,10 +238,14 @@ static bool end_running_jobs(struct world *world)
     return any;
 }
 
-static bool has_holds(const struct world *world)
+/* A gang that is too large for the nodes asks for more again and again, and holds room each time until its timeout. */
+static bool has_holds(const struct world *world, int64_t scale_up_ms)
 {
     g_autoptr(GArray) holds = core_list_holds(world->core);
-    return holds->len;
+    GARRAY_FOR_EACH (struct hold_view, hold, holds)
+        if (hold->kind != HOLD_SCALE_UP || world->now_ms - hold->since_ms >= scale_up_ms)
+            return true;
+    return false;
 }
 
 void check_liveness(struct world *world)
@@ -258,12 +262,12 @@ void check_liveness(struct world *world)
         world_calm(world, SETTLE_MS);
         check_all_that_fit_run(world);
     } while (end_running_jobs(world));
-    if (has_holds(world))
+    if (has_holds(world, world->policy.scale_up_timeout_ms))
         world_fail(world, "vain hold: nothing runs, and room is still kept");
 
     for (int job = 0; job < JOBS; job++)
         people_withdraw(world, job);
     world_calm(world, SETTLE_MS);
-    if (world->wake_at_ms != NEVER || has_holds(world))
+    if (world->wake_at_ms != NEVER || has_holds(world, 0))
         world_fail(world, "restless: with no job left, the core still has a timer or a hold");
 }

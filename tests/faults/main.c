@@ -91,6 +91,7 @@ static bool print_tally(const struct tally *tally)
     all &= print_count("jobs finished", tally->jobs_finished);
     all &= print_count("passes with a hold", tally->passes_with_holds);
     all &= print_count("decisions that had to respect a hold", tally->bindings_beside_holds);
+    all &= print_count("of them one for a gang that asks for nodes", tally->bindings_beside_scale_ups);
     print_count("holds over the budget for idle room", tally->eased_holds); /* Too rare to count on. */
     all &= print_count("backfills", tally->backfills);
     all &= print_count("waiting gangs searched for room", tally->waits_judged);

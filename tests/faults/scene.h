@@ -96,7 +96,7 @@ static inline const struct pod_spec *scene_pod(const struct scene *scene, int sl
 struct kept_room {
     uint64_t serial; /* 0 if the gang has no hold. */
     enum hold_kind kind;
-    int64_t start_ms;
+    int64_t start_ms, since_ms;
     bool is_eased; /* Over the budget for idle room. */
     int count;
     const struct pod_spec *pods[2 * MEMBERS]; /* Retained. */

@@ -169,7 +169,7 @@ struct ledger {
 /* What happened, over all seeds. A run in which one of these never happens has not tested it. */
 struct tally {
     uint64_t steps, bindings, evictions[EVICTION_KIND_COUNT], passes_with_holds, jobs_finished, rebuilds;
-    uint64_t bindings_beside_holds, backfills, evictions_under_budget, waits_judged, records;
+    uint64_t bindings_beside_holds, bindings_beside_scale_ups, backfills, evictions_under_budget, waits_judged, records;
     uint64_t reclaims_among_pools, preemptions_for_extras, eased_holds;
     uint64_t faults[FAULT_COUNT], excuses[EXCUSE_COUNT];
 };

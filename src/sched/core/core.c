@@ -142,12 +142,17 @@ static bool reconcile_all(struct core *core, uint64_t work_limit)
     return !core->work_queue.first;
 }
 
+static uint64_t count_steps(const struct core *core)
+{
+    return core->attempt_count + core->scaling.reviews;
+}
+
 static void run_pass(struct core *core)
 {
     uint64_t work_limit = core->attempts.work + PASS_WORK;
-    uint64_t attempt_limit = core->single_steps ? core->attempt_count + 1 : UINT64_MAX;
+    uint64_t step_limit = core->single_steps ? count_steps(core) + 1 : UINT64_MAX;
     catch_up(core);
-    while (reconcile_all(core, work_limit) && core->attempts.work < work_limit && core->attempt_count < attempt_limit) {
+    while (reconcile_all(core, work_limit) && core->attempts.work < work_limit && count_steps(core) < step_limit) {
         if ((core->scaling.is_urgent && scaling_review(core)) || !holding_restore(core))
             continue;
         holding_wake_due(core);

@@ -16,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_core, core_destroy)
 /* For replays that need only bindings and evictions: no status, no pod conditions. Call it before the first step. */
 void core_silence(struct core *core);
 
-/* For tests that look at the core between its decisions: each pass ends after one attempt, as if its work had run out.
- */
+/* For tests that look at the core between its decisions: each pass ends after one attempt, or one choice of who asks
+ * for nodes, as if its work had run out. */
 void core_single_step(struct core *core);
 
 /* Only EVENT_PASS gives effects; every step sets wake_at_ms. A pass does a bounded amount of work, and asks for another

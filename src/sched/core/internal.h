@@ -24,7 +24,7 @@ enum { THROTTLE_COUNT = 2 };
 struct scaling {
     bool is_stale;
     bool is_urgent; /* Before anything starts, or it would take the room that is to be held. */
-    uint64_t holds_version;
+    uint64_t holds_version, reviews;
     int64_t paused_until_ms;
 };
 

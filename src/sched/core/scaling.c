@@ -137,6 +137,7 @@ bool scaling_review(struct core *core)
     uint64_t work = core->attempts.work - work_before;
     core->scaling = (struct scaling){
         .holds_version = core->holds.version,
+        .reviews = core->scaling.reviews + 1,
         .paused_until_ms = core_now(core) + (work < FREE_WORK ? 0 : (int64_t)(work / WORK_PER_PAUSE_MS)),
     };
     return true;

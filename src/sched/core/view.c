@@ -103,7 +103,8 @@ static GArray *list_holds(const struct core *core, bool eased)
                                  hold->holder->waiter->gang,
                                  {(const void *)hold->pods->data, hold->pods->len},
                                  hold->start_ms,
-                                 hold->serial};
+                                 hold->serial,
+                                 hold->since_ms};
         if (hold->in_force && hold->eased == eased)
             g_array_append_val(views, view);
     }

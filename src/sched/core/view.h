@@ -64,6 +64,7 @@ struct hold_view {
     SLICE(const struct held_pod) pods; /* None if the gang waits for quota or has no pods yet. */
     int64_t expected_start_ms;
     uint64_t serial; /* A later hold has a higher one. It stays when the hold is planned again. */
+    int64_t since_ms;
 };
 
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
