@@ -1,9 +1,9 @@
 #include "api/manifests_loader.h"
 
-#include "api/job_pods.h"
 #include "api/pod_origin.h"
 #include "api/snapshot.h"
 #include "api/syntax/times.h"
+#include "api/workload.h"
 #include "base/containers.h"
 #include "base/hash.h"
 #include "base/list.h"
@@ -17,6 +17,7 @@ enum { LIST_DEPTH_MAX = 8 };
 struct context {
     const char *place, *api_version, *kind;
     int depth;
+    bool is_made; /* For a workload, and not read. */
 };
 
 struct manifests *manifests_create(const struct config *config)
@@ -24,12 +25,14 @@ struct manifests *manifests_create(const struct config *config)
     struct manifests *manifests = g_new0(struct manifests, 1);
     manifests->objects = g_ptr_array_new();
     manifests->problems = g_ptr_array_new_with_free_func(g_free);
+    manifests->notes = g_ptr_array_new_with_free_func(g_free);
     manifests->loader = g_new(struct manifests_loader, 1);
     *manifests->loader = (struct manifests_loader){
         .config = config,
         .decoder = {config->scheduler_names, .fills_defaults = true},
         .arena = arena_create(),
         .entries = g_hash_table_new(object_hash, object_same_kind_and_name),
+        .notes = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
         .owner_asks = g_hash_table_new(hash_string, g_str_equal),
         .templates = g_hash_table_new_full(object_hash, object_same_name, object_release_data, NULL),
     };
@@ -42,6 +45,7 @@ void manifests_destroy(struct manifests *manifests)
         return;
     g_hash_table_unref(manifests->loader->entries);
     g_hash_table_unref(manifests->loader->owner_asks);
+    g_hash_table_unref(manifests->loader->notes);
     g_hash_table_unref(manifests->loader->templates);
     arena_destroy(manifests->loader->arena);
     g_free(manifests->loader);
@@ -49,6 +53,7 @@ void manifests_destroy(struct manifests *manifests)
         object_release(object);
     g_ptr_array_unref(manifests->objects);
     g_ptr_array_unref(manifests->problems);
+    g_ptr_array_unref(manifests->notes);
     g_free(manifests);
 }
 
@@ -76,6 +81,38 @@ G_GNUC_PRINTF(3, 4) static void refuse(struct manifests *manifests, const char *
     g_ptr_array_add(manifests->problems, place ? g_strconcat(place, ": ", message, NULL) : g_steal_pointer(&message));
 }
 
+static void refuse_name(struct manifests *manifests, const char *place, const char *kind, struct json value)
+{
+    enum json_type type = json_type(json_path(value, "metadata.name"));
+    if (type == JSON_BOOLEAN)
+        refuse(manifests, place,
+               "%s: metadata.name: YAML reads y, n, yes, no, on and off as true or false; put the "
+               "name in quotes",
+               kind);
+    else if (type == JSON_ARRAY || type == JSON_OBJECT)
+        refuse(manifests, place, "%s: metadata.name: %s is not a string", kind, json_type_name(type));
+    else
+        refuse(manifests, place, "%s: metadata.name is missing", kind);
+}
+
+/* Objects of one kind with the same remark share a line, so that a dump of a cluster gives few. */
+static void note(struct manifests *manifests, struct context context, struct json value, const char *remark)
+{
+    struct manifests_loader *loader = manifests->loader;
+    char *key = g_strjoin(" ", context.api_version, context.kind, remark, NULL);
+    struct manifest_note *found = g_hash_table_lookup(loader->notes, key);
+    if (!found) {
+        found = ARENA_NEW(loader->arena, struct manifest_note, 1);
+        found->first = arena_string(loader->arena, json_string_or(json_path(value, "metadata.name"), "without a name"));
+        found->index = manifests->notes->len;
+        g_ptr_array_add(manifests->notes, NULL);
+    }
+    g_hash_table_insert(loader->notes, key, found);
+    g_autofree char *more = found->count++ ? g_strdup_printf(" and %u more", found->count - 1) : g_strdup("");
+    g_free(manifests->notes->pdata[found->index]);
+    manifests->notes->pdata[found->index] = g_strdup_printf("%s %s%s: %s", context.kind, found->first, more, remark);
+}
+
 static void add_object(struct manifests *manifests, const char *place, const struct api_kind *kind, struct json value)
 {
     struct object *object = decode_object(&manifests->loader->decoder, kind, value);
@@ -87,7 +124,7 @@ static void add_object(struct manifests *manifests, const char *place, const str
     if (object)
         manifests_keep(manifests, place, object);
     else
-        refuse(manifests, place, "%s: metadata.name is missing", kind->kind);
+        refuse_name(manifests, place, kind->kind, value);
 }
 
 static void add_template(struct manifests *manifests, const char *place, struct json value)
@@ -95,7 +132,7 @@ static void add_template(struct manifests *manifests, const char *place, struct 
     const char *kind = claim_template_kind.kind;
     struct object *template = decode_object(&manifests->loader->decoder, &claim_template_kind, value);
     if (!template) {
-        refuse(manifests, place, "%s: metadata.name is missing", kind);
+        refuse_name(manifests, place, kind, value);
         return;
     }
     if (template->problem)
@@ -133,6 +170,16 @@ static void refuse_near_miss(struct manifests *manifests, struct context context
     }
 }
 
+static void pass_over(struct manifests *manifests, struct context context, struct json value)
+{
+    guint problems = manifests->problems->len;
+    refuse_near_miss(manifests, context);
+    g_autofree char *remark =
+        g_strdup_printf("passed over, since Muster does not read this kind of %s", context.api_version);
+    if (problems == manifests->problems->len)
+        note(manifests, context, value, remark);
+}
+
 static void add_value(struct manifests *manifests, struct context context, struct json value);
 
 /* The items of a PodList, as the API server sends one, do not state their kind. */
@@ -162,26 +209,78 @@ static void add_snapshot(struct manifests *manifests, struct context context, st
     manifests->taken_ms = MAX(manifests->taken_ms, 0);
 }
 
-static void add_job_pods(struct manifests *manifests, struct context context, struct json job)
+struct destination {
+    struct manifests *manifests;
+    const char *place;
+};
+
+static void add_made(struct json object, void *data)
 {
-    g_autoptr(GString) text = job_pods(job);
-    g_autoptr(owned_json_parser) parser = json_parser_create();
-    struct json pods;
-    if (text && json_parse(parser, text->str, text->len, &pods, NULL))
-        add_items(manifests, context, pods);
-    else
-        refuse(manifests, context.place, "Job: spec.parallelism is above %d", JOB_PODS_MAX);
+    const struct destination *to = data;
+    add_value(to->manifests, (struct context){to->place, .is_made = true}, object);
 }
 
-static bool brings_pods(const struct manifests *manifests, struct context context, struct json value)
+/* Why its pods are not wanted, or NULL. The caller frees it. */
+static char *remark_on_passing_over(const struct manifests *manifests, const struct workload *workload)
 {
-    if (g_strcmp0(context.kind, "Job") != 0 || g_strcmp0(context.api_version, "batch/v1") != 0)
-        return false;
-    if (manifests->job_pods != PODS_OF_NEW_JOBS)
-        return manifests->job_pods == PODS_OF_ALL_JOBS;
-    const char *scheduler = json_string_or(json_path(value, "spec.template.spec.schedulerName"), "default-scheduler");
-    return !json_present(json_path(value, "metadata.uid")) &&
-           g_strv_contains(manifests->loader->config->scheduler_names, scheduler);
+    if (!workload->pods.count)
+        return g_strdup("passed over, since it makes no pods");
+    if (manifests->job_pods == PODS_OF_ALL_JOBS)
+        return NULL;
+    SLICE_FOR_EACH (pods, workload->pods)
+        if (g_strv_contains(manifests->loader->config->scheduler_names, workload_scheduler(pods)))
+            return NULL;
+    g_autofree char *ours = g_strjoinv(" or ", (char **)manifests->loader->config->scheduler_names);
+    return g_strdup_printf("passed over, since the schedulerName of its pods is %s, not %s",
+                           workload_scheduler(workload->pods.items), ours);
+}
+
+static void make_pods(struct manifests *manifests, struct context context, const struct workload *workload)
+{
+    struct manifests_loader *loader = manifests->loader;
+    loader->made_pods += workload->pod_count;
+    loader->made_bytes += workload->bytes;
+    if (loader->made_pods > WORKLOAD_PODS_MAX || loader->made_bytes > WORKLOAD_BYTES_MAX) {
+        manifests->excess = arena_printf(
+            loader->arena, "%s: %s %s: with it the workloads have more than the limit of %d pods, or %d GiB of them",
+            context.place ? context.place : "input", workload->kind, workload->name, WORKLOAD_PODS_MAX,
+            WORKLOAD_BYTES_MAX >> 30);
+        return;
+    }
+    workload_make(workload, add_made, &(struct destination){manifests, context.place});
+    if (workload->assumes_gangs)
+        note(manifests, context, workload->reader.root, "assuming that its operator has gang scheduling on");
+    g_autofree char *remark = workload->left_out ? g_strconcat("planned without ", workload->left_out, NULL) : NULL;
+    if (remark)
+        note(manifests, context, workload->reader.root, remark);
+}
+
+static void add_workload(struct manifests *manifests, struct context context, struct json value)
+{
+    if (manifests->job_pods == PODS_OF_NEW_JOBS && json_present(json_path(value, "metadata.uid"))) {
+        note(manifests, context, value, "no pods are made for it, since it has a uid and so has its own");
+        return;
+    }
+    char buffer[JSON_NUMBER_TEXT_BYTES];
+    const char *name = json_text(json_path(value, "metadata.name"), buffer);
+    const char *prefix = json_string(json_path(value, "metadata.generateName"));
+    g_autofree char *generated = prefix ? g_strdup_printf("%s%05u", prefix, manifests->objects->len) : NULL;
+    name = name && *name ? name : generated;
+    if (!name) {
+        refuse_name(manifests, context.place, context.kind, value);
+        return;
+    }
+    const char *const *ours = manifests->loader->config->scheduler_names;
+    g_autoptr(owned_workload) workload = workload_read(context.api_version, context.kind, name, value,
+                                                       g_strv_contains(ours, "volcano") ? "volcano" : *ours);
+    g_autofree char *remark = remark_on_passing_over(manifests, workload);
+    if (workload->reader.problem)
+        refuse(manifests, context.place, "%s %s/%s: %s", context.kind,
+               json_string_or(json_path(value, "metadata.namespace"), "default"), name, workload->reader.problem);
+    else if (remark)
+        note(manifests, context, value, remark);
+    else
+        make_pods(manifests, context, workload);
 }
 
 static void add_value(struct manifests *manifests, struct context context, struct json value)
@@ -205,10 +304,11 @@ static void add_value(struct manifests *manifests, struct context context, struc
         add_template(manifests, context.place, value);
     else if (owner_resource(context.api_version, context.kind))
         add_owner(manifests->loader, context.kind, value);
-    else
-        refuse_near_miss(manifests, context);
-    if (brings_pods(manifests, context, value))
-        add_job_pods(manifests, context, value);
+    else if (!is_workload(context.api_version, context.kind))
+        pass_over(manifests, context, value);
+    if (manifests->job_pods != PODS_OF_NO_JOB && !manifests->excess && !context.is_made && !kind &&
+        json_type(value) == JSON_OBJECT && is_workload(context.api_version, context.kind))
+        add_workload(manifests, context, value);
 }
 
 void manifests_add(struct manifests *manifests, const struct api_kind *kind, struct json value)

@@ -11,10 +11,10 @@
 #include "api/decode.h"
 #include "api/input.h"
 
-/* Which batch/v1 Jobs bring the pods that their controller would make. */
+/* Which Jobs, Deployments and other workloads bring the pods that their controller would make. */
 enum job_pods {
     PODS_OF_NO_JOB,
-    PODS_OF_NEW_JOBS, /* Those of our scheduler names that have no uid. A stored Job has its pods already. */
+    PODS_OF_NEW_JOBS, /* Those of our scheduler names that have no uid. A stored one has its pods already. */
     PODS_OF_ALL_JOBS,
 };
 
@@ -23,6 +23,8 @@ struct manifests {
      * that have a problem are here too. Kinds that Muster does not read are left out. */
     GPtrArray *objects;
     GPtrArray *problems;    /* Of text: "jobs.yaml:12: Pod ml/train-0: spec.priority: ...". Not yet made printable. */
+    GPtrArray *notes;       /* Of text too: what was passed over, left out or assumed. */
+    const char *excess;     /* Unless NULL, says that the workloads have too many pods; some were then not made. */
     int64_t taken_ms;       /* When the last snapshot among the files was taken; 0 if there is none. */
     enum job_pods job_pods; /* Set by the caller, for what is read from then on. */
     struct manifests_loader *loader;

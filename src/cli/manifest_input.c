@@ -13,6 +13,12 @@ static void read_files(struct manifests *manifests, char **files)
         manifests_read(manifests, *files);
 }
 
+static void print_notes(const struct manifests *manifests)
+{
+    ARRAY_FOR_EACH (const char, note, manifests->notes)
+        command_failed("note: %s", note);
+}
+
 static bool read_onto_cluster(struct manifest_input *input, const struct source_flags *flags, GError **error)
 {
     struct manifests *manifests = input->manifests;
@@ -41,12 +47,13 @@ static bool read_onto_cluster(struct manifest_input *input, const struct source_
     }
     if (g_hash_table_size(submitted))
         input->submitted = g_steal_pointer(&submitted);
-    if (has_news || !flags->files)
+    if (has_news || !flags->files || manifests->excess)
         return true;
+    print_notes(manifests);
     return error_set(error, "%s",
                      manifests->problems->len
                          ? (char *)manifests->problems->pdata[0]
-                         : "the files hold no Pod, PodGroup, batch/v1 Job or other kind that Muster reads");
+                         : "the files hold no Pod, PodGroup, workload or other kind that Muster reads");
 }
 
 bool manifest_input_read(struct manifest_input *input, const struct source_flags *flags, const struct config *config,
@@ -58,6 +65,8 @@ bool manifest_input_read(struct manifest_input *input, const struct source_flags
         read_files(manifests, flags->files);
     else if (!read_onto_cluster(input, flags, error))
         return false;
+    if (manifests->excess)
+        return error_set(error, "%s", manifests->excess);
     input->now_ms = manifests->taken_ms && !flags->live ? manifests->taken_ms : g_get_real_time() / MILLISECOND_US;
     manifests_finish(manifests, input->now_ms);
 
@@ -67,6 +76,7 @@ bool manifest_input_read(struct manifest_input *input, const struct source_flags
             g_ptr_array_remove_index(manifests->problems, i);
     ARRAY_FOR_EACH (const char, problem, manifests->problems)
         command_failed("%s", problem);
+    print_notes(manifests);
     return true;
 }
 
