@@ -5,6 +5,7 @@
 #include "report/table.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,21 +85,6 @@ static G_NORETURN void print_help(const struct command *command, const GOptionEn
     _Exit(command_print(out));
 }
 
-/* The entry for "--name", "--name=value", "-n" or "-nvalue", and the value if it is attached. */
-static const GOptionEntry *find_entry(const GOptionEntry *entry, const char *word, const char **value)
-{
-    for (; entry->long_name; entry++) {
-        size_t length = strlen(entry->long_name);
-        bool is_long = word[1] == '-' && strncmp(word + 2, entry->long_name, length) == 0;
-        const char *rest = word + 2 + (is_long ? length : 0);
-        if (is_long ? !*rest || *rest == '=' : word[1] == entry->short_name) {
-            *value = *rest ? rest + (*rest == '=') : NULL;
-            return entry;
-        }
-    }
-    return NULL;
-}
-
 static bool refuse_flag(const struct command *command, const GOptionEntry *entries, const char *word)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -115,49 +101,93 @@ static bool is_boolean(const char *word)
     return word && (g_ascii_strcasecmp(word, "true") == 0 || g_ascii_strcasecmp(word, "false") == 0);
 }
 
-/* GLib knows neither "-ojson" nor "--switch=false", so each flag is spelt "--name=value" for it, or is set here. */
-static bool respell(const struct command *command, const GOptionEntry *entries, char **word, GStrvBuilder *flags,
-                    GStrvBuilder *others)
+static bool is_switch(const GOptionEntry *entry)
 {
-    for (; *word && !g_str_equal(*word, "--"); word++) {
-        if (**word != '-' || !(*word)[1]) {
-            g_strv_builder_add(others, *word);
-            continue;
-        }
-        if (g_str_equal(*word, "-h") || g_str_equal(*word, "--help"))
-            print_help(command, entries);
-        const char *value;
-        const GOptionEntry *entry = find_entry(entries, *word, &value);
-        if (!entry)
-            return refuse_flag(command, entries, *word);
-        bool is_switch = !entry->arg_description || entry->arg == G_OPTION_ARG_NONE;
-        if (!value)
-            value = is_switch && !is_boolean(word[1]) ? "true" : *++word;
-        if (!value || (entry->arg == G_OPTION_ARG_NONE && !is_boolean(value)))
-            return misused(command, "--%s needs %s", entry->long_name, is_switch ? "true or false" : "a value");
-        g_autofree char *flag = g_strconcat("--", entry->long_name, "=", value, NULL);
-        if (entry->arg == G_OPTION_ARG_NONE)
-            *(gboolean *)entry->arg_data = g_ascii_strcasecmp(value, "true") == 0;
-        else
-            g_strv_builder_add(flags, flag);
-    }
-    if (*word)
-        g_strv_builder_addv(others, (const char **)word + 1);
-    return true;
+    return !entry->arg_description || entry->arg == G_OPTION_ARG_NONE;
 }
 
-static bool parse(const struct command *command, char **argv, const GOptionEntry *entries, char ***arguments)
+static void append_word(char ***words, const char *word)
 {
-    g_autoptr(GStrvBuilder) flags = g_strv_builder_new(), others = g_strv_builder_new();
-    g_strv_builder_add(flags, argv[0]);
-    if (!respell(command, entries, argv + 1, flags, others))
-        return false;
-    g_auto(GStrv) words = g_strv_builder_end(flags), rest = g_strv_builder_end(others);
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse_strv(context, &words, &error))
-        return misused(command, "%s", error->message);
+    guint count = *words ? g_strv_length(*words) : 0;
+    *words = (char **)g_realloc_n((void *)*words, count + 2, sizeof **words);
+    (*words)[count] = g_strdup(word);
+    (*words)[count + 1] = NULL;
+}
+
+static bool store(const struct command *command, const GOptionEntry *entry, const char *value)
+{
+    gint64 number;
+    switch (entry->arg) {
+    case G_OPTION_ARG_NONE:
+        *(gboolean *)entry->arg_data = g_ascii_strcasecmp(value, "true") == 0;
+        return is_boolean(value) || misused(command, "--%s needs true or false", entry->long_name);
+    case G_OPTION_ARG_INT:
+        if (!g_ascii_string_to_signed(value, 10, INT_MIN, INT_MAX, &number, NULL))
+            return misused(command, "--%s: \"%s\" is not a whole number of 32 bits", entry->long_name, value);
+        *(int *)entry->arg_data = (int)number;
+        return true;
+    case G_OPTION_ARG_STRING:
+    case G_OPTION_ARG_FILENAME:
+        g_free(*(char **)entry->arg_data);
+        *(char **)entry->arg_data = g_strdup(value);
+        return true;
+    case G_OPTION_ARG_STRING_ARRAY:
+    case G_OPTION_ARG_FILENAME_ARRAY: append_word((char ***)entry->arg_data, value); return true;
+    default: g_assert_not_reached();
+    }
+}
+
+/* What getopt_long returns for an entry: its letter, or else a number above all letters. */
+static int code_of(const GOptionEntry *entries, const GOptionEntry *entry)
+{
+    return entry->short_name ? entry->short_name : UCHAR_MAX + 1 + (int)(entry - entries);
+}
+
+/* Takes the flag that getopt_long has just found in `word`. As with kubectl, "-o=json" is "-o json". */
+static bool take_flag(const struct command *command, const GOptionEntry *entries, int code, const char *word,
+                      char **argv)
+{
+    const GOptionEntry *entry = entries;
+    while (entry->long_name && code_of(entries, entry) != (code == ':' ? optopt : code))
+        entry++;
+    bool is_long = word[1] == '-';
+    /* An abbreviation would stop working when a flag is added. */
+    if (!entry->long_name || (is_long && !g_str_has_prefix(word + 2, entry->long_name)))
+        return refuse_flag(command, entries, word);
+    if (code == ':')
+        return misused(command, "--%s needs a value", entry->long_name);
+    if (!optarg)
+        return store(command, entry, is_boolean(argv[optind]) ? argv[optind++] : "true");
+    return store(command, entry, optarg + (!is_long && optarg == word + 2 && *optarg == '='));
+}
+
+/* Not GLib's parser, which knows neither "-ojson" nor "--switch=false". */
+static bool parse(const struct command *command, int argc, char **argv, const GOptionEntry *entries, char ***arguments)
+{
+    enum { NOT_A_FLAG = 1 };
+    g_autoptr(GString) letters = g_string_new("-:h");
+    g_autoptr(GArray) options = g_array_new(true, true, sizeof(struct option));
+    g_array_append_vals(options, &(struct option){"help", no_argument, NULL, 'h'}, 1);
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        struct option option = {entry->long_name, is_switch(entry) ? optional_argument : required_argument, NULL,
+                                code_of(entries, entry)};
+        g_array_append_val(options, option);
+        if (entry->short_name)
+            g_string_append_printf(letters, "%c%s", entry->short_name, is_switch(entry) ? "::" : ":");
+    }
+    g_auto(GStrv) rest = g_new0(char *, 1);
+    optind = 0;
+    for (int at = 1, code; (code = getopt_long(argc, argv, letters->str, (struct option *)options->data, NULL)) != -1;
+         at = optind) {
+        if (code == 'h')
+            print_help(command, entries);
+        if (code == NOT_A_FLAG)
+            append_word(&rest, optarg);
+        else if (!take_flag(command, entries, code, argv[at], argv))
+            return false;
+    }
+    while (optind < argc)
+        append_word(&rest, argv[optind++]);
     if (!arguments)
         return !*rest || misused(command, "unexpected argument \"%s\"", *rest);
     *arguments = g_steal_pointer(&rest);
@@ -173,7 +203,7 @@ bool command_parse(const struct command *command, int argc, char **argv, const G
         g_array_append_vals(all, entries, 1);
     if (policy)
         policy_flags_add_entries(policy, all);
-    if (!parse(command, argv, (const GOptionEntry *)all->data, arguments))
+    if (!parse(command, argc, argv, (const GOptionEntry *)all->data, arguments))
         return false;
     g_autoptr(GError) error = NULL;
     return !policy || policy_flags_finish(policy, &error) || misused(command, "%s", error->message);

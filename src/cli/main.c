@@ -45,7 +45,7 @@ static enum exit_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    (void)setlocale(LC_CTYPE, "C.UTF-8"); /* GLib refuses arguments that the locale cannot spell. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8"); /* Or GLib would convert its messages to ASCII. */
     g_set_prgname(argc && g_str_has_suffix(argv[0], "kubectl-muster") ? "kubectl muster" : "muster");
     bool wants_help = argc > 1 && g_strv_contains(NAMES("help", "--help", "-h"), argv[1]);
     if (wants_help && argc > 2)

@@ -1,11 +1,11 @@
 #include "cli/source.h"
 #include "cli/terminal.h"
 #include "kube/client.h"
+#include "kube/proxy.h"
 #include "live/server.h"
 #include "report/asset.h"
 #include "report/overview.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #define DEFAULT_ADDRESS "127.0.0.1:8642"
@@ -24,14 +24,10 @@ static const char *const safety_headers[] = {
 /* `authority` is HOST or HOST:PORT. Any port will do, since a tunnel may bring the page to another. */
 static bool is_loopback(const char *authority)
 {
-    size_t length = *authority == '[' ? strcspn(authority, "]") + 1 : strcspn(authority, ":");
-    g_autofree char *host = g_strndup(authority, length);
-    const char *port = authority + strlen(host);
-    if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")]))
-        return false;
-    struct in_addr address;
-    return g_ascii_strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+    int port;
+    g_autofree char *host = server_split_address(authority, &port);
+    g_autofree char *lower = host ? g_ascii_strdown(host, -1) : NULL;
+    return lower && kube_is_loopback(lower);
 }
 
 static void refuse(struct exchange *exchange, int code, const char *message)

@@ -74,21 +74,20 @@ static gboolean on_ready(gint fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UN
     return G_SOURCE_CONTINUE;
 }
 
-static GUri *parse_address(const char *address, GError **error)
+char *server_split_address(const char *address, int *port)
 {
-    g_autofree char *url = g_strconcat("tcp://", address, NULL);
-    GUri *uri = strpbrk(address, "@/?#") ? NULL : g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED, NULL);
-    if (uri && g_uri_get_port(uri) >= 0)
-        return uri;
-    g_clear_pointer(&uri, g_uri_unref);
-    error_set(error, "\"%s\" is not of the form HOST:PORT", address);
-    return NULL;
+    g_autofree char *reference = g_strconcat("//", address, NULL), *host = NULL;
+    g_autofree char *user = NULL, *path = NULL, *query = NULL, *fragment = NULL;
+    bool is_sound =
+        g_uri_split(reference, G_URI_FLAGS_PARSE_RELAXED, NULL, &user, &host, port, &path, &query, &fragment, NULL);
+    return is_sound && !user && !*path && !query && !fragment ? g_steal_pointer(&host) : NULL;
 }
 
 bool server_check_address(const char *address, GError **error)
 {
-    g_autoptr(GUri) uri = parse_address(address, error);
-    return uri;
+    int port;
+    g_autofree char *host = server_split_address(address, &port);
+    return (host && port >= 0) || error_set(error, "\"%s\" is not of the form HOST:PORT", address);
 }
 
 static int open_listener(const struct addrinfo *place)
@@ -125,11 +124,11 @@ static int listen_on(const char *host, const char *port, const char **cause)
 
 static int listen_at(const char *address, GError **error)
 {
-    g_autoptr(GUri) uri = parse_address(address, error);
-    if (!uri)
+    if (!server_check_address(address, error))
         return -1;
-    const char *host = g_uri_get_host(uri), *cause;
-    g_autofree char *port = g_strdup_printf("%d", g_uri_get_port(uri));
+    int number;
+    g_autofree char *host = server_split_address(address, &number), *port = g_strdup_printf("%d", number);
+    const char *cause;
     int listener = listen_on(*host ? host : "::", port, &cause);
     if (listener < 0 && !*host) /* A kernel may be without IPv6. */
         listener = listen_on("0.0.0.0", port, &cause);

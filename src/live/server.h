@@ -21,6 +21,8 @@ struct exchange {
 const char *exchange_header(const struct exchange *exchange, const char *name); /* Both give NULL if it is absent. */
 const char *exchange_argument(const struct exchange *exchange, const char *name);
 
+/* The host, which the caller frees, and the port or -1. NULL if it is neither HOST nor HOST:PORT. */
+char *server_split_address(const char *address, int *port);
 /* `address` is HOST:PORT, [IPV6]:PORT, or :PORT for every interface. Port 0 takes any that is free. */
 bool server_check_address(const char *address, GError **error);
 struct server *server_create(const char *address, void (*handle)(struct exchange *exchange, void *data), void *data,
