@@ -31,6 +31,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED) # It has no pkg-config file.
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 libcurl libmicrohttpd libpcre2-8 libxxhash yaml-0.1
                   zlib)
 
@@ -38,7 +39,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(muster_library STATIC ${sources})
 target_include_directories(muster_library PUBLIC src)
-target_link_libraries(muster_library PUBLIC PkgConfig::LIBRARIES simdjson::simdjson m)
+target_link_libraries(muster_library PUBLIC PkgConfig::LIBRARIES simdjson::simdjson ${CSV_LIBRARY} m)
 include(cmake/assets.cmake)
 
 add_executable(muster src/cli/main.c)

@@ -21,6 +21,13 @@ libraries=$(ldd "$program" | grep -o '/[^ ]*')
 set --
 for library in $libraries; do
     copy "$library"
+    case $library in
+    */libc.so.*) # iconv loads these when a file is in UTF-16.
+        gconv=/usr/lib/$(gcc -print-multiarch)/gconv
+        copy "$gconv/gconv-modules"
+        copy "$gconv/UTF-16.so"
+        ;;
+    esac
     # dpkg may know a file with or without /usr in front.
     set -- "$@" "*$(realpath "$library" | sed 's|^/usr||')"
 done

@@ -7,7 +7,7 @@ packages_for() {
     case $1 in
     build)
         echo gcc g++ cmake ninja-build 'pkgconf|pkg-config' libglib2.0-dev libcurl4-openssl-dev libmicrohttpd-dev \
-            libpcre2-dev libsimdjson-dev libxxhash-dev libyaml-dev zlib1g-dev
+            libcsv-dev libpcre2-dev libsimdjson-dev libxxhash-dev libyaml-dev zlib1g-dev
         ;;
     sandbox) echo python3 openssl ca-certificates ;;
     package) echo dpkg-dev file ;;

@@ -4,7 +4,10 @@
 #include "json/documents.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
 
 enum { CHUNK_BYTES = 64 << 10 };
 
@@ -13,25 +16,44 @@ const char *input_name(const char *path)
     return g_str_equal(path, "-") ? "standard input" : path;
 }
 
-/* Not g_file_get_contents, which has no limit and cannot read standard input when that is a socket. */
-GBytes *input_read(const char *path, GError **error)
+/* Takes the descriptor. zlib passes on what is not gzip as it is. */
+static GBytes *read_all(int descriptor, size_t limit_bytes, GError **error)
 {
-    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "rbe");
-    if (!file) {
-        error_set(error, "%s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    struct stat status;
+    bool is_too_large = fstat(descriptor, &status) == 0 && (size_t)status.st_size > limit_bytes;
+    gzFile file = gzdopen(descriptor, "rb");
+    if (!file)
+        g_error("out of memory");
     g_autoptr(GString) text = g_string_new(NULL);
     char chunk[CHUNK_BYTES];
-    while (text->len <= DOCUMENTS_BYTES_MAX && !feof(file) && !ferror(file))
-        g_string_append_len(text, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
-    const char *failure = ferror(file) ? g_strerror(errno) : NULL;
-    if (text->len > DOCUMENTS_BYTES_MAX)
-        failure = "larger than the limit of 2 GiB";
-    if (file != stdin)
-        (void)fclose(file);
-    if (!failure)
+    for (int count; !is_too_large && (count = gzread(file, chunk, sizeof chunk)) > 0;)
+        is_too_large = g_string_append_len(text, chunk, count)->len > limit_bytes;
+    int cause = errno, failure;
+    gzerror(file, &failure);
+    gzclose(file);
+    if (is_too_large)
+        error_set(error, "larger than the limit of %zu GiB", limit_bytes >> 30);
+    else if (failure == Z_ERRNO)
+        error_set(error, "%s", g_strerror(cause));
+    else if (failure != Z_OK)
+        error_set(error, "the gzip data is %s", failure == Z_BUF_ERROR ? "cut short" : "damaged");
+    else
         return g_string_free_to_bytes(g_steal_pointer(&text));
-    error_set(error, "%s: %s", input_name(path), failure);
     return NULL;
+}
+
+GBytes *input_read_at_most(const char *path, size_t limit_bytes, GError **error)
+{
+    int descriptor = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        error_set(error, "%s", g_strerror(errno));
+    GBytes *bytes = descriptor < 0 ? NULL : read_all(descriptor, limit_bytes, error);
+    if (!bytes)
+        g_prefix_error(error, "%s: ", input_name(path));
+    return bytes;
+}
+
+GBytes *input_read(const char *path, GError **error)
+{
+    return input_read_at_most(path, DOCUMENTS_BYTES_MAX, error);
 }

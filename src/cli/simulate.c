@@ -138,7 +138,7 @@ static GPtrArray *load_configs(const struct policy_flags *flags, GError **error)
 static struct trace *load_trace(const char *path, const struct cluster_flags *cluster, GError **error)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(GBytes) bytes = input_read(path, error);
+    g_autoptr(GBytes) bytes = input_read_at_most(path, TRACE_BYTES_MAX, error);
     if (!bytes)
         return NULL;
     struct trace *trace = trace_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),

@@ -7,11 +7,14 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
+enum { BINARY_TEST_BYTES = 16 }; /* A NUL further on spoils only its own document. */
+
 struct documents {
     GBytes *text;
     const char *at, *end;
     const char *section_end; /* Of the text up to the next separator line. */
     uint32_t line;           /* Of `at`. */
+    bool is_single;          /* One document is expected, so a repeated key does not begin another. */
     GError *error;
     struct json_parser *parser, *first_parser;
     GString *converted;
@@ -30,32 +33,16 @@ static uint32_t count_lines(const char *at, const char *end)
     return count;
 }
 
-/* Without a mark, UTF-16 shows by the zero half of its first character, which in a manifest is ASCII. */
-static const char *utf16_variant(const char *bytes, size_t length)
-{
-    if (length < 2)
-        return NULL;
-    if (memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1]))
-        return "UTF-16LE";
-    return memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1]) ? "UTF-16BE" : NULL;
-}
-
 static GBytes *as_utf8(const char *bytes, size_t length, GError **error)
 {
-    const char *variant = utf16_variant(bytes, length);
-    if (!variant)
+    if (length < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
         return g_bytes_new_static(bytes, length);
-
-    g_autofree gunichar2 *units = g_memdup2(bytes, length);
-    for (size_t i = 0; i < length / 2; i++)
-        units[i] = g_str_equal(variant, "UTF-16LE") ? GUINT16_FROM_LE(units[i]) : GUINT16_FROM_BE(units[i]);
-    glong read = 0, written = 0;
-    g_autofree char *text = g_utf16_to_utf8(units, (glong)(length / 2), &read, &written, NULL);
-    if (!text || (size_t)read * 2 != length) {
-        error_set(error, "byte %ld: the text begins as %s but does not go on so", read * 2, variant);
-        return NULL;
-    }
-    return g_bytes_new_take(g_steal_pointer(&text), written);
+    gsize written;
+    char *text = g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, &written, error);
+    if (text)
+        return g_bytes_new_take(text, written);
+    g_prefix_error(error, "the byte-order mark says UTF-16: ");
+    return NULL;
 }
 
 GBytes *documents_decode_text(const char *bytes, size_t length, GError **error)
@@ -68,13 +55,14 @@ GBytes *documents_decode_text(const char *bytes, size_t length, GError **error)
     if (!text)
         return NULL;
     const char *data = g_bytes_get_data(text, &length);
+    if (length && memchr(data, '\0', MIN(length, BINARY_TEST_BYTES))) {
+        error_set(error, "not text, or UTF-16 without a byte-order mark; save it as text in UTF-8");
+        return NULL;
+    }
     size_t mark = length && begins_with(data, data + length, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     if (!length || memchr(data, '\n', length) || !memchr(data, '\r', length))
         return g_bytes_new_from_bytes(text, mark, length - mark);
-    char *lines = g_memdup2(data + mark, length - mark); /* They end in a bare CR. */
-    for (size_t i = 0; i < length - mark; i++)
-        if (lines[i] == '\r')
-            lines[i] = '\n';
+    char *lines = g_strdelimit(g_strndup(data + mark, length - mark), "\r", '\n'); /* They end in a bare CR. */
     return g_bytes_new_take(lines, length - mark);
 }
 
@@ -127,6 +115,15 @@ static const char *skip_mark(const char *at, const char *end)
     return begins_with(at, end, UTF8_MARK) ? at + strlen(UTF8_MARK) : at;
 }
 
+/* Outputs of `kubectl -o yaml` that are joined have no separator, but each says again what it is. */
+static bool begins_another(const char *line, const char *end, unsigned *keys_seen)
+{
+    unsigned key = begins_with(line, end, "apiVersion:") ? 1 : begins_with(line, end, "kind:") ? 2 : 0;
+    bool is_repeated = *keys_seen & key;
+    *keys_seen |= key;
+    return is_repeated;
+}
+
 /* Separators are found by line, as kubectl finds them, so that a syntax error spoils only its own document. */
 static void open_section(struct documents *documents)
 {
@@ -134,9 +131,14 @@ static void open_section(struct documents *documents)
     if (is_separator(at, documents->end))
         at += strlen("---");
     documents->at = at;
-    do
-        at = next_line(at, documents->end);
-    while (at < documents->end && !is_separator(skip_mark(at, documents->end), documents->end));
+    unsigned keys_seen = 0;
+    for (; at < documents->end; at = next_line(at, documents->end)) {
+        const char *line = skip_mark(at, documents->end);
+        bool is_first = at == documents->at;
+        if ((!is_first && is_separator(line, documents->end)) ||
+            (!documents->is_single && begins_another(line, documents->end, &keys_seen)))
+            break;
+    }
     documents->section_end = at;
 }
 
@@ -155,10 +157,17 @@ static const char *find_content(struct documents *documents)
     return NULL;
 }
 
-/* Where the brackets that open at `at` close, by JSON's rules. */
-static const char *end_of_brackets(const char *at, const char *end)
+/* Where the JSON that begins here ends. NULL if it is YAML, which may open with brackets too, but has a bare word after
+ * them, or a comment, single quotes or a trailing comma. */
+static const char *end_of_json(const char *at, const char *end)
 {
+    if (*at != '{' && *at != '[')
+        return NULL;
+    char last = '\0';
     for (size_t depth = 0; at < end; at++) {
+        bool closes = *at == '}' || *at == ']';
+        if (*at == '#' || *at == '\'' || (closes && last == ',') || (g_ascii_isalpha(*at) && (!last || last == '{')))
+            return NULL;
         if (*at == '"') {
             for (at++; at + 1 < end && *at != '"'; at++)
                 at += *at == '\\';
@@ -166,25 +175,28 @@ static const char *end_of_brackets(const char *at, const char *end)
                 break;
         } else if (*at == '{' || *at == '[') {
             depth++;
-        } else if ((*at == '}' || *at == ']') && --depth == 0) {
+        } else if (closes && --depth == 0) {
             return at + 1;
         }
+        if (!g_ascii_isspace(*at) && (last || *at != '['))
+            last = *at;
     }
     return end;
 }
 
-static bool read_json(struct documents *documents, const char *content, struct json *root)
+static void read_json(struct documents *documents, const char *content, const char *end, struct json *root)
 {
-    if (*content != '{' && *content != '[')
-        return false;
-    const char *end = end_of_brackets(content, documents->section_end);
-    if (!json_parse(documents->parser, content, end - content, root, NULL))
-        return false;
-    advance(documents, end);
-    return true;
+    if (json_parse(documents->parser, content, end - content, root, NULL)) {
+        advance(documents, end);
+        return;
+    }
+    /* simdjson does not tell where the fault is. libyaml does, unless YAML allows it. */
+    if (yaml_to_json(content, end - content, documents->line, documents->converted, &documents->error))
+        error_set(&documents->error, "line %u: the JSON that begins here has text that is not in double quotes",
+                  documents->line);
+    advance(documents, documents->section_end);
 }
 
-/* Faulty JSON comes here too: YAML either accepts it, as kubectl would, or says where the fault is. */
 static void read_yaml(struct documents *documents, struct json *root)
 {
     GString *json = g_string_truncate(documents->converted, 0);
@@ -209,7 +221,10 @@ bool documents_next(struct documents *documents, struct document *document)
             open_section(documents);
         const char *content = find_content(documents);
         document->line = documents->line;
-        if (content && !read_json(documents, content, &document->root))
+        const char *json_end = content ? end_of_json(content, documents->section_end) : NULL;
+        if (json_end)
+            read_json(documents, content, json_end, &document->root);
+        else if (content)
             read_yaml(documents, &document->root);
     }
     document->error = documents->error ? documents->error->message : NULL;
@@ -220,6 +235,7 @@ bool documents_only(struct documents *documents, struct json *root, GError **err
 {
     struct document first, second;
     *root = (struct json){0};
+    documents->is_single = true;
     if (!documents_next(documents, &first))
         return true;
     if (first.error)

@@ -30,5 +30,6 @@ bool documents_next(struct documents *documents, struct document *document);
 /* For a file that holds one document, or none (then *root is absent). It lasts until `documents` is closed. */
 bool documents_only(struct documents *documents, struct json *root, GError **error);
 
-/* UTF-8 without a byte-order mark, from UTF-8 or UTF-16. The result may borrow the bytes. NULL on failure. */
+/* UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one. The result may borrow the bytes. NULL on
+ * failure. */
 GBytes *documents_decode_text(const char *bytes, size_t length, GError **error);

@@ -1,4 +1,4 @@
-/* From a file's bytes to a trace: decompression, encoding, and telling the formats apart. */
+/* From a file's bytes to a trace: its encoding, and telling the formats apart. */
 #include "sim/trace_internal.h"
 
 #include "base/containers.h"
@@ -9,10 +9,8 @@
 
 #include <math.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, INFLATE_CHUNK_BYTES = 1 << 16, SHOWN_VALUE_BYTES = 60 };
+enum { SHOWN_VALUE_BYTES = 60 };
 
 static struct trace_names names_create(struct arena *arena)
 {
@@ -118,6 +116,18 @@ bool trace_convert_count(double number, uint32_t *count, GError **error)
     return true;
 }
 
+bool trace_parse_date(const char *text, int64_t *ms, GError **error)
+{
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autofree char *with_seconds = strlen(text) == strlen("2017-10-09 07:01") ? g_strconcat(text, ":00", NULL) : NULL;
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(with_seconds ? with_seconds : text, utc);
+    if (!date)
+        return error_set(error, "neither seconds nor a date such as 2017-10-09 07:01:55%s",
+                         strchr(text, '/') ? " (with slashes, day and month cannot be told apart)" : "");
+    *ms = g_date_time_to_unix(date) * SECOND_MS + g_date_time_get_microsecond(date) / 1000;
+    return (*ms >= 0 && *ms <= TRACE_TIME_MAX_MS) || error_set(error, "not within 400 years after 1970");
+}
+
 void trace_prefix_field(GError **error, const char *field, const char *value)
 {
     g_autofree char *start = g_strndup(value, SHOWN_VALUE_BYTES);
@@ -126,48 +136,9 @@ void trace_prefix_field(GError **error, const char *field, const char *value)
     g_prefix_error(error, "%s \"%s\": ", field, shown->str);
 }
 
-static bool is_gzip(const void *bytes, size_t length)
-{
-    return length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
-}
-
-/* Members that follow one another, as `cat a.gz b.gz` makes, are one text. */
-static GBytes *decompress(const char *bytes, size_t length, GError **error)
-{
-    g_autoptr(GByteArray) text = g_byte_array_new();
-    z_stream stream = {.next_in = (const Bytef *)bytes, .avail_in = length};
-    int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
-    while (status == Z_OK && text->len <= TRACE_BYTES_MAX) {
-        g_byte_array_set_size(text, text->len + INFLATE_CHUNK_BYTES);
-        stream.next_out = text->data + text->len - INFLATE_CHUNK_BYTES;
-        stream.avail_out = INFLATE_CHUNK_BYTES;
-        status = inflate(&stream, Z_NO_FLUSH);
-        g_byte_array_set_size(text, text->len - stream.avail_out);
-        if (status == Z_STREAM_END && is_gzip(stream.next_in, stream.avail_in))
-            status = inflateReset(&stream);
-    }
-    inflateEnd(&stream);
-    if (status != Z_OK && status != Z_STREAM_END) {
-        error_set(error, "byte %zu: the gzip data is %s", length - stream.avail_in,
-                  status == Z_BUF_ERROR ? "cut short" : "damaged");
-        return NULL;
-    }
-    return g_byte_array_free_to_bytes(g_steal_pointer(&text));
-}
-
 /* A copy in UTF-8 that ends with its only NUL. */
 static char *decode(const char *bytes, size_t length, GError **error)
 {
-    g_autoptr(GBytes) plain = NULL;
-    if (length <= TRACE_BYTES_MAX && is_gzip(bytes, length)) {
-        if (!(plain = decompress(bytes, length, error)))
-            return NULL;
-        bytes = g_bytes_get_data(plain, &length);
-    }
-    if (length > TRACE_BYTES_MAX) {
-        error_set(error, "larger than the limit of %zu GiB", TRACE_BYTES_MAX >> 30);
-        return NULL;
-    }
     g_autoptr(GBytes) text = documents_decode_text(bytes, length, error);
     if (!text)
         return NULL;
@@ -179,16 +150,19 @@ static char *decode(const char *bytes, size_t length, GError **error)
     return g_strndup(length ? bytes : "", length);
 }
 
-/* Passes over titles and blank lines, up to the first line that belongs to either format. */
+/* Passes over titles and blank lines, up to the first line that belongs to a format. */
 static bool read_jobs(struct trace *trace, char *whole, GError **error)
 {
     struct trace_text text = {.at = whole};
     g_autoptr(GError) near_miss = NULL;
     while (*text.at) {
         g_autofree char *line = g_strndup(text.at, strcspn(text.at, "\r\n"));
-        bool is_csv = csv_recognises(line);
-        if (is_csv || swf_recognises(line)) {
-            if ((is_csv ? csv_read : swf_read)(trace, &text, error))
+        trace_reader *read = sacct_recognises(line) ? sacct_read
+                             : csv_recognises(line) ? csv_read
+                             : swf_recognises(line) ? swf_read
+                                                    : NULL;
+        if (read) {
+            if (read(trace, &text, error))
                 return true;
             g_prefix_error(error, "line %u: ", text.line);
             return false;
@@ -199,8 +173,10 @@ static bool read_jobs(struct trace *trace, char *whole, GError **error)
     }
     if (near_miss)
         return error_set(error, "%s", near_miss->message);
-    return error_set(error, "neither Standard Workload Format (18 numbers a line) nor CSV with a header such as "
-                            "\"submit,duration,gpus\"");
+    return error_set(
+        error,
+        "neither Standard Workload Format (18 numbers a line), nor sacct -P output, nor CSV with a header such as "
+        "\"submit,duration,gpus\"");
 }
 
 static int compare_submissions(gconstpointer a, gconstpointer b)

@@ -39,7 +39,7 @@ struct trace {
     uint32_t nodes, processors;       /* Of the machine, if the file tells; otherwise 0. */
 };
 
-/* Either format, gzipped or not. It must give the `extras`. An error names the line and the cause. NULL on failure. */
+/* Any of the formats. It must give the `extras`. An error names the line and the cause. NULL on failure. */
 struct trace *trace_parse(const char *bytes, size_t length, amounts extras, GError **error);
 
 struct trace_pool {

@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 
+#include <csv.h>
 #include <math.h>
 #include <string.h>
 
@@ -37,39 +38,54 @@ struct layout {
     int repeated;                 /* A column that is named twice, or ABSENT. */
     uint32_t width;
     bool has_dates, has_offsets; /* How the rows so far gave their submit times. */
+    bool has_units;
+    double least_submit, most_submit; /* Of those that are plain numbers. */
 };
 
-/* Moves the inside of a quoted field to `to`. Returns where the input goes on, or NULL if the quote is never closed. */
-static char *unquote(char *from, char **to, uint32_t *line)
+struct row {
+    GPtrArray *fields;
+    bool has_ended;
+};
+
+static void take_field(void *text, size_t length, void *data)
 {
-    for (from++; *from != '"' || from[1] == '"'; from++) {
-        if (!*from)
-            return NULL;
-        from += *from == '"';
-        *line += *from == '\n';
-        *(*to)++ = *from;
-    }
-    return from + 1;
+    const struct row *row = data;
+    g_ptr_array_add(row->fields, g_strstrip(g_strndup(length ? text : "", length)));
 }
 
-/* Cuts the next row into trimmed fields. A quoted field may span lines. */
-static bool split_row(struct trace_text *text, char delimiter, GPtrArray *fields, GError **error)
+static void end_row(int terminator G_GNUC_UNUSED, void *data)
 {
-    g_ptr_array_set_size(fields, 0);
-    uint32_t last_line = ++text->line;
-    for (char end = delimiter; end == delimiter;) {
-        char *field = text->at, *to = field, *from = field + strspn(field, " ");
-        if (*from == '"' && !(from = unquote(from, &to, &last_line)))
-            return error_set(error, "a quote is never closed");
-        while (*from && *from != delimiter && *from != '\r' && *from != '\n')
-            *to++ = *from++;
-        end = *from;
-        text->at = from + (end != '\0') + (end == '\r' && from[1] == '\n');
-        *to = '\0';
-        g_ptr_array_add(fields, g_strstrip(field));
+    struct row *row = data;
+    row->has_ended = true;
+}
+
+/* Gives the trimmed fields of the next row. libcsv is fed by the line, so that an error can name one. */
+static GPtrArray *split_row(struct trace_text *text, char delimiter, GError **error)
+{
+    g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
+    struct row row = {fields};
+    struct csv_parser parser;
+    csv_init(&parser, CSV_REPALL_NL);
+    csv_set_delim(&parser, delimiter);
+    uint32_t first_line = text->line + 1;
+    for (const char *line; !row.has_ended && !csv_error(&parser) && (line = trace_next_line(text));) {
+        if (csv_parse(&parser, line, strlen(line), take_field, end_row, &row) == strlen(line))
+            csv_parse(&parser, "\n", 1, take_field, end_row, &row);
+        csv_set_opts(&parser, CSV_REPALL_NL | CSV_STRICT); /* Or a stray quote could swallow rows unnoticed. */
     }
-    text->line = last_line;
-    return true;
+    csv_free(&parser);
+    if (row.has_ended || text->line < first_line)
+        return g_steal_pointer(&fields);
+    text->line = first_line;
+    error_set(error, "a quote is never closed, or text follows it in its field");
+    return NULL;
+}
+
+static GPtrArray *split_line(const char *line, char delimiter)
+{
+    g_autofree char *copy = g_strdup(line);
+    GPtrArray *fields = split_row(&(struct trace_text){.at = copy}, delimiter, NULL);
+    return fields ? fields : g_ptr_array_new();
 }
 
 static bool names_column(const char *field, enum column column)
@@ -83,10 +99,8 @@ static bool names_column(const char *field, enum column column)
 
 static struct layout layout_with(const char *line, char delimiter)
 {
-    struct layout layout = {.delimiter = delimiter, .repeated = ABSENT};
-    g_autofree char *copy = g_strdup(line);
-    g_autoptr(GPtrArray) fields = g_ptr_array_new();
-    split_row(&(struct trace_text){.at = copy}, delimiter, fields, NULL);
+    struct layout layout = {.delimiter = delimiter, .repeated = ABSENT, .least_submit = INFINITY};
+    g_autoptr(GPtrArray) fields = split_line(line, delimiter);
     layout.width = fields->len;
     for (int column = 0; column < COLUMN_COUNT; column++) {
         layout.places[column] = ABSENT;
@@ -146,15 +160,20 @@ static bool parse_number(const struct layout *layout, const char *text, double *
 }
 
 /* "1,500" is fifteen hundred to some and one and a half to others. */
-static bool may_group_thousands(const char *text)
+static bool may_group_thousands(const char *text, char mark)
 {
     size_t digits = strspn(text, "0123456789");
-    return digits >= 1 && digits <= 3 && *text != '0' && text[digits] == ',' && strlen(text + digits + 1) == 3;
+    return digits >= 1 && digits <= 3 && *text != '0' && text[digits] == mark && strlen(text + digits + 1) == 3 &&
+           strspn(text + digits + 1, "0123456789") == 3;
 }
 
 static bool read_number(const struct layout *layout, const char *text, double *number, GError **error)
 {
-    if (may_group_thousands(text))
+    /* Spreadsheets part fields with semicolons in the countries that write 3.600 for 3600. */
+    if (layout->delimiter == ';' && may_group_thousands(text, '.'))
+        return error_set(error, "between semicolons the point may mark decimals or thousands; write no mark for "
+                                "thousands, or a fourth decimal");
+    if (may_group_thousands(text, ','))
         return error_set(error, "the comma may mark decimals or thousands; write a point, or no mark");
     return parse_number(layout, text, number) || error_set(error, "not a number");
 }
@@ -169,26 +188,21 @@ static bool read_duration(const struct layout *layout, const char *text, int64_t
     return trace_convert_seconds((double)*ms / SECOND_MS, ms, error);
 }
 
-static bool read_date(const char *text, int64_t *ms, GError **error)
-{
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autofree char *with_seconds = strlen(text) == strlen("2017-10-09 07:01") ? g_strconcat(text, ":00", NULL) : NULL;
-    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(with_seconds ? with_seconds : text, utc);
-    if (!date)
-        return error_set(error, "neither seconds nor a date such as 2017-10-09 07:01:55%s",
-                         strchr(text, '/') ? " (with slashes, day and month cannot be told apart)" : "");
-    *ms = g_date_time_to_unix(date) * SECOND_MS + g_date_time_get_microsecond(date) / 1000;
-    return (*ms >= 0 && *ms <= TRACE_TIME_MAX_MS) || error_set(error, "not within 400 years after 1970");
-}
-
 static bool read_submit(struct layout *layout, const char *text, int64_t *ms, GError **error)
 {
     if (*text == '-')
         return error_set(error, "below 0");
     bool is_date = strpbrk(text, ":/");
     *(is_date ? &layout->has_dates : &layout->has_offsets) = true;
-    if (!(is_date ? read_date(text, ms, error) : read_duration(layout, text, ms, error)))
+    if (!(is_date ? trace_parse_date(text, ms, error) : read_duration(layout, text, ms, error)))
         return false;
+    double number;
+    if (parse_number(layout, text, &number)) {
+        layout->least_submit = fmin(layout->least_submit, number);
+        layout->most_submit = fmax(layout->most_submit, number);
+    } else {
+        layout->has_units = true;
+    }
     return !layout->has_dates || !layout->has_offsets || error_set(error, "the column mixes dates and seconds");
 }
 
@@ -235,7 +249,7 @@ static bool read_extra(const struct layout *layout, const char *text, symbol res
     if (!*text)
         return true;
     double number;
-    if (strchr(text, ',') && !read_number(layout, text, &number, error))
+    if ((strchr(text, ',') || may_group_thousands(text, '.')) && !read_number(layout, text, &number, error))
         return false;
     g_autofree char *pointed = g_strdelimit(g_strdup(text), ",", '.');
     quantity amount;
@@ -266,10 +280,19 @@ static uint32_t filled_width(const GPtrArray *fields)
     return width;
 }
 
+/* Not what a spreadsheet shows in a cell that it cannot fill: #N/A, #DIV/0!, #WERT!, or #### in a narrow one. */
+static bool is_comment(const GPtrArray *fields, uint32_t width)
+{
+    const char *first = fields->pdata[0];
+    if (*first != '#')
+        return false;
+    return width == 1 || !first[1] || g_ascii_isdigit(first[1]) || strpbrk(first, " " G_CSET_a_2_z);
+}
+
 static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fields, GError **error)
 {
     uint32_t width = filled_width(fields);
-    if (!width || *(const char *)fields->pdata[0] == '#')
+    if (!width || is_comment(fields, width))
         return true;
     if (width > layout->width)
         return error_set(error, "%u fields, where the header has %u", width, layout->width);
@@ -277,7 +300,7 @@ static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fiel
         if (layout->places[column] >= (int)fields->len)
             return error_set(error, "%u fields, where the header has %u", fields->len, layout->width);
     while (fields->len < layout->width)
-        g_ptr_array_add(fields, "");
+        g_ptr_array_add(fields, g_strdup(""));
 
     const char *submit = field_of(layout, fields, SUBMIT);
     if (g_ascii_isalpha(*submit) && names_column(submit, SUBMIT))
@@ -306,10 +329,9 @@ static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fiel
 }
 
 /* An extra's column has the resource's name. Beside GPUs, that of processors may also have any of its own names. */
-static bool find_extras(const struct trace *trace, struct layout *layout, char *header, GError **error)
+static bool find_extras(const struct trace *trace, struct layout *layout, const char *header, GError **error)
 {
-    g_autoptr(GPtrArray) fields = g_ptr_array_new();
-    split_row(&(struct trace_text){.at = header}, layout->delimiter, fields, NULL);
+    g_autoptr(GPtrArray) fields = split_line(header, layout->delimiter);
     for (uint32_t i = 0; i < trace->extras.count; i++) {
         symbol resource = trace->extras.items[i].name;
         int *found = &layout->extras[i];
@@ -327,6 +349,15 @@ static bool find_extras(const struct trace *trace, struct layout *layout, char *
     return true;
 }
 
+/* Seconds would hardly begin half a day in, and end within the hour. */
+static bool may_count_days(const struct layout *layout)
+{
+    enum { DAY_OF_1990 = 32874, DAY_OF_2060 = 58441, TEN_YEARS = 3653 };
+    double span = layout->most_submit - layout->least_submit;
+    return !layout->has_units && layout->least_submit >= DAY_OF_1990 && layout->most_submit < DAY_OF_2060 && span > 0 &&
+           span < TEN_YEARS;
+}
+
 bool csv_read(struct trace *trace, struct trace_text *text, GError **error)
 {
     char *header = trace_next_line(text);
@@ -339,11 +370,19 @@ bool csv_read(struct trace *trace, struct trace_text *text, GError **error)
         trace->resource = TRACE_GPU_RESOURCE;
         layout.places[CPUS] = ABSENT;
     }
-    g_autoptr(GPtrArray) fields = g_ptr_array_new();
-    while (*text->at)
-        if (!split_row(text, layout.delimiter, fields, error) || !read_row(trace, &layout, fields, error))
+    uint32_t header_line = text->line;
+    while (*text->at) {
+        g_autoptr(GPtrArray) fields = split_row(text, layout.delimiter, error);
+        if (!fields || !read_row(trace, &layout, fields, error))
             return false;
-    return true;
+    }
+    if (!may_count_days(&layout))
+        return true;
+    text->line = header_line;
+    return error_set(error,
+                     "submit: times such as %.10g may be a spreadsheet's dates, which count days; format the column "
+                     "as yyyy-mm-dd hh:mm:ss, or if they are seconds write %.10gs",
+                     layout.least_submit, layout.least_submit);
 }
 
 static void append_seconds(GString *out, int64_t ms)

@@ -25,9 +25,13 @@ bool trace_parse_number(const char *text, double *number);
 /* Negative values, which stand for "unknown", give 0. */
 bool trace_convert_seconds(double seconds, int64_t *ms, GError **error);
 bool trace_convert_count(double number, uint32_t *count, GError **error);
+bool trace_parse_date(const char *text, int64_t *ms, GError **error); /* UTC, unless it gives a zone. */
 void trace_prefix_field(GError **error, const char *field, const char *value);
 
 /* Each reader is given the text from the first line that it recognises. */
+typedef bool trace_reader(struct trace *trace, struct trace_text *text, GError **error);
+bool sacct_recognises(const char *line);
+bool sacct_read(struct trace *trace, struct trace_text *text, GError **error);
 bool swf_recognises(const char *line);
 bool swf_read(struct trace *trace, struct trace_text *text, GError **error);
 bool csv_recognises(const char *line);

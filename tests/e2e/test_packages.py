@@ -81,6 +81,13 @@ def image(tmp_path):
     return root, ["unshare", f"--map-user={user.partition(':')[0]}", f"--root={root}", *entry_point]
 
 
+def test_the_image_reads_utf16(image):
+    root, command = image
+    (root / "gang.json").write_text(json.dumps([node("n"), *gang("g", 2)]), encoding="utf-16")
+    run("chmod", "-R", "a+rX", root)
+    assert "2 to bind" in run(*command, "plan", "-f", "/gang.json")
+
+
 def test_the_image_schedules_with_in_cluster_credentials(cluster, image):
     root, command = image
     assert not list(root.rglob("sh"))

@@ -1,13 +1,15 @@
 """`muster plan` and the command line. Only the test of a dump needs a cluster."""
 
+import gzip
 import itertools
 import json
+import subprocess
 
 import pytest
 import yaml
 
 from sandbox.objects import gang, members, node, nodes, pod, pod_group, priority_class
-from support.program import EXAMPLES, bound_by, example, plan, run
+from support.program import EXAMPLES, PROGRAM, bound_by, example, plan, run
 
 SCENE = [*nodes(2, cpu=1), *gang("a", 2), *gang("b", 2)]
 CLEAN = yaml.safe_dump_all(SCENE)
@@ -53,7 +55,10 @@ SAVED = {
     "bare cr": f"# A comment\n{CLEAN}".replace("\n", "\r").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 json": json.dumps(AS_LIST).encode("utf-16-be"),
+    "utf-16 json": ("\ufeff" + json.dumps(AS_LIST)).encode("utf-16-be"),
+    "gzip in two parts": gzip.compress(CLEAN[:99].encode()) + gzip.compress(CLEAN[99:].encode()),
+    "lists joined": "".join(yaml.safe_dump({**AS_LIST, "items": part}) for part in (SCENE[:2], SCENE[2:])).encode(),
+    "objects joined": "".join(yaml.safe_dump(item) for item in SCENE).encode(),
     "empty documents": f"---\n# nothing\n---\n{CLEAN}---\n{{}}\n---\nnull\n...\n".encode(),
     "unrelated kinds": (CLEAN + UNRELATED + OTHER_GROUP).encode(),
     "bare numbers": CLEAN.replace("'1'", "1.0").replace("'110'", "110").encode(),
@@ -67,6 +72,21 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_files_as_people_save_them(form):
     assert json.loads(run("plan", "-f", "-", "-o=json", stdin=SAVED[form])[0]) == plan(SCENE)
+
+
+def test_gzip_is_read_whole_or_refused():
+    packed = gzip.compress(CLEAN.encode())
+    assert "the gzip data is cut short" in run("plan", "-f", "-", stdin=packed[:-12], status=1)[1]
+    assert "the gzip data is damaged" in run("plan", "-f", "-", stdin=packed[:-8] + bytes(8), status=1)[1]
+
+
+@pytest.mark.parametrize(("command", "limit"), [("plan -f", 2), ("simulate --trace", 1)])
+def test_a_huge_file_is_refused_unread(tmp_path, command, limit):
+    with (tmp_path / "huge").open("w+b") as huge:
+        huge.truncate(3 << 30)
+        done = subprocess.run([PROGRAM, *command.split(), "-"], stdin=huge, capture_output=True, text=True, check=False)
+        assert (done.returncode, huge.tell()) == (1, 0)
+    assert f"larger than the limit of {limit} GiB" in done.stderr
 
 
 def test_a_folder_is_read_by_name_and_to_any_depth(tmp_path):
@@ -92,6 +112,7 @@ BAD = {
     "at most 256 resources": pod("p", resources={f"a/{index}": 1 for index in range(300)}),
     "the limit is 10000": pod("p", tolerations=[{}] * 10001),
     "Pod: metadata.name is missing": {"apiVersion": "v1", "kind": "Pod"},
+    "put the name in quotes": "apiVersion: v1\nkind: Node\nmetadata: {name: n}",
     "apiVersion is missing": {"kind": "Pod", "metadata": {"name": "p"}},
     "did you mean PodGroup of scheduling.volcano.sh/v1beta1": {**pod_group("g"), "kind": "Podgroup"},
     "is not a Kubernetes object": "some words",
@@ -190,6 +211,11 @@ def test_every_example_starts_whole_on_the_demo_nodes():
         ("plna", "did you mean plan?"),
         ("plan", "-f"),
         ("plan -f", "--filename needs a value"),
+        ("plan --file x", "unknown flag --file"),
+        ("plan -z", "unknown flag -z"),
+        ("plan --live=maybe", "--live needs true or false"),
+        ("simulate --generate many", '--generate: "many" is not a whole number'),
+        ("plan -f - -- -o", 'unexpected argument "-o"'),
         ("plan x.yaml", 'unexpected argument "x.yaml"'),
         ("plan -f - -o yaml", "is not one of table, json"),
         ("plan -f - --premption", "did you mean --preemption?"),

@@ -139,6 +139,12 @@ TEST(files_read_as_people_save_them)
         {"a: 1\n\xef\xbb\xbf---\nb: 2", "1:{\"a\":1} 3:{\"b\":2}"},
         {"%YAML 1.1\n---\n  a: 1\n  b: 2\n", "3:{\"a\":1,\"b\":2}"},
         {"{\"a\":\"}\"}{\"b\":2}\n\t{\"c\":3}\n---\nd: 4", "1:{\"a\":\"}\"} 1:{\"b\":2} 2:{\"c\":3} 4:{\"d\":4}"},
+        {"apiVersion: a\nkind: b\napiVersion: c\nkind: d",
+         "1:{\"apiVersion\":\"a\",\"kind\":\"b\"} 3:{\"apiVersion\":\"c\",\"kind\":\"d\"}"},
+        {"\"a\": 1", "1:{\"a\":1}"},
+        {"  \"a\": 1", "1:{\"a\":1}"},
+        {"{\"a\": 1,\n}", "1:{\"a\":1}"},
+        {"{\"a\": 1 # it's }\n}", "1:{\"a\":1}"},
         {"{a: 1, b: [x],}", "1:{\"a\":1,\"b\":[\"x\"]}"},
         {"[yes, No, 'yes', ~, 010, 0x1F, 1_000, 1e3, .5, 09, 1:30, 2001-01-01, 1.2.3, 4Gi, !!str 5, !!int '6', -]",
          "1:[true,false,\"yes\",null,8,31,1000,1000,0.5,9,\"1:30\",\"2001-01-01\",\"1.2.3\",\"4Gi\",\"5\",6,\"-\"]"},
@@ -156,12 +162,14 @@ TEST(utf16_reads_like_utf8)
 {
     static const char little[] = "\xff\xfe"
                                  "a\0:\0 \0\xe9\0",
-                      big[] = "\0a\0:\0 \0\xe9";
+                      big[] = "\xfe\xff\0a\0:\0 \0\xe9";
     g_autofree char *from_little = read_all(little, sizeof little - 1), *from_big = read_all(big, sizeof big - 1);
     assert_string_equal(from_little, "1:{\"a\":\"é\"}");
     assert_string_equal(from_big, from_little);
     g_autofree char *cut = read_all(little, sizeof little - 2);
-    assert_string_equal(cut, "!byte 8: the text begins as UTF-16LE but does not go on so");
+    assert_contains(cut, "!the byte-order mark says UTF-16: ");
+    g_autofree char *unmarked = read_all(big + 2, sizeof big - 3);
+    assert_contains(unmarked, "UTF-16 without a byte-order mark");
 }
 
 TEST(errors_name_the_place_and_spare_other_documents)
@@ -170,6 +178,7 @@ TEST(errors_name_the_place_and_spare_other_documents)
         {"a: 1\n---\nb: 1\n\tc: 2\n---\nd: 1", "!line 4, column 1: a tab indents this line"},
         {"a: [\n---\nd: 1", " 3:{\"d\":1}"},
         {"{\"a\": 1\n \"b\": 2}", "!line 2, column 5: did not find expected ',' or '}'"},
+        {"\n{\"a\": NaN}", "!line 2: the JSON that begins here has text that is not in double quotes"},
         {"a: &x [*x]", "!line 1, column 8: the alias *x has no"},
         {"a: 1\nb: \xff", "!line 2, column 4: invalid leading UTF-8"},
         {"a: {{ .Values.x }}", "!line 1, column 5: a key must be"},

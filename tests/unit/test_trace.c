@@ -2,8 +2,6 @@
 #include "support/test.h"
 
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #define HEADER "submit,duration,estimate,gpus,pods,priority,queue\n"
 #define CLEAN HEADER "0,60.500,120,8,0,0,vision\n30,3600,0,16,4,-5,default\n"
@@ -32,18 +30,6 @@ static void assert_reads_as(const void *bytes, size_t length, const char *want)
     assert_string_equal(got, want);
 }
 
-static void append_gzipped(GByteArray *out, const char *text)
-{
-    unsigned char buffer[1024];
-    z_stream stream = {.next_in = (const Bytef *)text, .avail_in = strlen(text)};
-    stream.next_out = buffer;
-    stream.avail_out = sizeof buffer;
-    assert_int_equal(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY), Z_OK);
-    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
-    g_byte_array_append(out, buffer, stream.total_out);
-    deflateEnd(&stream);
-}
-
 TEST(csv_as_people_save_it_reads_like_a_clean_one)
 {
     static const char *const files[] = {
@@ -65,28 +51,69 @@ TEST(csv_as_people_save_it_reads_like_a_clean_one)
         assert_reads_as(files[i], strlen(files[i]), CLEAN);
 }
 
-TEST(utf16_reads_like_utf8)
+TEST(utf16_is_known_by_its_mark)
 {
-    static const char *const encodings[] = {"UTF-16", "UTF-16LE", "UTF-16BE"};
+    static const char *const encodings[] = {"UTF-16LE", "UTF-16BE"};
     for (size_t i = 0; i < G_N_ELEMENTS(encodings); i++) {
         gsize length;
-        g_autofree char *bytes = g_convert(CLEAN, -1, encodings[i], "UTF-8", NULL, &length, NULL);
+        g_autofree char *bytes = g_convert("\xef\xbb\xbf" CLEAN, -1, encodings[i], "UTF-8", NULL, &length, NULL);
         assert_reads_as(bytes, length, CLEAN);
+        g_autofree char *unmarked = read_back(bytes + 2, length - 2);
+        assert_contains(unmarked, "UTF-16 without a byte-order mark");
     }
 }
 
-TEST(gzip_is_read_whole_or_refused)
+TEST(what_a_spreadsheet_wrote_is_read_rightly_or_refused)
 {
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    append_gzipped(bytes, HEADER "0,60.5,120,8,0,0,vision\n");
-    append_gzipped(bytes, "30,3600,0,16,4,-5,default\n");
-    assert_reads_as(bytes->data, bytes->len, CLEAN);
+    static const char *const cases[][2] = {
+        {"submit;duration;gpus\n0;3.600;1\n", "line 2: duration \"3.600\": between semicolons the point may mark"},
+        {"submit;duration;gpus\n0;3.6;1\n0;3.6000;1\n0;0.600;1\n", "0,3.600,0,1,0,0,default\n0,0.600,"},
+        {"submit,duration,gpus\n0,3.600,1\n", "0,3.600,0,1"},
+        {"submit,duration,gpus\n43017.29,60,1\n43018.5,60,1\n", "line 1: submit: times such as 43017.29 may be a"},
+        {"submit;duration;gpus\n43017;60;1\n43020;60;1\n", "a spreadsheet's dates"},
+        {"submit,duration,gpus\n43017s,60,1\n43020,60,1\n", "\n3,60,"},
+        {"submit,duration,gpus\n36000,60,1\n54000,60,1\n", "\n18000,60,"},
+        {"submit,duration,gpus\n0,1,1\n#N/A,60,1\n", "line 3: submit \"#N/A\": "},
+        {"submit,duration,gpus\n0,1,1\n#####,60,1\n", "line 3: submit \"#####\": "},
+        {"note,submit,duration,gpus\n#REF!,0,60,1\n", "\n0,60,0,1"},
+        {"submit,duration,gpus\n#TODO\n# May, June\n#0,9,9\n5,1,1\n", "queue\n0,1,0,1,0,0,default\n"},
+        {"submit,duration,gpus,queue\n0,1,1,=HYPERLINK(\"x\")\n", ",\"'=HYPERLINK(\"\"x\"\")\"\n"},
+        {"submit,duration,gpus,note\n0,1,1,\"a\" b\n0,1,1,\"c\"\n", "line 2: a quote is never closed, or text follows"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *got = read_back(cases[i][0], strlen(cases[i][0]));
+        assert_contains(got, cases[i][1]);
+    }
+}
 
-    g_autofree char *cut = read_back(bytes->data, bytes->len - 12);
-    assert_contains(cut, "the gzip data is cut short");
-    bytes->data[bytes->len - 6] ^= 1;
-    g_autofree char *damaged = read_back(bytes->data, bytes->len);
-    assert_contains(damaged, "the gzip data is damaged");
+#define SACCT "JobID|Submit|Elapsed|Timelimit|AllocTRES|Account|User\n"
+
+TEST(sacct_gives_jobs_and_not_their_steps)
+{
+    static const struct {
+        const char *text, *want;
+        uint32_t extras;
+    } cases[] = {
+        {SACCT "7|2025-03-01T10:00:00|1-02:00:00|2-00:00:00|cpu=8,gres/gpu:a100=4,gres/gpu=4,gres/gpumem=9G|ml|ann\n"
+               "7.batch|2025-03-01T10:00:05|1-02:00:00||cpu=8,gres/gpu=4|ml|\n"
+               "8_[1-9]|2025-03-01T10:00:10|00:00:00|UNLIMITED||ml|bob\r\n\n" SACCT
+               "9|2025-03-01T10:00:20|00:10:00|Partition_Limit|cpu=2,mem=1G|ml|bob\n"
+               "10_1|2025-03-01T10:01:00|05:30|30:00|gres/gpu:a=1,gres/gpu:b=2|\"nlp|bob\n",
+         "gpus,pods,priority,queue,user\n0,93600,172800,4,0,0,ml,ann\n60,330,1800,3,0,0,\"\"\"nlp\",bob\n"},
+        {"JobIDRaw|Partition|Submit|Start|End|NCPUS|TimelimitRaw|\n1|cpu|100|160|200|64|5|\n2|cpu|100|None|200|1|5|\n"
+         "3|cpu|100|160|Unknown|1|5|\n4|cpu|101|101|102|2||\n",
+         "cpus,pods,priority,queue\n0,40,300,64,0,0,cpu\n1,1,0,2,0,0,cpu\n"},
+        {SACCT "1|0|9||cpu=3,gres/gpu=1,mem=1.50G||\n", "0,9,0,1,0,0,default,1536Mi,3\n", 2},
+        {"JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n", "line 1: the header has no column Submit; run"},
+        {SACCT "1|0|9|||a|b|c\n", "line 2: 8 fields, where the header has 7"},
+        {SACCT "1|0|1-02||cpu=1||\n", "line 2: Elapsed \"1-02\": not a time"},
+        {SACCT "1|0|9||8||\n", "line 2: AllocTRES \"8\": not a list"},
+    };
+    struct amount extras[] = {{resource_memory()}, {resource_cpu()}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *got = read_back_with(cases[i].text, strlen(cases[i].text), (amounts){extras, cases[i].extras});
+        assert_contains(got, cases[i].want);
+    }
 }
 
 TEST(the_columns_of_the_philly_file_are_known)
@@ -201,8 +228,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_as_people_save_it_reads_like_a_clean_one),
-        cmocka_unit_test(utf16_reads_like_utf8),
-        cmocka_unit_test(gzip_is_read_whole_or_refused),
+        cmocka_unit_test(utf16_is_known_by_its_mark),
+        cmocka_unit_test(what_a_spreadsheet_wrote_is_read_rightly_or_refused),
+        cmocka_unit_test(sacct_gives_jobs_and_not_their_steps),
         cmocka_unit_test(the_columns_of_the_philly_file_are_known),
         cmocka_unit_test(swf_gives_jobs_and_the_machine),
         cmocka_unit_test(users_pools_and_extras_are_read_and_saved),
