@@ -16,6 +16,9 @@ foreach(source ${programs})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "MUSTER_BENCH_QUICK=1;G_SLICE=always-malloc")
 endforeach()
 
-# It needs a trace that is not ours to ship, so it is run by hand.
-add_executable(openb openb.c)
-target_link_libraries(openb test_support)
+# These need a trace that is not ours to ship, so they are run by hand.
+foreach(name openb openb_shares)
+    add_executable(${name} ${name}.c support/openb.c)
+    target_include_directories(${name} PRIVATE .)
+    target_link_libraries(${name} test_support)
+endforeach()

@@ -2,35 +2,21 @@
  *
  *     build/bench/openb openb_node_list_all_node.csv openb_pod_list_default.csv
  */
+#include "support/openb.h"
 #include "model/room.h"
-#include "support/scene.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-enum { SEEDS = 10, FULL_PERCENT = 130, MIB = 1 << 20, WHOLE_GPU_MILLI = 1000 };
+enum { SEEDS = 10, FULL_PERCENT = 130 };
 
 typedef SLICE(struct size) size_list;
 
-/* Both files begin with the columns name, cpu_milli, memory_mib and GPUs; the pods' next is gpu_milli. */
-static size_list read_sizes(struct arena *arena, const char *path, bool of_pods)
+static size_list list_sizes(struct arena *arena, openb_rows rows, bool of_pods)
 {
-    g_autofree char *text = NULL;
-    g_autoptr(GError) error = NULL;
     size_list sizes = {0};
-    if (!g_file_get_contents(path, &text, NULL, &error)) {
-        fprintf(stderr, "%s\n", error->message);
-        return sizes;
-    }
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; line[0] && line[1]; line++) {
-        g_auto(GStrv) fields = g_strsplit(line[1], ",", -1);
-        if (g_strv_length(fields) < 5)
-            continue;
-        struct size size = {atoll(fields[1]), atoll(fields[2]) * MIB, atoll(fields[3])};
-        if (!of_pods || !size.gpus || atoll(fields[4]) == WHOLE_GPU_MILLI)
-            *SLICE_APPEND(arena, sizes) = size;
-    }
+    SLICE_FOR_EACH (row, rows)
+        if (!of_pods || !row->size.gpus || row->thousandths == WHOLE_DEVICE)
+            *SLICE_APPEND(arena, sizes) = row->size;
     return sizes;
 }
 
@@ -112,16 +98,11 @@ int main(int argc, char **argv)
 {
     static const struct contender contenders[] = {
         {"`binpack`", PACKING_BINPACK}, {"plain best fit", .is_best_fit = true}, {"`spread`", PACKING_SPREAD}};
-    if (argc != 3) {
-        fputs("usage: openb NODES.csv PODS.csv\n", stderr);
-        return 2;
-    }
     g_autoptr(owned_arena) arena = arena_create();
-    size_list nodes = read_sizes(arena, argv[1], false), pods = read_sizes(arena, argv[2], true);
-    if (!total_of(nodes).gpus || !total_of(pods).gpus) {
-        fputs("both the nodes and the pods need to have GPUs\n", stderr);
+    openb_rows node_rows, pod_rows;
+    if (!openb_read(arena, argc, argv, &node_rows, &pod_rows))
         return 1;
-    }
+    size_list nodes = list_sizes(arena, node_rows, false), pods = list_sizes(arena, pod_rows, true);
     printf("| Packing | GPUs allocated when pods have asked for 100%% | For %d%% |\n|---|---|---|\n", FULL_PERCENT);
     double one_percent = (double)total_of(nodes).gpus * SEEDS / 100;
     for (size_t i = 0; i < G_N_ELEMENTS(contenders); i++) {
