@@ -7,7 +7,7 @@ set_tests_properties(faults PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;G_DEBU
 
 # The same for the writes to resource claims, which have a world of their own.
 file(GLOB device_sources CONFIGURE_DEPENDS devices/*.c)
-add_executable(device_faults ${device_sources})
+add_executable(device_faults ${device_sources} seeds.c)
 target_link_libraries(device_faults test_support)
 add_test(NAME device_faults COMMAND device_faults)
 set_tests_properties(device_faults PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")

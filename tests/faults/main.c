@@ -1,4 +1,5 @@
 /* Runs a range of seeds, or one with its history. */
+#include "seeds.h"
 #include "world.h"
 
 #include <signal.h>
@@ -76,12 +77,6 @@ static void tell_seed_on_death(void)
 #endif
 }
 
-static bool print_count(const char *name, uint64_t count)
-{
-    printf("%12" G_GUINT64_FORMAT "  %s\n", count, name);
-    return count > 0;
-}
-
 /* False if something never happened. */
 static bool print_tally(const struct tally *tally)
 {
@@ -130,21 +125,8 @@ static void run_seed(uint32_t seed, bool verbose, struct tally *tally)
 int main(int argc, char **argv)
 {
     int first = 1, seeds = DEFAULT_SEEDS, only = 0;
-    const GOptionEntry entries[] = {
-        {"seeds", 0, 0, G_OPTION_ARG_INT, &seeds, "How many seeds to run", "N"},
-        {"first", 0, 0, G_OPTION_ARG_INT, &first, "The first of them", "SEED"},
-        {"seed", 0, 0, G_OPTION_ARG_INT, &only, "Run only this one, and print all that happens", "SEED"},
-        {NULL},
-    };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_autoptr(GError) error = NULL;
-    g_option_context_add_main_entries(context, entries, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, &error)) {
-        fprintf(stderr, "%s\n", error->message);
+    if (!read_seed_flags(argc, argv, &first, &seeds, &only))
         return 2;
-    }
-
-    setvbuf(stdout, NULL, _IOLBF, 0);
     tell_seed_on_death();
     struct tally tally = {0};
     if (only) {

@@ -24,6 +24,7 @@ class Bug(NamedTuple):
     right: str
     wrong: str
     check: str  # Words of the failure that is meant to catch it.
+    program: str = "faults"
 
 
 BUGS = [
@@ -243,6 +244,46 @@ BUGS = [
         "now_ms",
         "wrong use",
     ),
+    Bug(
+        "A chosen device is forgotten while its write is under way",
+        "model/resource_claims.c",
+        "(claim->sent && claim->sent->allocation) || ",
+        "",
+        "given twice",
+        "device_faults",
+    ),
+    Bug(
+        "An abandoned start keeps its devices",
+        "sched/rules/device_prebind.c",
+        "!following->send || claim->sent || claim->told",
+        "true",
+        "leak",
+        "device_faults",
+    ),
+    Bug(
+        "A pod is bound before its claim is written",
+        "sched/rules/device_prebind.c",
+        "worst = is_written ?",
+        "worst = true ?",
+        "bound too soon",
+        "device_faults",
+    ),
+    Bug(
+        "A predecessor's reservation is freed at once",
+        "sched/rules/device_prebind.c",
+        "claim->is_ours || deadline_has_come",
+        "true || deadline_has_come",
+        "cannot run",
+        "device_faults",
+    ),
+    Bug(
+        "A predecessor's release can overtake an adoption",
+        "model/resource_claims.c",
+        "    claim->spec = new;",
+        "claim->spec = new, claim->is_settled = true;",
+        "no claim that is allocated",
+        "device_faults",
+    ),
 ]
 
 
@@ -260,9 +301,9 @@ def build_with(bug: Bug, build: Path, scratch: Path) -> Path:
 
     # With the object ahead of the library, the linker leaves out the library's own.
     link = subprocess.check_output(
-        ["ninja", "-t", "commands", "-s", "tests/faults/faults"], cwd=build, text=True
+        ["ninja", "-t", "commands", "-s", f"tests/faults/{bug.program}"], cwd=build, text=True
     ).splitlines()[-1]
-    link = link.replace("-o tests/faults/faults", shlex.join([str(compiled), "-o", str(program)]))
+    link = link.replace(f"-o tests/faults/{bug.program}", shlex.join([str(compiled), "-o", str(program)]))
     subprocess.run(["sh", "-c", link], cwd=build, check=True)
     return program
 
@@ -289,7 +330,7 @@ def main() -> int:
     parser.add_argument("-k", default="", metavar="WORDS", help="only the bugs whose summary has these")
     arguments = parser.parse_args()
     build = arguments.build.resolve()
-    subprocess.run(["ninja", "--quiet", "tests/faults/faults"], cwd=build, check=True)
+    subprocess.run(["ninja", "--quiet", "faults", "device_faults"], cwd=build, check=True)
     missed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for bug in (bug for bug in BUGS if arguments.k in bug.summary):

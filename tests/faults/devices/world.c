@@ -1,5 +1,7 @@
-/* The schedule of one seed, and the program that runs many: device_faults [SEEDS | --seed SEED] */
+/* The schedule of one seed, and the program that runs many. */
 #include "world.h"
+
+#include "../seeds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,23 +172,22 @@ static void run_seed(uint32_t seed, bool verbose, struct tally_of_faults *tally)
     driver_stop(&world);
 }
 
-static bool print_count(const char *name, uint64_t count)
-{
-    printf("%12" G_GUINT64_FORMAT "  %s\n", count, name);
-    return count > 0;
-}
-
 int main(int argc, char **argv)
 {
     static const char *const fault_names[FAULT_COUNT] = {"relists",        "lost requests",     "late requests",
                                                          "refusals",       "crashes",           "lost pods",
                                                          "changed slices", "failed attachments"};
     struct tally_of_faults tally = {0};
-    uint32_t number = argc > 1 ? g_ascii_strtoull(argv[argc - 1], NULL, 10) : DEFAULT_SEEDS;
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    for (uint32_t seed = argc > 2 ? number : 1; seed <= number; seed++)
-        run_seed(seed, argc > 2, &tally);
-    printf("The seeds passed, with:\n");
+    int first = 1, seeds = DEFAULT_SEEDS, only = 0;
+    if (!read_seed_flags(argc, argv, &first, &seeds, &only))
+        return 2;
+    if (only) {
+        run_seed(only, true, &tally);
+        return EXIT_SUCCESS;
+    }
+    for (int i = 0; i < seeds; i++)
+        run_seed((uint32_t)first + i, false, &tally);
+    printf("%d seeds passed, with:\n", seeds);
     bool all = print_count("steps", tally.steps);
     all &= print_count("bindings", tally.bindings);
     all &= print_count("allocations", tally.allocations);
@@ -196,7 +197,7 @@ int main(int argc, char **argv)
     for (int fault = 0; fault < FAULT_COUNT; fault++)
         all &= print_count(fault_names[fault], tally.faults[fault]);
     print_count("exceptions: a dead core's write allocated a device again", tally.late_clashes);
-    if (!all && number >= DEFAULT_SEEDS && argc <= 2)
+    if (!all && seeds >= DEFAULT_SEEDS)
         world_fail(&(struct world){0}, "what has a count of 0 was not tested");
     return EXIT_SUCCESS;
 }
