@@ -57,8 +57,10 @@ void arena_reserve(struct arena *arena, size_t bytes)
 
 static struct block *block_with_room(struct arena *arena, size_t bytes)
 {
-    if (!has_room(arena->newest, bytes))
-        arena_reserve(arena, MAX(bytes, MIN((size_t)arena->newest->size * 2, LARGEST_BLOCK_BYTES)));
+    const struct block *block = arena->newest;
+    if (!has_room(block, bytes)) /* A first block is sized for its object, so what it lacks is mostly little. */
+        arena_reserve(arena,
+                      MAX(bytes, MIN(block->older ? (size_t)block->size * 2 : block->size / 3, LARGEST_BLOCK_BYTES)));
     return arena->newest;
 }
 

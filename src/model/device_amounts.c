@@ -252,11 +252,12 @@ const struct pod_spec *devices_apply_to_pod(struct cluster *cluster, const struc
         object_retain(&spec->meta);
         return spec;
     }
-    struct pod_spec *copy = object_copy(&spec->meta, sizeof *spec);
+    const struct pod_spec *source = spec == pod->spec && spec->original ? spec->original : spec; /* Not a chain. */
+    struct pod_spec *copy = object_copy(&source->meta, sizeof *spec);
     copy->shape = shape_hold(copy->meta.arena, shape);
     copy->original = spec->original ? spec->original : spec;
     shape_release(shape);
-    if (needs_name) {
+    if (needs_name || (devices && devices->proposed_claim)) {
         struct pod_devices *named =
             memcpy(ARENA_NEW(copy->meta.arena, struct pod_devices, 1), devices, sizeof *devices);
         named->proposed_claim = propose_claim(copy->meta.arena, spec);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { SPARE_BYTES = 224 }; /* Holds a usual name, uid and labels, so that most objects are one allocation. */
+enum { KEPT_BYTES = 48 };   /* For a copy to keep its original and one more arena. */
 
 void *object_create(size_t size, enum object_kind kind, const char *namespace, const char *name)
 {
@@ -20,7 +21,7 @@ void *object_create(size_t size, enum object_kind kind, const char *namespace, c
 
 void *object_copy(const struct object *object, size_t size)
 {
-    struct arena *arena = arena_create_sized(size);
+    struct arena *arena = arena_create_sized(size + KEPT_BYTES);
     struct object *copy = memcpy(arena_alloc(arena, size), object, size);
     copy->arena = arena;
     arena_keep(arena, object->arena);

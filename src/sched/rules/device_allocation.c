@@ -118,6 +118,7 @@ void devices_list_writes(struct draft *draft, effect_list *writes)
         const struct claim_plan *plan = *slot;
         struct claim_write *write = describe_plan(draft, plan);
         arena_keep(draft->arena, write->arena);
+        arena_keep(draft->arena, plan->first_user->spec->meta.arena); /* Assuming a write gives the pod a new spec. */
         arena_destroy(write->arena);
         bool may_cost_more = write->allocation && plan->first_user->spec->shape->devices.surplus.count;
         *SLICE_APPEND(draft->arena, *writes) = (struct effect){
