@@ -23,7 +23,8 @@ static void find_place(struct explanation *explanation, const struct cluster_sna
 struct explanation explanation_make(const struct cluster_snapshot *snapshot, const struct gang *gang,
                                     bool with_remedies, struct arena *arena)
 {
-    struct explanation explanation = {arena, snapshot->now_ms, cluster_snapshot_summarise(snapshot, gang)};
+    struct explanation explanation = {arena, snapshot->now_ms, cluster_snapshot_summarise(snapshot, gang),
+                                      .nodes_asked_ms = core_nodes_asked_ms(snapshot->core, gang)};
     LIST_FOR_EACH (const struct pod, pod, &gang->members, gang_link)
         claim_lines_add(&explanation.claims, snapshot->cluster, pod, arena);
     if (*explanation.summary.reason)
@@ -121,6 +122,9 @@ static void write_facts(struct page page, const struct explanation *explanation)
     if (summary->view.waiting_since_ms != NEVER)
         page_line(page, STYLE_PLAIN, "Waited:           %s",
                   format_span(arena, explanation->now_ms - summary->view.waiting_since_ms));
+    if (explanation->nodes_asked_ms != NEVER)
+        page_line(page, STYLE_PLAIN, "Asked for nodes:  %s, %s ago", format_instant(arena, explanation->nodes_asked_ms),
+                  format_span(arena, explanation->now_ms - explanation->nodes_asked_ms));
     if (explanation->place)
         page_line(page, STYLE_PLAIN, "Place in line:    %u of %u in its queue, %u of %u in the cluster",
                   explanation->place_in_queue, explanation->queue_length, explanation->place, explanation->line_length);
@@ -334,6 +338,8 @@ void explanation_write_json(struct json_writer *writer, const struct explanation
     summary_write_json(writer, &explanation->summary);
     if (explanation->recorded)
         json_write_string(writer, "recordedMessage", explanation->recorded);
+    if (explanation->nodes_asked_ms != NEVER)
+        json_write_string(writer, "nodesAskedAt", format_instant(explanation->arena, explanation->nodes_asked_ms));
     if (explanation->place) {
         json_begin_object(writer, "place");
         json_write_integer(writer, "inQueue", explanation->place_in_queue);

@@ -17,6 +17,7 @@ struct explanation {
     uint32_t place_in_queue, queue_length;
     struct share_view share; /* Without a resource if there is no other queue to share with. */
     double past_excess;
+    int64_t nodes_asked_ms; /* Or NEVER. */
     claim_lines claims;
     struct funnel funnel;
     struct blockers blockers;

@@ -72,8 +72,9 @@ def test_a_gang_starts_from_zero_nodes_and_only_its_nodes_are_bought(cluster):
     cluster.create(pod("small", gpus=1))
     cluster.wait_unscheduled("small", "held for default/big, which has asked for nodes")
     cluster.delete_pods("small")
-    output, _ = run("explain", "big", "--kubeconfig", cluster.sandbox.kubeconfig, *ON)
-    assert f"nodes were asked for at {asked}" in " ".join(output.split())
+    for flags in ON, ():
+        output, _ = run("explain", "big", "--kubeconfig", cluster.sandbox.kubeconfig, *flags)
+        assert f"Asked for nodes:  {asked}" in output
     cloud.wait(12)
     assert not cloud.removed
 
@@ -92,9 +93,14 @@ def test_nodes_are_let_go_when_the_rest_do_not_come(cluster):
     cloud.wait(2)
     wait_nominated(cluster, *cloud.bought)
     muster.stop()
-    muster = cluster.start_muster(*ON, "--set", "scaleUpTimeout=2s")
-    wait_all(cluster, "big", 3, "BackingOff", "too few came in time")
-    muster.stop()  # Or it would soon ask again.
+
+    def stops_in_a_back_off():  # Which is short, so it may have asked again by then.
+        muster = cluster.start_muster(*ON, "--set", "scaleUpTimeout=2s")
+        wait_all(cluster, "big", 3, "BackingOff", "too few came in time")
+        muster.stop()
+        return {condition(each, "PodScheduled")["reason"] for each in cluster.api.items("Pod")} == {"BackingOff"}
+
+    cluster.wait_for(stops_in_a_back_off, "a back-off")
     wait_nominated(cluster)
     cloud.wait(10)
     assert sorted(cloud.removed) == sorted(cloud.bought)

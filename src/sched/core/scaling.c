@@ -78,6 +78,11 @@ static void clear_view(gpointer data)
     g_ptr_array_unref(view->missing);
 }
 
+int64_t core_nodes_asked_ms(const struct core *core, const struct gang *gang)
+{
+    return gang->record ? scale_up_asked_ms(&core->scale_ups, &gang->record->scale_up) : NEVER;
+}
+
 bool core_is_reconciled(const struct core *core)
 {
     return core->unrestored && !core->work_queue.first;

@@ -75,6 +75,9 @@ void core_idle_held(const struct core *core, struct totals *idle); /* What is fr
 struct reservation_status core_view_reservation(struct core *core, const struct reservation_spec *spec,
                                                 struct arena *arena, const struct bitset **nodes);
 
+int64_t core_nodes_asked_ms(const struct core *core,
+                            const struct gang *gang); /* When it last asked for some, or NEVER. */
+
 /* A gang that asks for nodes by a ProvisioningRequest. */
 struct provisioning_view {
     char *name; /* Of the request. */

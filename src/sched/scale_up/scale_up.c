@@ -202,21 +202,35 @@ static bool parse_mark(const char *text, gint64 fields[static MARK_FIELDS])
     return is_sound && fields[MARK_VERSION] == 1 && fields[MARK_ASKED];
 }
 
-/* The writes to its pods may have been cut short, so the latest counts. A pod's owner can write the annotation too, and
- * gains no more by it than the gang's own age. */
-void scale_up_restore(struct scale_ups *scale_ups, struct scale_up *scale_up)
+/* The writes to its pods may have been cut short, so the latest counts. `latest` begins zeroed. */
+static void read_marks(const struct gang *gang, gint64 latest[static MARK_FIELDS])
 {
-    const struct waiter *waiter = &scale_up->pending->waiter;
-    gint64 latest[MARK_FIELDS] = {0}, fields[MARK_FIELDS];
+    gint64 fields[MARK_FIELDS];
     symbol last = SYMBOL_NONE;
-    LIST_FOR_EACH (struct pod, pod, &waiter->gang->members, gang_link) {
+    LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
         if (!pod_is_waiting(pod) || !pod->spec->scale_up_mark || pod->spec->scale_up_mark == last)
             continue;
         last = pod->spec->scale_up_mark;
         if (parse_mark(symbol_text(last), fields) &&
             MAX(fields[MARK_ASKED], fields[MARK_GAVE_UP]) > MAX(latest[MARK_ASKED], latest[MARK_GAVE_UP]))
-            memcpy(latest, fields, sizeof latest);
+            memcpy(latest, fields, sizeof fields);
     }
+}
+
+int64_t scale_up_asked_ms(const struct scale_ups *scale_ups, const struct scale_up *scale_up)
+{
+    gint64 latest[MARK_FIELDS] = {[MARK_ASKED] = scale_up->asked_ms};
+    if (!scale_ups->context->policy->autoscaling)
+        read_marks(scale_up->pending->waiter.gang, latest);
+    return latest[MARK_ASKED] ? MIN(latest[MARK_ASKED], now_ms(scale_ups)) : NEVER;
+}
+
+/* A pod's owner can write the annotation too, and gains no more by it than the gang's own age. */
+void scale_up_restore(struct scale_ups *scale_ups, struct scale_up *scale_up)
+{
+    const struct waiter *waiter = &scale_up->pending->waiter;
+    gint64 latest[MARK_FIELDS] = {0};
+    read_marks(waiter->gang, latest);
     if (!latest[MARK_ASKED] || scale_up->asked_ms)
         return;
     scale_up->asked_ms = MIN(MAX(latest[MARK_ASKED], waiter->since_ms), now_ms(scale_ups));

@@ -71,5 +71,7 @@ void scale_up_explain(const struct scale_ups *scale_ups, const struct scale_up *
 char *scale_up_format_mark(const struct scale_up *scale_up);
 char *scale_up_name_request(const struct scale_up *scale_up); /* Its ProvisioningRequest. */
 void scale_up_restore(struct scale_ups *scale_ups, struct scale_up *scale_up);
+/* When it last asked, or NEVER. A core without autoscaling, such as that of a report, goes by the annotation. */
+int64_t scale_up_asked_ms(const struct scale_ups *scale_ups, const struct scale_up *scale_up);
 /* The members that the request is to be for, once its pods show who is nominated. The caller frees the array. */
 GPtrArray *scale_up_list_missing(const struct scale_up *scale_up);
