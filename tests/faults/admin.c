@@ -124,3 +124,30 @@ void admin_disturb_queue(struct world *world, int queue)
             write_queue(world, queue);
     }
 }
+
+/* It ends soon, or only after every check at rest. */
+void admin_disturb_reservation(struct world *world)
+{
+    const struct object *old = world->stored[RESERVATION];
+    if (!strikes(world, FAULT_RESERVATION, 20))
+        return;
+    if (old && chance(world, 25)) {
+        server_remove(world, RESERVATION);
+        return;
+    }
+    struct reservation_spec *window = old ? object_edit(old) : object_make(world, RESERVATION);
+    struct arena *arena = window->meta.arena;
+    *window = (struct reservation_spec){window->meta, world->now_ms + (draw(world, 8) - 1) * MINUTE_MS};
+    window->end_ms = window->start_ms + (chance(world, 70) ? (1 + draw(world, 5)) * MINUTE_MS : 100000 * HOUR_MS);
+    window->lead_ms = draw(world, 4) * MINUTE_MS;
+    window->evicts = chance(world, 50);
+    window->selector = select_label(arena, RACK, "odd");
+    if (chance(world, 40))
+        *SLICE_APPEND(arena, window->queues) = arena_symbol(arena, slot_name(FIRST_QUEUE + draw(world, QUEUES)));
+    world_note(world, "admin: the odd rack is for '%s' in %d s, for %d min, with a lead of %d s%s",
+               window->queues.count ? symbol_text(window->queues.items[0]) : "",
+               (int)((window->start_ms - world->now_ms) / SECOND_MS),
+               (int)((window->end_ms - window->start_ms) / MINUTE_MS), (int)(window->lead_ms / SECOND_MS),
+               window->evicts ? ", and evicts" : "");
+    server_put(world, window);
+}

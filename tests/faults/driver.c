@@ -306,7 +306,8 @@ static uint64_t run_pass(struct world *world)
     bool holds_stood = world->seed % 4 || !world->policy.autoscaling; /* Or they may have moved before the attempt. */
     check_effects(world, effects, attempts == 1 && holds_stood ? &held : NULL);
     for (const struct effect *effect = effects->items; effect < end; effect++)
-        if (effect->kind != EFFECT_POD_WAITS && effect->kind != EFFECT_QUEUE_STATUS)
+        if (effect->kind != EFFECT_POD_WAITS && effect->kind != EFFECT_QUEUE_STATUS &&
+            effect->kind != EFFECT_RESERVATION_STATUS)
             send_request(world, effect);
     return attempts;
 }

@@ -94,6 +94,25 @@ static void check_budget(struct world *world, const struct decision *evictions)
         world_fail(world, "over budget: %d disruptions, where %d are allowed", spent, budget->disruptions_allowed);
 }
 
+/* Members elsewhere go only if those that would be left are no quorum. */
+static void check_for_window(struct world *world, const struct decision *evictions, int slot)
+{
+    const struct scene *before = &evictions->before, *after = &evictions->after;
+    int gang = gang_of(before, slot);
+    member_set overlap = window_overlap(before, gang), left = gang_standing(after, gang);
+    bool is_broken = !gang_is_quorum(before, gang, (gang_standing(before, gang) & ~overlap) | before->succeeded[gang]);
+    if (scene_pod(before, slot)->never_victim)
+        world_fail(world, "wrong victim: %s may not be evicted", slot_name(slot));
+    if (left && !gang_is_quorum(after, gang, left | after->succeeded[gang]))
+        world_fail(world, "broken victim: g%d is left with %u members", gang % JOBS, member_count(left));
+    if (overlap & member_bit(slot))
+        check_budget(world, evictions);
+    else if (!(overlap && is_broken) &&
+             !excuse(world, EXCUSE_REST_OF_VICTIM,
+                     world->starts[job_of(slot)].refused_eviction && gang_is_short(before, gang)))
+        world_fail(world, "window: %s is evicted, and is not in its way", slot_name(slot));
+}
+
 static struct scene without_leaving(const struct world *world, struct scene scene)
 {
     scene_advance(&scene, world, 0);
@@ -221,6 +240,8 @@ void check_evictions(struct world *world, const struct decision *evictions)
             check_undo(world, slot);
         else if (effect->why == EVICTION_RELEASE)
             check_release(world, &evictions->before, slot);
+        else if (effect->why == EVICTION_RESERVATION)
+            check_for_window(world, evictions, slot);
         else
             check_victim(world, evictions, effect);
         if (effect->why == EVICTION_RECLAIM && evictions->gang != NO_GANG)

@@ -264,7 +264,8 @@ void check_cluster(struct world *world)
     struct scene scene = scene_told(world);
     for (int slot = SLOTS - 1; slot >= 0; slot--) {
         const struct object *object = world->told[slot];
-        if (!object || slot == BUDGET || (object->kind == OBJECT_QUEUE && rebuilt_column == NO_COLUMN))
+        if (!object || slot == BUDGET || slot == RESERVATION ||
+            (object->kind == OBJECT_QUEUE && rebuilt_column == NO_COLUMN))
             continue;
         int64_t is = describe(world, kept, slot, kept_column), should = describe(world, rebuilt, slot, rebuilt_column);
         if (is != should)

@@ -207,6 +207,7 @@ static void check_at_rest(struct world *world)
     if (count_evictions(world->tally) > evictions)
         world_fail(world, "restless: evictions go on while nothing else changes");
     check_no_overrun(world);
+    check_window_is_clear(world);
     check_all_that_fit_run(world);
     if (world->policy.reserve_after_ms == NEVER && !world->policy.autoscaling) /* It would have other holds. */
         check_against_new_core(world);
@@ -256,6 +257,7 @@ void check_liveness(struct world *world)
 
     world_note(world, "-- quotas are lifted, and jobs end as they start");
     lift_quotas(world);
+    server_remove(world, RESERVATION);
     for (int slot = FIRST_STRANGER; slot < SLOTS; slot++)
         server_remove(world, slot);
     do {

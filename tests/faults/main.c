@@ -32,6 +32,7 @@ static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_NAME_REUSED] = "names reused",
     [FAULT_RESIZE] = "resizes",
     [FAULT_QUEUE_EDIT] = "queue edits",
+    [FAULT_RESERVATION] = "Reservations made, edited or deleted",
     [FAULT_POLICY_EDIT] = "policy edits",
     [FAULT_SECOND_SCHEDULER] = "moves of a second scheduler",
 };
@@ -97,6 +98,7 @@ static bool print_tally(const struct tally *tally)
     all &= print_count("pods reclaimed", tally->evictions[EVICTION_RECLAIM]);
     all &= print_count("of them on a cluster with pools", tally->reclaims_among_pools);
     all &= print_count("preemptions for extra members", tally->preemptions_for_extras);
+    all &= print_count("pods evicted for a Reservation", tally->evictions[EVICTION_RESERVATION]);
     all &= print_count("pods undone", tally->evictions[EVICTION_UNDO]);
     all &= print_count("pods released", tally->evictions[EVICTION_RELEASE]);
     for (int fault = 0; fault < FAULT_COUNT; fault++)

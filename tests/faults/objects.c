@@ -8,7 +8,7 @@ enum { NAME_BYTES = 24 };
 static const size_t spec_bytes[WATCHES] = {
     [OBJECT_NODE] = sizeof(struct node_spec),     [OBJECT_POD] = sizeof(struct pod_spec),
     [OBJECT_GROUP] = sizeof(struct group_spec),   [OBJECT_QUEUE] = sizeof(struct queue_spec),
-    [OBJECT_BUDGET] = sizeof(struct budget_spec),
+    [OBJECT_BUDGET] = sizeof(struct budget_spec), [OBJECT_RESERVATION] = sizeof(struct reservation_spec),
 };
 
 bool is_member(int slot)
@@ -33,8 +33,8 @@ const char *slot_name(int slot)
         g_snprintf(name, NAME_BYTES, "g%d-%d", job_of(slot), (slot - FIRST_POD) % MEMBERS);
     else if (slot >= FIRST_GROUP)
         g_snprintf(name, NAME_BYTES, "g%d", slot - FIRST_GROUP);
-    else if (slot == BUDGET)
-        g_strlcpy(name, "budget", NAME_BYTES);
+    else if (slot >= BUDGET)
+        g_strlcpy(name, slot == BUDGET ? "budget" : "window", NAME_BYTES);
     else
         g_snprintf(name, NAME_BYTES, slot >= FIRST_QUEUE ? "q%d" : "n%d",
                    slot >= FIRST_QUEUE ? slot - FIRST_QUEUE : slot);
@@ -46,6 +46,8 @@ int slot_of(const struct object *object)
     int number = object->name[1] - '0';
     if (object->name[0] == 'b')
         return BUDGET;
+    if (object->name[0] == 'w')
+        return RESERVATION;
     if (object->name[0] != 'g')
         return number + (object->name[0] == 'n' ? FIRST_NODE : object->name[0] == 'q' ? FIRST_QUEUE : FIRST_STRANGER);
     return object->name[2] ? FIRST_POD + number * MEMBERS + object->name[3] - '0' : FIRST_GROUP + number;
@@ -61,7 +63,8 @@ void *object_make(struct world *world, int slot)
     enum object_kind kind = slot >= FIRST_GROUP ? OBJECT_GROUP : slot >= FIRST_QUEUE ? OBJECT_QUEUE : OBJECT_NODE;
     if (slot >= FIRST_POD || slot == BUDGET)
         kind = slot == BUDGET ? OBJECT_BUDGET : OBJECT_POD;
-    const char *namespace = slot >= BUDGET ? NAMESPACE : NULL;
+    kind = slot == RESERVATION ? OBJECT_RESERVATION : kind;
+    const char *namespace = slot >= BUDGET && slot != RESERVATION ? NAMESPACE : NULL;
     struct object *object = object_create(spec_bytes[kind], kind, namespace, slot_name(slot));
     object->uid = arena_printf(object->arena, "%u", ++world->uids);
     object->created_ms = world->now_ms / SECOND_MS * SECOND_MS; /* As the API server keeps it. */

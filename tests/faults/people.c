@@ -355,6 +355,7 @@ void people_disturb(struct world *world)
     if (world->jobs[job].exists && strikes(world, FAULT_NAME_REUSED, 15))
         submit_again(world, job);
     admin_disturb_queue(world, queue);
+    admin_disturb_reservation(world);
     if (strikes(world, FAULT_SECOND_SCHEDULER, 50))
         schedule_stranger(world, FIRST_STRANGER + draw(world, STRANGERS), node);
 }

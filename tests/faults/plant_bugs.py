@@ -43,6 +43,21 @@ BUGS = [
         "no quorum",
     ),
     Bug("A subgroup starts in part", "sched/rules/subgroups.c", "MAX(1, policy->size)", "1", "no quorum"),
+    Bug("A lead time is ignored", "sched/holds/windows.c", "? spec->lead_ms : 0", "? 0 : 0", "Reservation"),
+    Bug(
+        "A window evicts listed queues",
+        "sched/core/reservations.c",
+        "!reservation_admits(window->spec, pod->gang->queue)",
+        "true",
+        "window",
+    ),
+    Bug(
+        "A window evicts whole gangs",
+        "sched/core/reservations.c",
+        "members_needed(gang, stays, NULL)",
+        "true",
+        "window",
+    ),
     Bug("Host ports never clash", "sched/rules/host_ports.c", "first->port == second->port", "false", "wrong node"),
     Bug(
         "A queue's limit on a pool is ignored",

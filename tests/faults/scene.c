@@ -5,6 +5,7 @@
 
 static void complete(struct scene *scene, const struct world *world)
 {
+    scene->now_ms = world->now_ms;
     FOR_EACH_POD (slot) {
         const struct pod_spec *pod = scene_pod(scene, slot);
         int gang = gang_of(scene, slot);
@@ -224,6 +225,8 @@ const char *scene_refuses_pod(const struct scene *scene, int slot, int node)
         return "the node is gone or cordoned";
     if (!pod_may_use_pool(scene, slot, scene->pool[node]))
         return "it or its queue is bound to another pool";
+    if (window_refuses(scene, gang_of(scene, slot), node))
+        return "it would run into a Reservation";
     struct load left = node_free(scene, node);
     load_add(&left, pod_load(pod), scene->node[slot] == node);
     if (!load_fits(pod_load(pod), left))

@@ -22,6 +22,7 @@ struct scene {
     int pool[NODES];        /* A node that has gone is still in its last. */
     int queue[GANGS];
     member_set succeeded[GANGS];
+    int64_t now_ms;
 };
 
 /* What a gang may add in each pool, and anywhere. */
@@ -62,6 +63,11 @@ const char *scene_refuses_pod(const struct scene *scene, int slot, int node);
 const char *scene_refuses_members(const struct scene *scene, int gang, member_set joined);
 /* Whether some of its waiting members could join it, within the allowance. It tries every way. */
 bool scene_has_room(const struct scene *scene, int gang, struct allowance allowance);
+
+/* reservation.c */
+bool window_refuses(const struct scene *scene, int gang, int node); /* If it started there now. */
+member_set window_overlap(const struct scene *scene, int gang);     /* The members that it asks to be evicted now. */
+void check_window_is_clear(const struct world *world);
 
 /* shares.c */
 const struct queue_spec *queue_spec_of(const struct scene *scene, int queue); /* Or NULL. */

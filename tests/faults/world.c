@@ -41,8 +41,8 @@ bool chance(struct world *world, int percent)
 
 int draw_watch(struct world *world)
 {
-    int watch = draw(world, OBJECT_QUEUE + 2);
-    return watch > OBJECT_QUEUE ? OBJECT_BUDGET : watch;
+    int watch = draw(world, OBJECT_QUEUE + 3);
+    return watch <= OBJECT_QUEUE ? watch : watch == OBJECT_QUEUE + 1 ? OBJECT_BUDGET : OBJECT_RESERVATION;
 }
 
 bool uses(struct world *world, enum feature feature, int percent)

@@ -21,13 +21,14 @@ enum {
     FIRST_NODE = 0,
     FIRST_QUEUE = FIRST_NODE + NODES,
     BUDGET = FIRST_QUEUE + QUEUES, /* The one PodDisruptionBudget. */
+    RESERVATION,                   /* And the one of these. */
     FIRST_GROUP,
     FIRST_POD = FIRST_GROUP + JOBS,
     FIRST_STRANGER = FIRST_POD + JOBS * MEMBERS, /* Pods of another scheduler. */
     SLOTS = FIRST_STRANGER + STRANGERS,
     NO_SLOT = -1,
 };
-enum { WATCHES = OBJECT_BUDGET + 1 }; /* One for each kind, of which five are used. */
+enum { WATCHES = OBJECT_RESERVATION + 1 }; /* One for each kind, of which six are used. */
 
 #define FOR_EACH_MEMBER(slot, job)                                                                                     \
     for (int slot = FIRST_POD + (job)*MEMBERS; slot < FIRST_POD + ((job) + 1) * MEMBERS; slot++)
@@ -73,6 +74,7 @@ enum fault {
     FAULT_NAME_REUSED,
     FAULT_RESIZE,
     FAULT_QUEUE_EDIT,
+    FAULT_RESERVATION,
     FAULT_POLICY_EDIT,
     FAULT_SECOND_SCHEDULER,
 };
@@ -271,6 +273,7 @@ void request_free(gpointer request);
 void admin_build_cluster(struct world *world);
 void admin_disturb_node(struct world *world, int slot);
 void admin_disturb_queue(struct world *world, int queue);
+void admin_disturb_reservation(struct world *world);
 
 /* people.c: users, controllers, kubelets and the other scheduler. The last three tell whether they did anything. */
 void people_submit(struct world *world, int job);
