@@ -55,6 +55,22 @@ def test_the_shipped_policies_do_what_they_say():
     assert sum(row["jobs"] for row in easy["by_size"]) == sum(row["jobs"] for row in easy["by_queue"]) == 4000
 
 
+def test_forecasts_are_judged_and_change_nothing_else():
+    trace = "submit,duration,gpus,estimate\n0,3000,8,3600\n10,600,8,600\n10,600,8,600\n"
+    flags = ["--trace=-", "--nodes=1"]
+    assert figures(*flags, stdin=trace)["forecasts"]["declared"] == {
+        "count": 2,
+        "median_wait_left_seconds": 2990,
+        "median_error_seconds": 600,
+        "p90_error_seconds": 600,
+        "started_later": 0,
+    }
+    assert "MEDIAN ERROR" in simulate(*flags, stdin=trace).stdout
+    with_plans, without = (figures("--generate=500", "--nodes=8", f"--plans={plans}") for plans in (100, 0))
+    assert with_plans.pop("forecasts") != without.pop("forecasts")
+    assert with_plans == without
+
+
 def test_a_saved_trace_replays_to_the_same_figures(tmp_path):
     path = tmp_path / "jobs.csv"
     generated = figures("--generate=500", "--nodes=8", "--preemption=true", "--save-trace", path)

@@ -10,7 +10,7 @@ from sandbox import devices
 from sandbox.muster import PROGRAM
 from sandbox.objects import gang, gpu_node, members, queue
 from sandbox.processes import LOOPBACK, Supervisor
-from support.asking import gpu_nodes, run, running, snapshot
+from support.asking import RACK, gpu_nodes, instant, run, running, snapshot
 from support.browser import Browser
 from support.showcase import showcase
 
@@ -101,6 +101,24 @@ def test_extra_members_are_listed_as_waiting(browser, serve):
     browser.open(serve(scene=scene))
     browser.wait_text("2 extra members waiting", "#gangs")
     browser.wait_text("add 1 node like gpu-0", "#detail")
+    assert browser.errors == []
+
+
+def test_the_timeline_has_what_runs_what_is_planned_and_the_windows(browser, serve):
+    name = "<img src=x onerror=alert(1)>"
+    spec = {"start": instant(-180), "end": instant(-240), "nodeSelector": {"matchLabels": {RACK: "r0"}}}
+    window = {"apiVersion": "muster.scheduler/v1", "kind": "Reservation", "metadata": {"name": name}, "spec": spec}
+    waits = gang("next", 1, gpus=8, annotations={"muster.scheduler/max-runtime": "3h"})
+    browser.open(serve(scene=[gpu_nodes(1), running("runs", ["gpu-0"], runtime="2h", gpus=8), waits, window]))
+    browser.wait_text("starts in 4h0m · by declared times", "#gangs")
+    click(browser, "#show-timeline")
+    browser.wait_text(name, "#timeline")
+    bars = (
+        "[...document.querySelectorAll('#timeline i')].map((bar) => [bar.className, bar.style.left, bar.style.right])"
+    )
+    assert browser.evaluate(bars) == [["window", "37.5%", "50%"], ["used", "0%", "87.5%"], ["planned", "50%", "12.5%"]]
+    click(browser, '#timeline [data-gang$="/runs"]')
+    browser.wait_text("runs on 1 node", "#detail")
     assert browser.errors == []
 
 

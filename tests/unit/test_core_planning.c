@@ -45,6 +45,23 @@ TEST(the_plan_keeps_no_room)
     assert_starts(rig, "wide", 5);
 }
 
+TEST(a_pass_that_binds_does_not_plan)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 1, 1);
+    rig->paused = true;
+    SUBMIT(rig, "runs", 1, .runtime_ms = HOUR_MS);
+    SUBMIT(rig, "waits", 1, .runtime_ms = HOUR_MS);
+    const struct event pass = {.kind = EVENT_PASS, .now_ms = rig->now_ms};
+    const struct gang *gang = cluster_find_group(core_cluster(rig->core), rig_find(rig, OBJECT_GROUP, "waits"));
+    const struct effects *effects = core_step(rig->core, &pass);
+    assert_int_equal(effects->items[0].kind, EFFECT_BIND);
+    assert_int_equal(core_view_booking(rig->core, gang).start_ms, NEVER);
+    assert_int_equal(effects->wake_at_ms, rig->now_ms);
+    core_step(rig->core, &pass);
+    assert_int_equal(core_view_booking(rig->core, gang).start_ms, rig->now_ms + HOUR_MS);
+}
+
 TEST(a_queues_limits_hold_through_the_whole_run)
 {
     for (int by_count = 0; by_count < 2; by_count++) {
@@ -174,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_gang_takes_the_first_gap_that_delays_none_before_it),
         cmocka_unit_test(the_plan_keeps_no_room),
+        cmocka_unit_test(a_pass_that_binds_does_not_plan),
         cmocka_unit_test(a_queues_limits_hold_through_the_whole_run),
         cmocka_unit_test(a_gang_waits_for_one_domain),
         cmocka_unit_test(planned_pods_repel_as_running_ones_do),

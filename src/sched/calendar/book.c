@@ -20,7 +20,7 @@ struct sweep {
     const GArray *closures;
     int64_t runtime_ms, from_ms;
     bool has_limits;
-    enum neighbours neighbours;
+    struct neighbours neighbours;
 
     uint32_t shapes; /* At least 1: a gang with too many to list has one, which every node takes. */
     struct bitset eligible[SHAPES_MAX];
@@ -74,8 +74,8 @@ static struct visit count_node(struct sweep *sweep, uint32_t index, int64_t at_m
     for (int64_t end_ms = saturating_add(at_ms, sweep->runtime_ms);
          has_any && calendar_row_ms(calendar, node, row) < end_ms;)
         has_any = count_in_row(sweep, index, row++, counts);
-    /* With one shape, no start before the end of a full row can do better; and pods elsewhere may matter to none. */
-    if (!has_any && sweep->shapes == 1 && sweep->neighbours != NEIGHBOURS_EVERYWHERE)
+    /* With one shape, no start before the end of a full row can do better. Far neighbours matter all the same. */
+    if (!has_any && sweep->shapes == 1 && !bitset_has(&sweep->neighbours.far, index))
         return (struct visit){calendar_row_ms(calendar, node, row), index, true};
     if (has_any && row < node->count)
         loss_ms = MIN(loss_ms, calendar_row_ms(calendar, node, row) - sweep->runtime_ms + 1);
@@ -146,7 +146,7 @@ static struct visit count_first(struct sweep *sweep, uint32_t node)
 {
     struct visit visit = recount(sweep, node, sweep->from_ms);
     uint32_t counts[SHAPES_MAX], none[SHAPES_MAX] = {0};
-    if (has_any(sweep, node) || sweep->neighbours == NEIGHBOURS_EVERYWHERE)
+    if (has_any(sweep, node) || bitset_has(&sweep->neighbours.far, node))
         return visit;
     while (visit.at_ms != NEVER) {
         struct visit later = count_node(sweep, node, visit.at_ms, counts);
@@ -173,7 +173,7 @@ static void describe_shapes(struct sweep *sweep, const GPtrArray *candidates)
     bool are_apart = request->shape_count == 1 && first->shape->anti_affinity.count;
     ARRAY_FOR_EACH (struct pod, pod, candidates)
         are_apart = are_apart && pod->spec->shape == first->shape && placer_repels(context->placer, first, pod->spec);
-    sweep->most[0] = are_apart && !shape_looks_beyond_node(first->shape) ? 1 : sweep->most[0];
+    sweep->most[0] = are_apart ? 1 : sweep->most[0];
 }
 
 static void sweep_begin(struct sweep *sweep)
@@ -184,9 +184,9 @@ static void sweep_begin(struct sweep *sweep)
     sweep->neighbours = probe_neighbours(sweep->calendar, sweep->holder->waiter, candidates);
     describe_shapes(sweep, candidates);
     struct bitset reach = {0};
+    bitset_copy(&reach, &sweep->neighbours.far);
     for (uint32_t i = 0; i < sweep->shapes; i++)
-        bitset_unite(&reach,
-                     sweep->neighbours == NEIGHBOURS_EVERYWHERE ? &context->cluster->live_nodes : &sweep->eligible[i]);
+        bitset_unite(&reach, &sweep->eligible[i]);
     const struct layout *layout = placer_layout(context->placer, sweep->request->topology, &sweep->request->tiers);
     sweep->domain_count = domain_count(layout);
     sweep->domains_met = !sweep->request->shape_count;
@@ -211,6 +211,7 @@ static void sweep_end(struct sweep *sweep)
 {
     for (uint32_t i = 0; i < sweep->shapes; i++)
         bitset_free(&sweep->eligible[i]);
+    bitset_free(&sweep->neighbours.far);
     g_free(sweep->counts);
     g_free(sweep->rows);
     g_free(sweep->domains);
@@ -251,21 +252,17 @@ static void find_open(struct sweep *sweep, bool only_few, struct bitset *open)
     sweep->rows_read += sweep->calendar->node_count / 4;
 }
 
-/* Few nodes mostly do. A rule that looks at other nodes without a term, as for a claim, needs the second try too. */
+/* Few nodes mostly do. */
 static GArray *try_at(struct sweep *sweep, int64_t at_ms)
 {
     struct span span = {at_ms, saturating_add(at_ms, sweep->runtime_ms)};
     struct bitset few = {0}, all = {0};
-    GArray *assignments = NULL;
-    if (sweep->neighbours != NEIGHBOURS_EVERYWHERE) {
-        find_open(sweep, true, &few);
-        assignments = probe(sweep->calendar, sweep->holder, span, &few, sweep->neighbours);
-    }
+    find_open(sweep, true, &few);
+    GArray *assignments = probe(sweep->calendar, sweep->holder, span, &few, &sweep->neighbours);
     if (!assignments)
         find_open(sweep, false, &all);
-    if (!assignments && (sweep->neighbours || bitset_count(&all) > bitset_count(&few)))
-        assignments = probe(sweep->calendar, sweep->holder, span, &all,
-                            sweep->neighbours ? NEIGHBOURS_EVERYWHERE : NEIGHBOURS_NONE);
+    if (bitset_count(&all) > bitset_count(&few))
+        assignments = probe(sweep->calendar, sweep->holder, span, &all, &sweep->neighbours);
     bitset_free(&few);
     bitset_free(&all);
     return assignments;
@@ -312,7 +309,7 @@ static bool rests_on_guess(const struct sweep *sweep, const GArray *assignments,
         is_guess |= closure->is_guess && closure->span.until_ms == start_ms;
     GARRAY_FOR_EACH (struct assignment, assignment, assignments)
         is_guess |= calendar->nodes[assignment->node->index].first_guess_ms <= start_ms;
-    for (uint32_t node = 0; sweep->neighbours == NEIGHBOURS_EVERYWHERE && node < calendar->node_count; node++)
+    BITSET_FOR_EACH (node, &sweep->neighbours.far)
         is_guess |= calendar->nodes[node].count && calendar->nodes[node].first_guess_ms <= start_ms;
     return is_guess;
 }

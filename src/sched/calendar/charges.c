@@ -145,23 +145,46 @@ void charges_add(struct calendar *calendar, const struct request *request, const
         add_edge(calendar, request, assignments, (struct estimate){booking.end_ms, booking.end_is_guess}, -1);
 }
 
-static void post(struct calendar *calendar, const struct charge *charge)
+static bool has_limit(const struct queue *queue)
+{
+    return queue->spec && (queue->spec->capability.count || queue->spec->pool_limits.count || queue->spec->max_running);
+}
+
+static bool counts_free_room(const struct cluster *cluster, const struct request *request)
+{
+    return request->is.sets_aside || cluster->root_queue->account->guaranteed->len;
+}
+
+/* The queue within which use bears on the request, or NULL if all use does. */
+static const struct queue *scope_of(const struct calendar *calendar, const struct request *request)
+{
+    const struct queue *scope = NULL;
+    for (const struct queue *queue = request->queue; queue; queue = queue->parent)
+        scope = has_limit(queue) ? queue : scope;
+    return counts_free_room(calendar->context->cluster, request) ? NULL : scope;
+}
+
+/* False if it is out of scope. */
+static bool post(struct calendar *calendar, const struct queue *scope, const struct charge *charge)
 {
     struct account *account = charge->account;
+    if (scope && !queue_is_within(account->key.queue, scope))
+        return false;
     if (!account->is_unsettled)
         g_ptr_array_add(calendar->unsettled, account);
     account->is_unsettled = true;
     account->gangs += charge->gangs;
     for (int column = 0; column < calendar->columns; column++)
         account->use[column] += charge->use[column];
+    return true;
 }
 
 /* Returns how many there are up to that instant. */
-static guint post_through(struct calendar *calendar, int64_t at_ms)
+static guint post_through(struct calendar *calendar, const struct queue *scope, int64_t at_ms)
 {
     guint count = 0;
     for (const struct charge *charge; (charge = charge_at(calendar, count)) && charge->at_ms <= at_ms; count++)
-        post(calendar, charge);
+        post(calendar, scope, charge);
     return count;
 }
 
@@ -179,12 +202,13 @@ static void settle(struct calendar *calendar, bool takes_room)
     g_ptr_array_set_size(calendar->unsettled, 0);
 }
 
-static struct excess check(struct calendar *calendar, const struct request *request)
+static struct excess check(struct calendar *calendar, const struct queue *scope, const struct request *request)
 {
     settle(calendar, true);
     calendar->context->work += WORK_PER_CHECK;
-    return limits_check(&(struct limits){calendar->context->quota, request, LIMITS_ALL | LIMITS_LASTING},
-                        request->want);
+    return limits_check(
+        &(struct limits){calendar->context->quota, request, (scope ? LIMITS_QUEUES : LIMITS_ALL) | LIMITS_LASTING},
+        request->want);
 }
 
 /* How much of what the limit lacks the charge gives back. */
@@ -200,8 +224,9 @@ struct estimate charges_first_fit(struct calendar *calendar, const struct reques
                                   int64_t runtime_ms)
 {
     size_t checkpoint = txn_checkpoint(calendar->context->txn);
-    guint next = post_through(calendar, from_ms);
-    struct excess excess = check(calendar, request);
+    const struct queue *scope = scope_of(calendar, request);
+    guint next = post_through(calendar, scope, from_ms);
+    struct excess excess = check(calendar, scope, request);
     struct estimate start = {from_ms};
     for (const struct charge *charge; (charge = charge_at(calendar, next));) {
         int64_t at_ms = charge->at_ms;
@@ -209,7 +234,8 @@ struct estimate charges_first_fit(struct calendar *calendar, const struct reques
             break;
         bool may_turn = false;
         for (; (charge = charge_at(calendar, next)) && charge->at_ms == at_ms; next++) {
-            post(calendar, charge);
+            if (!post(calendar, scope, charge))
+                continue;
             int64_t relief = excess.kind ? relief_of(calendar, charge, &excess) : 0;
             excess.available = saturating_add(excess.available, relief);
             may_turn |= excess.kind ? excess.available >= excess.wanted : charge->is_start;
@@ -217,7 +243,7 @@ struct estimate charges_first_fit(struct calendar *calendar, const struct reques
         }
         start.ms = excess.kind ? at_ms : start.ms;
         if (may_turn)
-            excess = check(calendar, request);
+            excess = check(calendar, scope, request);
     }
     settle(calendar, true);
     txn_rollback(calendar->context->txn, checkpoint);
@@ -232,11 +258,12 @@ void charges_apply(struct calendar *calendar, const struct request *request, str
     bool has_pool_limits = false;
     for (const struct queue *queue = request->queue; queue; queue = queue->parent)
         has_pool_limits |= queue->spec && queue->spec->pool_limits.count;
-    guint next = post_through(calendar, span.from_ms);
+    const struct queue *scope = scope_of(calendar, request);
+    guint next = post_through(calendar, scope, span.from_ms);
     for (const struct charge *charge;
          has_pool_limits && (charge = charge_at(calendar, next)) && charge->at_ms < span.until_ms; next++)
         if (charge->is_start)
-            post(calendar, charge);
+            post(calendar, scope, charge);
     settle(calendar, false);
     calendar->context->work += next / CHARGES_PER_WORK;
 }
@@ -244,8 +271,7 @@ void charges_apply(struct calendar *calendar, const struct request *request, str
 bool request_has_limits(const struct cluster *cluster, const struct request *request)
 {
     for (const struct queue *queue = request->queue; queue; queue = queue->parent)
-        if (queue->spec &&
-            (queue->spec->capability.count || queue->spec->pool_limits.count || queue->spec->max_running))
+        if (has_limit(queue))
             return true;
-    return request->is.sets_aside || cluster->root_queue->account->guaranteed->len;
+    return counts_free_room(cluster, request);
 }

@@ -65,9 +65,15 @@ struct estimate charges_first_fit(struct calendar *calendar, const struct reques
 /* In a transaction, gives the queues the use that they will have when the span begins. */
 void charges_apply(struct calendar *calendar, const struct request *request, struct span span);
 
-/* probe.c: asks try_fit about one span, with the `open` nodes as full as they get in it. Returns struct assignment,
- * which the caller frees, or NULL. */
-enum neighbours { NEIGHBOURS_NONE, NEIGHBOURS_ON_NODE, NEIGHBOURS_EVERYWHERE }; /* Which pods the gang may feel. */
-enum neighbours probe_neighbours(struct calendar *calendar, const struct waiter *waiter, const GPtrArray *candidates);
+/* Which pods a gang may feel beyond the room that they take. Its holder frees the set. */
+struct neighbours {
+    bool feels_any;
+    struct bitset far; /* The nodes with pods that it may feel from any node. */
+};
+
+/* probe.c */
+struct neighbours probe_neighbours(struct calendar *calendar, const struct waiter *waiter, const GPtrArray *candidates);
+/* Asks try_fit about one span, with the `open` nodes as full as they get in it. Returns struct assignment, which the
+ * caller frees, or NULL. */
 GArray *probe(struct calendar *calendar, const struct holder *holder, struct span span, const struct bitset *open,
-              enum neighbours neighbours);
+              const struct neighbours *neighbours);

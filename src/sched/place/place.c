@@ -88,6 +88,29 @@ bool placer_lingers(struct placer *placer, const struct pod_spec *pod)
     return false;
 }
 
+static bool is_for_one_pod(const struct placer *placer, symbol namespace, symbol name)
+{
+    const struct claim_spec *claim = cluster_find(placer->indexes->cluster, OBJECT_CLAIM, namespace, symbol_text(name));
+    return claim && claim->access_modes & ACCESS_ONCE_POD;
+}
+
+bool placer_heeds(struct placer *placer, const struct pod_spec *by, const struct pod_spec *pod)
+{
+    SLICE_FOR_EACH (term, by->shape->affinity)
+        if (term_selects(placer->indexes->cluster, term, pod))
+            return true;
+    if (by->meta.namespace == pod->meta.namespace) {
+        SLICE_FOR_EACH (spread, by->shape->spread)
+            if (spread->hard && selector_matches(&spread->selector, pod->labels))
+                return true;
+        SLICE_FOR_EACH (own, by->claims)
+            SLICE_FOR_EACH (other, pod->claims)
+                if (own->name == other->name && is_for_one_pod(placer, by->meta.namespace, own->name))
+                    return true;
+    }
+    return placer_repels(placer, by, pod);
+}
+
 const struct layout *placer_layout(struct placer *placer, symbol label, const struct tier_limit *tiers)
 {
     if (!label && !(tiers && tiers->present))

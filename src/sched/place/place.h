@@ -33,6 +33,9 @@ bool placer_repels(struct placer *placer, const struct pod_spec *by, const struc
 
 /* Whether a pod that has left its node has yet to give back what it had. CHANGE_OBJECTS follows when it does. */
 bool placer_lingers(struct placer *placer, const struct pod_spec *pod);
+/* Whether `pod`, wherever it is, can bear on where `by` may go: a term or constraint selects it, or it has a claim that
+ * only one of them may use. */
+bool placer_heeds(struct placer *placer, const struct pod_spec *by, const struct pod_spec *pod);
 
 /* Visits in packing order each eligible node that has the resources for `count` pods of the shape, at least 1, until
  * `visit` returns true. Nodes without room cost nothing. `visit` may not call the placer, nor change the cluster. */
