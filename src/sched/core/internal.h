@@ -69,7 +69,7 @@ struct gang_record {
     struct forecast planned, told;
     struct link untold_link;
     uint32_t place; /* When the plan began. */
-    bool is_in_plan;
+    bool is_in_plan, pod_lacks_forecast;
 };
 
 struct core {

@@ -75,8 +75,7 @@ static const struct pod *find_forecast_pod(const struct gang_record *record)
     return gang_find_member(gang, pod_is_placeable);
 }
 
-static void tell_pods(struct core *core, const struct gang_record *record, const struct reason *reason,
-                      bool only_forecast)
+static void tell_pods(struct core *core, struct gang_record *record, const struct reason *reason, bool only_forecast)
 {
     g_autoptr(GHashTable) over_quota = find_over_quota(core, record, reason);
     bool nominates = reason->cause == CAUSE_PREEMPTING || cause_lacks_nodes(reason->cause);
@@ -84,7 +83,7 @@ static void tell_pods(struct core *core, const struct gang_record *record, const
     g_autofree char *mark = scale_up_format_mark(&record->scale_up);
     g_autofree char *request = scale_up_name_request(&record->scale_up);
     struct effect effect = {EFFECT_POD_WAITS, .gang = record->state.gang, .scale_up_mark = mark,
-                            .provisioning_request = request, .has_new_forecast = only_forecast};
+                            .provisioning_request = request};
     const struct pod *forecast_pod = record->told.place ? find_forecast_pod(record) : NULL;
     uint64_t digest = digest_of(reason);
     LIST_FOR_EACH (struct pod, pod, &record->state.gang->members, gang_link) {
@@ -101,6 +100,8 @@ static void tell_pods(struct core *core, const struct gang_record *record, const
             reason_copy(&own, reason);
             wording_set_forecast(record, &own);
         }
+        effect.has_new_forecast = own.cause && pod == forecast_pod && record->pod_lacks_forecast;
+        record->pod_lacks_forecast &= !effect.has_new_forecast;
         if (own.cause || reason->cause)
             tell_pod(core, pod, effect, own.cause ? &own : reason, own.cause ? digest_of(&own) : digest);
         reason_clear(&own);
@@ -270,12 +271,13 @@ void status_tell_forecast(struct core *core, struct gang_record *record)
         return;
     record->status_changed = true;
     send_status(core, record);
-    if (!record->told.place || !find_forecast_pod(record) || scaling_is_undecided(core, record))
+    record->pod_lacks_forecast = record->told.place && find_forecast_pod(record);
+    if (!record->pod_lacks_forecast || scaling_is_undecided(core, record))
         return;
     struct reason reason = {0};
     wording_of_wait(record, &reason);
     scale_up_explain(&core->scale_ups, &record->scale_up, &reason);
-    tell_pods(core, record, &reason, true);
+    tell_pods(core, record, &reason, true); /* If it has no reason just now, its next report does that. */
     reason_clear(&reason);
 }
 
