@@ -267,3 +267,15 @@ def test_a_dry_run_writes_no_claim_and_says_what_it_would_start(cluster):
     cluster.create(gpu_class(), machines(1), claiming_gang("train", 2))
     cluster.start_muster("--dry-run").wait_for_log("would have started default/train")
     assert cluster.writes() == []
+
+
+def test_the_sandboxs_kubelet_waits_for_a_reservation(cluster):
+    _, _, waiting, _ = cluster.create(
+        node("n0"), claim("gpu"), pod("first", nodeName="n0", resourceClaims=using("gpu")), pod("last", nodeName="n0")
+    )
+    cluster.start_kubelet()
+    cluster.wait_for(lambda: cluster.pod("last")["status"]["phase"] == "Running", "the later pod to run")
+    assert cluster.pod("first")["status"]["phase"] == "Pending"
+    user = {"resource": "pods", "name": "first", "uid": waiting["metadata"]["uid"]}
+    set_claim_status(cluster, "gpu", allocation={"devices": {}}, reservedFor=[user])
+    cluster.wait_for(lambda: cluster.pod("first")["status"]["phase"] == "Running", "the pod with a claim to run")

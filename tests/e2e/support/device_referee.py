@@ -10,6 +10,7 @@ from support.random_devices import EXTENDED, MEMBERS, RACK, SELECTORS
 REPEATS = "it gives one request the same shareable device several times"
 NOT_DISTINCT = "it does not enforce distinctAttribute"
 OVERFILLS = "it lets `All` overfill a shareable device"
+OVERDRAWS = "it forgets the counters of a device that is already shared"
 MIXES_UP = "it judges the first alternative by the selectors of a later `All`"
 
 
@@ -118,7 +119,10 @@ class Referee:
                 > device.memory
             ):
                 return False
-        in_use = {device for _, device in picks} | {device for device in self.devices if device.is_taken}
+        taken = {device for device in self.devices if device.is_taken}
+        if OVERDRAWS in self.flaws:
+            taken = {device for device in taken if not device.is_shareable}
+        in_use = {device for _, device in picks} | taken
         return sum((device.draws for device in in_use), Counter()) <= self.counters
 
     def meets_constraints(self, claims, picks):
@@ -163,7 +167,7 @@ class Referee:
 def excuse(scene, node_name, pod, claims, message, *, accepts):
     """Why kube-scheduler 1.34.3 differs from the referee here, or None."""
     if accepts:
-        known = [REPEATS, NOT_DISTINCT, OVERFILLS, MIXES_UP]
+        known = [REPEATS, NOT_DISTINCT, OVERFILLS, OVERDRAWS, MIXES_UP]
         trials = [*([flaw] for flaw in known), known]
         found = next((flaws for flaws in trials if Referee(scene, node_name, flaws).fits(pod, claims)), None)
         return found and (found[0] if len(found) == 1 else "several of its faults together")
