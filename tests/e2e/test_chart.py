@@ -107,13 +107,19 @@ def verbs_granted(objects):
     }
 
 
+def deletable(objects):
+    rules = [rule for item in objects.values() if is_bound(objects, item) for rule in item["rules"]]
+    return {name for rule in rules if {"delete", "deletecollection"} & set(rule["verbs"]) for name in rule["resources"]}
+
+
 def is_bound(objects, role):
     return (f"{role['kind']}Binding", role["metadata"]["name"]) in objects
 
 
 def test_roles_shrink_with_the_job():
-    assert "delete" in verbs_granted(render())
-    assert "delete" not in verbs_granted(render("--set", "rbac.eviction=false"))
+    own = {"provisioningrequests", "podtemplates"}
+    assert deletable(render()) == {"pods", *own}
+    assert deletable(render("--set", "rbac.eviction=false")) == own
     assert verbs_granted(render("--set", "dryRun=true")) == {"get", "list", "watch"}
 
 

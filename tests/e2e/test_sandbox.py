@@ -185,7 +185,7 @@ def test_every_test_gets_a_clean_cluster(cluster, baseline):
     assert not cluster.api.find("PriorityClass", "high")
     assert "changed" not in cluster.api.get("Namespace", "default")["metadata"]["labels"]
     assert cluster.api.find("ClusterRoleBinding", "muster-evict")
-    assert {crd["spec"]["group"] for crd in cluster.api.items(CRD)} == {"scheduling.volcano.sh"}
+    assert {crd["spec"]["group"] for crd in cluster.api.items(CRD)} == {"scheduling.volcano.sh", "muster.scheduler"}
     with pytest.raises(ApiError, match="minMember"):
         cluster.create(pod_group("refused-by-ours", 0))
     cluster.create(namespace("team"), pod("again", namespace="team"))
