@@ -16,7 +16,10 @@ packages_for() {
     test)
         # Formatting and findings change between LLVM releases, so one release is preferred.
         echo libcmocka-dev 'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' shellcheck mypy python3-typeshed \
-            python3-pytest python3-pytest-xdist python3-kubernetes python3-yaml git mandoc chromium zsh
+            python3-pytest python3-pytest-xdist python3-kubernetes python3-yaml git mandoc chromium zsh \
+            'firefox-esr|firefox' python3-websocket
+        # Node.js from its makers brings an npm of its own, with which Debian's conflicts.
+        command -v npm >/dev/null || echo npm
         ;;
     *)
         echo "usage: $0 build|sandbox|package|bench|image|test..." >&2

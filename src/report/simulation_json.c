@@ -7,7 +7,8 @@
 
 #include <math.h>
 
-enum { TIMELINE_JOBS_MAX = 400 };
+enum { LARGEST_JOBS = 400 };
+enum { DOT_COLUMNS = 400, DOT_ROWS = 50 }; /* A cell is about the radius of a dot. */
 
 static void write_rounded(struct json_writer *writer, const char *key, double number, int decimals)
 {
@@ -154,29 +155,49 @@ static int compare_sizes(gconstpointer a, gconstpointer b)
     return COMPARE(second->size, first->size);
 }
 
-/* The largest tenth of the jobs, within a limit. The same for every run, so that runs can be compared. */
-static GPtrArray *largest_jobs(const struct trace *trace)
+/* The least size in the chart of the largest jobs: that of a wide job, so that the chart agrees with the table, or with
+ * none of those, the size that the largest tenth reach. */
+static int64_t least_size_charted(const struct outcome *outcome)
 {
-    GPtrArray *jobs = g_ptr_array_sized_new(trace->jobs->len);
+    const struct trace *trace = outcome->trace;
+    if (outcome->wide.jobs || !trace->jobs->len)
+        return (outcome->capacity + 1) / 2;
+    g_autoptr(GPtrArray) jobs = g_ptr_array_sized_new(trace->jobs->len);
     for (uint32_t i = 0; i < trace->jobs->len; i++)
         g_ptr_array_add(jobs, (gpointer)trace_job(trace, i));
     g_ptr_array_sort(jobs, compare_sizes);
-    g_ptr_array_set_size(jobs, (int)MIN(jobs->len / 10 + 1, TIMELINE_JOBS_MAX));
-    return jobs;
+    const struct trace_job *last = jobs->pdata[MIN(jobs->len / 10, LARGEST_JOBS)];
+    return last->size;
 }
 
-/* Each is [submitted, wait, size]. */
-static void write_jobs(struct json_writer *writer, const struct outcome *outcome, const GPtrArray *jobs)
+/* Each is [submitted, wait, size]. Of jobs whose dots would cover each other, the one that waited longest is kept. */
+static void write_jobs(struct json_writer *writer, const struct outcome *outcome, int64_t least_size)
 {
+    const struct trace *trace = outcome->trace;
+    g_autoptr(GArray) charted = g_array_new(false, false, sizeof(uint32_t));
+    int64_t longest_ms = 0, last_ms = 0;
+    for (uint32_t i = 0; i < trace->jobs->len; i++)
+        if (trace_job(trace, i)->size >= least_size && outcome->jobs[i].wait_ms != NEVER) {
+            g_array_append_val(charted, i);
+            longest_ms = MAX(longest_ms, outcome->jobs[i].wait_ms);
+            last_ms = MAX(last_ms, trace_job(trace, i)->submit_ms);
+        }
+    g_autofree const uint32_t **cells = g_new0(const uint32_t *, (size_t)DOT_COLUMNS *DOT_ROWS);
+    GARRAY_FOR_EACH (const uint32_t, job, charted) {
+        int64_t wait_ms = outcome->jobs[*job].wait_ms;
+        int64_t column = trace_job(trace, *job)->submit_ms / (last_ms / DOT_COLUMNS + 1);
+        const uint32_t **cell = &cells[column * DOT_ROWS + wait_ms / (longest_ms / DOT_ROWS + 1)];
+        if (!*cell || outcome->jobs[**cell].wait_ms < wait_ms)
+            *cell = job;
+    }
     json_begin_array(writer, "largest");
-    ARRAY_FOR_EACH (const struct trace_job, job, jobs) {
-        int64_t wait_ms = outcome->jobs[job - trace_job(outcome->trace, 0)].wait_ms;
-        if (wait_ms == NEVER)
+    for (int i = 0; i < DOT_COLUMNS * DOT_ROWS; i++) {
+        if (!cells[i])
             continue;
         json_begin_array(writer, NULL);
-        json_write_integer(writer, NULL, job->submit_ms / SECOND_MS);
-        json_write_integer(writer, NULL, wait_ms / SECOND_MS);
-        json_write_integer(writer, NULL, job->size);
+        json_write_integer(writer, NULL, trace_job(trace, *cells[i])->submit_ms / SECOND_MS);
+        json_write_double(writer, NULL, (double)outcome->jobs[*cells[i]].wait_ms / SECOND_MS);
+        json_write_integer(writer, NULL, trace_job(trace, *cells[i])->size);
         json_end_array(writer);
     }
     json_end_array(writer);
@@ -185,9 +206,10 @@ static void write_jobs(struct json_writer *writer, const struct outcome *outcome
 static void append_page_data(GString *out, const struct simulation *simulation)
 {
     struct json_writer writer = {.out = out};
-    g_autoptr(GPtrArray) largest = largest_jobs(simulation->runs.items[0].outcome->trace);
+    int64_t least_size = least_size_charted(simulation->runs.items[0].outcome);
     char label[SIZE_LABEL_BYTES];
     json_begin_object(&writer, NULL);
+    json_write_integer(&writer, "leastSize", least_size);
     json_begin_array(&writer, "sizes");
     for (uint32_t i = 0; i < OUTCOME_SIZE_CLASSES; i++)
         json_write_string(&writer, NULL, simulation_size_label(i, label));
@@ -197,7 +219,7 @@ static void append_page_data(GString *out, const struct simulation *simulation)
         json_begin_object(&writer, NULL);
         write_run(&writer, simulation, run);
         write_timeline(&writer, &run->outcome->timeline);
-        write_jobs(&writer, run->outcome, largest);
+        write_jobs(&writer, run->outcome, least_size);
         json_end_object(&writer);
     }
     json_end_array(&writer);

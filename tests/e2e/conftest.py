@@ -2,6 +2,7 @@ import pytest
 
 from sandbox.cluster import Sandbox
 from support.baseline import Baseline
+from support.browser import Chromium, Firefox
 from support.cluster import Cluster
 from support.faults import Proxy, Relay
 from support.jitter import jitter
@@ -41,3 +42,9 @@ def relay(cluster):
     """For faults in whole connections. Start Muster with `kubeconfig=relay.kubeconfig`."""
     with Relay(cluster.sandbox) as relay:
         yield relay
+
+
+@pytest.fixture(scope="module", params=[Chromium, Firefox])
+def browser(request):
+    with request.param() as browser:
+        yield browser

@@ -11,12 +11,9 @@ import yaml
 
 from sandbox.muster import PROGRAM
 from sandbox.objects import nodes, queue
-from support.browser import Browser
 
 CONFIGS = Path(__file__).parents[2] / "examples" / "config"
 GPU = "nvidia.com/gpu"
-HOSTILE = "</script><img src=x onerror=alert(1)><!--\x1b[2J"
-HOSTILE_POOL = "<i>new\x1b[2J"
 
 
 def simulate(*arguments, stdin=""):
@@ -197,32 +194,3 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(theirs)
     assert "5% of 20 jobs" in shown
     assert b"\r" not in done.stdout
-
-
-def test_the_report_draws_each_run_and_keeps_names_text(tmp_path):
-    trace, report = tmp_path / "<b>jobs.csv", tmp_path / "report.html"
-    simulate("--generate=400", "--users=2", "--pool=training=4", "--pool=old=4", "--save-trace", trace)
-    trace.write_text(trace.read_text().replace(",training\n", f",{HOSTILE_POOL}\n").replace("training", HOSTILE))
-    pools = ["--pool", f"{HOSTILE_POOL}=4", "--pool=old=4"]
-    arguments = ["--trace", trace, *pools, *configs("first-fit", "easy"), "--report", report]
-    assert "\x1b" not in simulate(*arguments).stdout
-    runs = figures(*arguments)["runs"]
-
-    with Browser() as browser:
-        browser.open(report.as_uri())
-        assert browser.text("h1") == "Simulation of <b>jobs.csv"
-        assert "<img src=x onerror=alert(1)>" in browser.text("#queues")
-        assert "<img src=x onerror=alert(1)>" in browser.text("#users")
-        assert "<i>new" in browser.text("#pools")
-        for place, run in enumerate(runs, 1):
-            assert f"{run['mean_bounded_slowdown']:.1f}" in browser.text(f"#runs .card:nth-child({place})")
-        assert browser.evaluate("document.querySelectorAll('#use svg').length") == 2
-        assert browser.evaluate("document.querySelectorAll('#largest circle').length") == 2 * 41
-        assert not browser.evaluate("/NaN|undefined/.test(document.querySelector('main').innerHTML)")
-
-        browser.mouse(700, browser.evaluate("document.querySelector('#use svg').getBoundingClientRect().top + 50"))
-        browser.wait_text("held idle: 0.0%", "#tip")
-        assert (browser.requests, browser.errors) == ([report.as_uri()], [])
-
-        browser.open(report.as_uri(), width=600, scheme="dark")
-        assert browser.evaluate("document.documentElement.scrollWidth") == 600

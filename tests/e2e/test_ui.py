@@ -11,7 +11,6 @@ from sandbox.muster import PROGRAM
 from sandbox.objects import gang, gpu_node, members, queue
 from sandbox.processes import LOOPBACK, Supervisor
 from support.asking import RACK, gpu_nodes, instant, run, running, snapshot
-from support.browser import Browser
 from support.showcase import showcase
 
 # How many of the map's pixels have a colour of the theme.
@@ -23,12 +22,6 @@ PIXELS = """(() => {
     for (let at = 0; at < data.length; at += 4) count += (data[at] << 16 | data[at + 1] << 8 | data[at + 2]) === wanted;
     return count;
 })()"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -105,6 +105,21 @@ def require_environment(*packages: str) -> Path:
     return prefix
 
 
+def require_npm_package(package: str) -> Path:
+    """The folder with the files of NAME@VERSION, which npm fetches first if need be. None of its scripts is run."""
+    target = cache_folder() / "npm" / package
+    with _cache_locked():
+        if target.exists():
+            return target
+        _say(f"Fetching {package} with npm into {target}")
+        target.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+            subprocess.run(["npm", "pack", "--silent", package], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(["tar", "-xf", next(Path(folder).glob("*.tgz"))], cwd=folder, check=True)
+            Path(folder, "package").replace(target)
+    return target
+
+
 def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 

@@ -1,8 +1,9 @@
 // Draws the outcomes in #data. Names reach the page only as text nodes.
 "use strict";
 
-const { sizes, runs } = JSON.parse(document.getElementById("data").textContent);
+const { leastSize, sizes, runs } = JSON.parse(document.getElementById("data").textContent);
 const [first] = runs;
+if (new Set(runs.map(run => run.policy)).size < runs.length) runs.forEach((run, index) => { run.policy += ` (${index + 1})`; });
 const UNIT = { "cpu": "CPUs", "nvidia.com/gpu": "GPUs" }[first.resource] ?? first.resource;
 const RUN_COLOURS = ["--violet", "--green", "--red", "--blue", "--amber", "--muted"];
 const HOUR = 3600, DAY = 24 * HOUR;
@@ -66,7 +67,7 @@ function chart(card, { label, height, top, step, format, describe }) {
             svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, value ? format(value) : "0"));
     const tick = timeStep(SPAN, Math.max(2, width / 100), SPAN > 4 * DAY ? DAY : HOUR);
     for (let seconds = 0; seconds <= SPAN; seconds += tick)
-        root.append(svg("text", { x: x(seconds), y: height - 5, "text-anchor": "middle" }, seconds ? moment(seconds) : "0"));
+        root.append(svg("text", { x: x(seconds), y: height - 5, "text-anchor": x(seconds) > width - 30 ? "end" : "middle" }, seconds ? moment(seconds) : "0"));
     card.append(root);
 
     if (describe) {
@@ -146,7 +147,7 @@ function drawBacklog() {
 }
 
 function drawLargest() {
-    const longest = Math.max(60, ...runs.flatMap(run => run.largest.map(([, wait]) => wait)));
+    const longest = runs.flatMap(run => run.largest).reduce((most, [, wait]) => Math.max(most, wait), 60);
     const step = timeStep(longest, 5, HOUR);
     const plot = chart(select("#largest"), {
         label: "Waits of the largest jobs", height: 190, top: Math.ceil(longest / step) * step, step, format: duration,
@@ -176,10 +177,11 @@ function showRuns() {
         { name: "Utilisation", key: "utilisation", format: percent },
         { name: "Held idle", key: "held_idle_share", format: percent },
         { name: "Evictions", key: "evictions", format: count },
+        { name: "Work lost", key: "lost_work_share", format: percent },
     ];
     const figure = (run, { name, key, format, isRanked }) => {
         const isBest = isRanked && runs.every(other => run[key] <= other[key]) && runs.some(other => format(run[key]) != format(other[key]));
-        return html("div", {}, html("dt", {}, name), html("dd", isBest ? { class: "best" } : {}, format(run[key])));
+        return html("div", {}, html("dt", {}, name), html("dd", {}, format(run[key]), isBest ? html("span", { class: "best" }, "best") : ""));
     };
     select("#runs").append(...runs.map((run, index) => html("div", { class: "card", style: `--run:${runColour(index)}` },
         html("h2", {}, run.policy),
@@ -194,7 +196,8 @@ function showWaits(card, list, key, names) {
     const hasUse = key != "size";
     const mark = (kind, property, seconds) => html("i", { class: kind, style: `${property}:${100 * seconds / longest}%` });
     const number = (text, tag = "td") => html(tag, { class: "number" }, text);
-    const table = html("table", {}, html("tr", {}, html("th", {}, key), number("Jobs", "th"), html("th", { colspan: 2 }),
+    const table = html("table", {}, html("tr", {}, html("th", {}, key), number("Jobs", "th"),
+        html("td", { class: "policy" }), html("td", { class: "range" }),
         ...["Mean", "P95", "Max", ...hasUse ? ["Use"] : []].map(text => number(text, "th"))));
     for (const name of names) {
         const rows = runs.map((run, index) => [run[list].find(row => row[key] == name), index]).filter(([row]) => row);
@@ -207,7 +210,7 @@ function showWaits(card, list, key, names) {
             ...[row.mean_wait_seconds, row.p95_wait_seconds, row.max_wait_seconds].map(seconds => number(duration(seconds))),
             hasUse ? number(percent(row.use_share)) : "")));
     }
-    card.append(table);
+    card.append(html("div", { class: "scrolls", tabindex: 0, role: "group", "aria-label": `Waits by ${key}` }, table));
 }
 
 function showAccounts(key) {
@@ -223,6 +226,7 @@ document.title = `${first.trace} · Muster simulation`;
 select("#title").textContent = `Simulation of ${first.trace}`;
 select("#subtitle").textContent =
     `${count(first.jobs)} jobs on ${count(first.nodes)} nodes with ${count(first.capacity)} ${UNIT} · run-time estimates ${first.estimates}`;
+select("#largest h2").textContent = `Waits of ${first.wide_jobs ? "wide jobs" : "the largest jobs"} (${count(leastSize)} or more ${UNIT}), by when they came`;
 showRuns();
 showWaits(select("#sizes"), "by_size", "size", sizes);
 ["queue", "user", "pool"].forEach(showAccounts);
