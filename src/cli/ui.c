@@ -1,10 +1,10 @@
 #include "cli/source.h"
 #include "cli/terminal.h"
+#include "cli/ui_data.h"
 #include "kube/client.h"
 #include "kube/proxy.h"
 #include "live/server.h"
 #include "report/asset.h"
-#include "report/overview.h"
 
 #include <string.h>
 
@@ -36,48 +36,14 @@ static void refuse(struct exchange *exchange, int code, const char *message)
     g_string_append(exchange->body, message);
 }
 
-static void write_overview(struct json_writer *writer, const struct exchange *exchange, struct source *source)
-{
-    const struct cluster_snapshot *snapshot = source_snapshot(source);
-    g_autofree char *version =
-        g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GUINT64_FORMAT, snapshot->now_ms, source->version);
-    json_write_boolean(writer, "current", source_is_current(source));
-    if (g_strcmp0(exchange_argument(exchange, "known"), version) == 0)
-        return;
-    json_write_string(writer, "version", version);
-    json_write_string(writer, "source", source->name);
-    json_write_boolean(writer, "live", source->is_live);
-    overview_write_json(
-        writer, snapshot,
-        (struct map_choice){exchange_argument(exchange, "resource"), exchange_argument(exchange, "level")});
-}
-
-/* From the snapshot that the page has, so that the two agree. */
-static void write_gang(struct json_writer *writer, const struct exchange *exchange, struct source *source)
-{
-    const char *id = exchange_argument(exchange, "id");
-    const struct gang *gang = id ? overview_find_gang(source->snapshot, id) : NULL;
-    if (!gang)
-        return;
-    json_begin_object(writer, "gang");
-    overview_write_gang(writer, source->snapshot, gang, exchange_argument(exchange, "changes"));
-    json_end_object(writer);
-}
-
-static void serve_data(struct exchange *exchange, struct source *source,
-                       void (*write)(struct json_writer *, const struct exchange *, struct source *))
+static void serve_data(struct exchange *exchange, const struct ui_data *data)
 {
     /* Another site could not read the answer, but it could keep the processor busy. */
     const char *site = exchange_header(exchange, "Sec-Fetch-Site");
-    if (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0) {
+    if (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)
         refuse(exchange, HTTP_FORBIDDEN, "only the page itself may ask for this\n");
-        return;
-    }
-    struct json_writer writer = {.out = exchange->body};
-    exchange->content_type = "application/json";
-    json_begin_object(&writer, NULL);
-    write(&writer, exchange, source);
-    json_end_object(&writer);
+    else if (!ui_data_answer(data, exchange))
+        refuse(exchange, HTTP_NOT_FOUND, "not found\n");
 }
 
 static void serve_file(struct exchange *exchange)
@@ -85,13 +51,12 @@ static void serve_file(struct exchange *exchange)
     static const struct {
         const char *path, *asset, *type;
     } files[] = {
-        {"/", "ui.html", "text/html; charset=utf-8"},
-        {"/icon.svg", "icon.svg", "image/svg+xml"},
-        {"/theme.css", "theme.css", "text/css"},
-        {"/ui.css", "ui.css", "text/css"},
-        {"/ui.js", "ui.js", "text/javascript"},
-        {"/ui_map.js", "ui_map.js", "text/javascript"},
-        {"/ui_timeline.js", "ui_timeline.js", "text/javascript"},
+        {"/", "ui.html", "text/html; charset=utf-8"},     {"/icon.svg", "icon.svg", "image/svg+xml"},
+        {"/theme.css", "theme.css", "text/css"},          {"/ui.css", "ui.css", "text/css"},
+        {"/ui.js", "ui.js", "text/javascript"},           {"/ui_detail.js", "ui_detail.js", "text/javascript"},
+        {"/ui_dom.js", "ui_dom.js", "text/javascript"},   {"/ui_queues.js", "ui_queues.js", "text/javascript"},
+        {"/ui_text.js", "ui_text.js", "text/javascript"}, {"/ui_usage.js", "ui_usage.js", "text/javascript"},
+        {"/ui_map.js", "ui_map.js", "text/javascript"},   {"/ui_timeline.js", "ui_timeline.js", "text/javascript"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         if (strcmp(exchange->path, files[i].path) == 0) {
@@ -102,17 +67,15 @@ static void serve_file(struct exchange *exchange)
     refuse(exchange, HTTP_NOT_FOUND, "not found\n");
 }
 
-static void handle(struct exchange *exchange, void *source)
+static void handle(struct exchange *exchange, void *data)
 {
     /* A site that points its own name at 127.0.0.1 would otherwise read the cluster with the user's credentials. */
     const char *host = exchange_header(exchange, "Host");
     exchange->headers = safety_headers;
     if (!host || !is_loopback(host))
         refuse(exchange, HTTP_FORBIDDEN, "open this page as localhost or 127.0.0.1\n");
-    else if (strcmp(exchange->path, "/data/overview") == 0)
-        serve_data(exchange, source, write_overview);
-    else if (strcmp(exchange->path, "/data/gang") == 0)
-        serve_data(exchange, source, write_gang);
+    else if (g_str_has_prefix(exchange->path, "/data/"))
+        serve_data(exchange, data);
     else
         serve_file(exchange);
 }
@@ -130,7 +93,9 @@ static enum exit_status serve(const struct source_flags *flags, const char *addr
                               kinds);
     }
     source_snapshot(source);
-    g_autoptr(owned_server) server = server_create(address, handle, source, &error);
+    g_autoptr(owned_background) remedies = background_create(), usage = background_create();
+    struct ui_data data = {source, flags, remedies, usage};
+    g_autoptr(owned_server) server = server_create(address, handle, &data, &error);
     if (!server)
         return command_failed("%s; choose another with --listen", error->message);
     g_autoptr(GString) line = g_string_new(NULL);

@@ -4,6 +4,7 @@
 #include "report/figures.h"
 #include "report/format.h"
 #include "report/status.h"
+#include "sched/rules/taints.h"
 
 #include <string.h>
 
@@ -101,38 +102,80 @@ static symbol choose_level(const struct cluster_snapshot *snapshot, symbols leve
     return symbols_contain(levels, zone) ? zone : SYMBOL_NONE;
 }
 
-/* The gang of the pod that asks for the most of the resource. */
-static const struct gang *main_tenant(const struct node *node, symbol resource)
+/* Why pods may keep off it, or NULL. Kubernetes marks a node that has failed with a taint. */
+static const char *node_state(const struct node_spec *node)
 {
-    const struct gang *tenant = NULL;
-    int64_t most = 0;
-    LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {
-        int64_t amount = amounts_get(pod->spec->shape->requests, resource);
-        if (pod->gang && amount > most) {
-            tenant = pod->gang;
-            most = amount;
-        }
+    bool is_tainted = false;
+    SLICE_FOR_EACH (taint, node->taints) {
+        const char *key = symbol_text(taint->key);
+        if (g_str_equal(key, "node.kubernetes.io/not-ready") || g_str_equal(key, "node.kubernetes.io/unreachable"))
+            return "failed";
+        is_tainted |= taint->effect != TAINT_PREFER_NO_SCHEDULE;
     }
-    return tenant;
+    if (node->cordoned)
+        return "cordoned";
+    return is_tainted ? "tainted" : NULL;
 }
 
-/* Rows and not objects, since there are thousands: name, rack, allocatable, used, cordoned, tenant. */
+/* With those that the snapshot's core would bind, which take room on the map too. */
+static void write_pods(struct json_writer *writer, const struct node *node, struct arena *arena)
+{
+    json_begin_array(writer, "pods");
+    LIST_FOR_EACH (struct pod, pod, &node->pods, node_link) {
+        json_begin_object(writer, NULL);
+        json_write_string(writer, "name",
+                          arena_printf(arena, "%s/%s", symbol_text(pod->spec->meta.namespace), pod->spec->meta.name));
+        json_write_boolean(writer, "bound", pod->spec->node);
+        json_write_boolean(writer, "terminating", pod->spec->meta.terminating);
+        json_write_string(writer, "gang", pod->gang ? gang_id(arena, pod->gang) : NULL);
+        json_write_string(writer, "gangName", pod->gang ? gang_shown_name(arena, pod->gang, true) : NULL);
+        json_begin_object(writer, "requests");
+        SLICE_FOR_EACH (request, pod->spec->shape->requests)
+            json_write_string(writer, symbol_text(request->name), format_amount(arena, request->name, request->value));
+        json_end_object(writer);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+void overview_write_node(struct json_writer *writer, const struct cluster_snapshot *snapshot, const char *name)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    BITSET_FOR_EACH (index, &snapshot->cluster->live_nodes) {
+        const struct node *node = cluster_node(snapshot->cluster, index);
+        if (!g_str_equal(symbol_text(node->name), name))
+            continue;
+        json_begin_object(writer, "node");
+        json_begin_array(writer, "taints");
+        SLICE_FOR_EACH (taint, node->spec->taints)
+            if (taint->effect != TAINT_PREFER_NO_SCHEDULE) {
+                g_autofree char *text = taint_describe(taint);
+                json_write_string(writer, NULL, text);
+            }
+        json_end_array(writer);
+        write_pods(writer, node, arena);
+        json_end_object(writer);
+    }
+}
+
+/* Rows and not objects, since there are thousands: name, rack, allocatable, used, state, pods. */
 static void write_nodes(struct json_writer *writer, const struct cluster *cluster, const struct column *column,
                         symbol level)
 {
-    g_autoptr(owned_arena) arena = arena_create();
     BITSET_FOR_EACH (index, &cluster->live_nodes) {
         const struct node *node = cluster_node(cluster, index);
         const struct label *rack = labels_find(node->spec->labels, level);
-        const struct gang *tenant = main_tenant(node, column->name);
+        int64_t pods = 0;
+        LIST_FOR_EACH (struct pod, pod, &node->pods, node_link)
+            pods++;
         json_begin_array(writer, NULL);
         json_write_string(writer, NULL, symbol_text(node->name));
         json_write_string(writer, NULL, rack ? symbol_text(rack->value) : "");
         json_write_double(writer, NULL, amount_in_units(column->name, column->allocatable[index]));
         json_write_double(writer, NULL,
                           amount_in_units(column->name, (wide_int)column->allocatable[index] - column->free[index]));
-        json_write_boolean(writer, NULL, node->spec->cordoned);
-        json_write_string(writer, NULL, tenant ? gang_id(arena, tenant) : NULL);
+        json_write_string(writer, NULL, node_state(node->spec));
+        json_write_integer(writer, NULL, pods);
         json_end_array(writer);
     }
 }
@@ -165,33 +208,6 @@ static void write_map(struct json_writer *writer, const struct cluster_snapshot 
     json_begin_array(writer, "nodes");
     if (column != NO_COLUMN)
         write_nodes(writer, cluster, &cluster->columns[column], level);
-    json_end_array(writer);
-}
-
-static int compare_by_size(gconstpointer a, gconstpointer b)
-{
-    const struct summary *first = a, *second = b;
-    if (first->view.status->bound != second->view.status->bound)
-        return COMPARE(second->view.status->bound, first->view.status->bound);
-    return gang_compare_names(first->gang, second->gang);
-}
-
-static void write_running(struct json_writer *writer, const struct cluster_snapshot *snapshot)
-{
-    g_autoptr(GArray) running = g_array_new(false, false, sizeof(struct summary));
-    LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link) {
-        struct summary summary = cluster_snapshot_summarise(snapshot, gang);
-        if (summary.state == GANG_RUNNING)
-            g_array_append_val(running, summary);
-    }
-    g_array_sort(running, compare_by_size);
-    json_write_integer(writer, "runningCount", running->len);
-    json_begin_array(writer, "running");
-    for (guint i = 0; i < MIN(running->len, RUNNING_LISTED_MAX); i++) {
-        json_begin_object(writer, NULL);
-        summary_write_json(writer, &g_array_index(running, struct summary, i));
-        json_end_object(writer);
-    }
     json_end_array(writer);
 }
 
@@ -246,6 +262,7 @@ static void write_timeline(struct json_writer *writer, const struct cluster_snap
             continue;
         json_begin_object(writer, NULL);
         json_write_string(writer, "id", gang_id(arena, bar->gang));
+        json_write_string(writer, "displayName", gang_shown_name(arena, bar->gang, true));
         json_write_boolean(writer, "planned", bar->is_planned);
         json_write_string(writer, "start", format_instant(arena, bar->booking.start_ms));
         json_write_string(writer, "end", format_instant(arena, bar->booking.end_ms));
@@ -260,7 +277,6 @@ static void write_timeline(struct json_writer *writer, const struct cluster_snap
 void overview_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, struct map_choice choice)
 {
     status_write_json(writer, snapshot, NULL);
-    write_running(writer, snapshot);
     write_map(writer, snapshot, choice);
     write_timeline(writer, snapshot, choice);
 }

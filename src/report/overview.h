@@ -13,5 +13,8 @@ void overview_write_json(struct json_writer *writer, const struct cluster_snapsh
 void overview_write_gang(struct json_writer *writer, const struct cluster_snapshot *snapshot, const struct gang *gang,
                          bool with_remedies);
 
+/* Writes "node", with its taints and pods, if there is one of that name. */
+void overview_write_node(struct json_writer *writer, const struct cluster_snapshot *snapshot, const char *name);
+
 /* `id` is "KIND/NAMESPACE/NAME", as in the overview. NULL if there is no such gang. */
 const struct gang *overview_find_gang(const struct cluster_snapshot *snapshot, const char *id);

@@ -1,62 +1,33 @@
-// The page of `muster ui`. Whatever comes from the cluster enters the document through element(), as text.
+// The page of `muster ui`: what it asks the server, and what the reader has chosen. The address alone says which gang,
+// node or queue that is.
 
-import { NodeMap, byName } from "./ui_map.js";
+import { gangDetail, nodeDetail } from "./ui_detail.js";
+import { addressOf, element, keyed, link, markChosen, patch } from "./ui_dom.js";
+import { NodeMap } from "./ui_map.js";
+import { queueDetail, queueRows } from "./ui_queues.js";
+import { amount, badge, byName, facts, fullName, idOf, joined, nodeBadge, nodeFacts, number, sentence, shownName, sum, waits } from "./ui_text.js";
 import { drawTimeline } from "./ui_timeline.js";
+import { drawUsage } from "./ui_usage.js";
 
 const POLL_MS = 2000;
-const GANGS_SHOWN_MAX = 200;
-const CLAIMS_SHOWN_MAX = 8;
-const NEEDS_A_CHANGE = ["PodGroupNotFound", "InvalidObject", "UnsupportedRule", "QueueUnavailable", "QueueRule",
-    "NeverFits", "BrokenGang"];
+const CHANGES_POLL_MS = 200;
+const PATIENCE_MS = 4000;
+const NODES_SHOWN_MAX = 200;
+const TABS = { waiting: "Waiting", running: "Running", nodes: "Nodes" };
+const PICTURES = ["map", "timeline", "usage"];
 
 const byId = (id) => document.getElementById(id);
 const map = new NodeMap(byId("map"));
-const view = { tab: "waiting", picture: "nodes", resource: "", level: "", gang: new URLSearchParams(location.hash.slice(1)).get("gang") };
+const view = { tab: "waiting", picture: "map", resource: "", level: "" };
 let overview = null;
-let changes = null; // Of the chosen gang. They are slow to find, so they are kept while its reason stays the same.
+let found = null; // What the filter finds.
+let usage = null;
+// What the address names: its kind and id, and then the server's `answer`. A gang also has what was `tried`, which
+// counts only if it is of the snapshot `since` which the gang has had its present sentence.
+let chosen = {};
 
-function element(tag, classes, ...children) {
-    const made = document.createElement(tag);
-    made.className = classes;
-    made.append(...children.flat().filter((child) => child || child === 0));
-    return made;
-}
-
-function bar(total, ...parts) {
-    const percent = (value) => `${Math.min(100, (100 * value) / (total || 1))}%`;
-    return element("div", "bar", parts.map(([kind, value]) => {
-        const part = element("i", kind);
-        part.style[kind === "deserved" ? "left" : "width"] = percent(value);
-        return part;
-    }));
-}
-
-const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
-const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-const fullName = (gang) => `${gang.namespace}/${gang.name}`;
-const idOf = (gang) => `${gang.kind}/${fullName(gang)}`;
-const nameOfId = (id) => id.slice(id.indexOf("/") + 1);
-const waits = (gang) => gang.state === "Waiting" || gang.extraMembersWaiting > 0;
-const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
-// The expected start is shown apart, as a time from now.
-const sentence = (gang) => gang.message.replace(/[;,] expected start [^;]+$/, "");
-const joined = (...parts) => parts.filter(Boolean).join(" · ");
-
-function amount(value) {
-    const power = overview.inBytes && value >= 1 ? Math.min(6, Math.floor(Math.log2(value) / 10)) : 0;
-    return number(value / 1024 ** power) + ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power];
-}
-
-function span(from, to) {
-    const seconds = Math.max(0, (Date.parse(to) - Date.parse(from)) / 1000);
-    const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
-    if (days) return `${days}d${hours}h`;
-    if (hours) return `${hours}h${minutes}m`;
-    return minutes ? `${minutes}m` : `${seconds}s`;
-}
-
-async function load(path, query) {
-    const response = await fetch(`${path}?${new URLSearchParams(query)}`);
+async function load(path, query = {}) {
+    const response = await fetch(`data/${path}?${new URLSearchParams(query)}`);
     if (!response.ok) throw new Error(await response.text());
     return response.json();
 }
@@ -66,251 +37,248 @@ function showTotals() {
     const used = sum(nodes, (node) => Math.min(node.used, node.allocatable));
     const allocatable = sum(nodes, (node) => node.allocatable);
     const extra = sum(overview.withExtraMembers, (gang) => gang.extraMembersWaiting);
+    const failed = sum(nodes, (node) => node.state === "failed");
     const totals = [
-        [number(nodes.length), "nodes"],
-        [`${Math.round((100 * used) / (allocatable || 1))}%`, `of ${amount(allocatable)} ${resource} in use`],
-        [amount(heldIdle), "idle under holds"],
-        [number(overview.runningCount), "gangs running"],
+        [number(nodes.length), failed ? `nodes, ${number(failed)} failed` : "nodes"],
+        [`${Math.round((100 * used) / (allocatable || 1))}%`, `of ${amount(overview, allocatable)} ${resource} in use`],
+        [amount(overview, heldIdle), "idle under holds"],
+        [number(found.running.total), "gangs running"],
         [number(overview.waiting.length), "gangs waiting"],
         ...(extra ? [[number(extra), "extra members waiting"]] : []),
     ];
-    byId("totals").replaceChildren(
-        ...totals.map(([value, label]) => element("div", "", element("dt", "", label), element("dd", "", value))));
+    patch(byId("totals"), totals.map(([value, label]) => element("div", "", element("dt", "", label), element("dd", "", value))));
 }
 
-function showQueues() {
-    const of = (amounts) => amounts[overview.resource] ?? 0;
-    const scale = 1.02 * Math.max(...overview.queues.map((queue) => Math.max(of(queue.used) + of(queue.held), of(queue.deserved))));
-    const isIdle = (queue) => queue.name === "default" && !queue.runningGangs && !queue.waitingGangs;
-    const queues = overview.queues.filter((queue) => overview.queues.length === 1 || !isIdle(queue));
-    byId("queues").replaceChildren(...queues.map((queue) => {
-        const limit = queue.capability[overview.resource];
-        const figures = joined(`${amount(of(queue.used))} used`, of(queue.waiting) && `${amount(of(queue.waiting))} waiting`,
-            limit !== undefined && `limit ${amount(limit)}`,
-            ...queue.poolLimits.filter((pool) => pool.resource === overview.resource)
-                .map((pool) => `${amount(pool.used)} of ${amount(pool.limit)} in ${pool.pool}`));
-        const row = element("div", "",
-            element("div", "row",
-                element("span", "name", queue.parent ? `${queue.parent} › ${queue.name}` : queue.name),
-                queue.state !== "Open" && element("span", "badge bad", queue.state),
-                element("span", "end muted small", figures)),
-            bar(scale, ["used", of(queue.used)], ["held", of(queue.held)], ["deserved", of(queue.deserved)]));
-        row.title = joined(`weight ${queue.weight}`, `${amount(of(queue.deserved))} deserved`, `${amount(of(queue.held))} held`);
-        return row;
-    }));
+function listRow(kind, id, name, mark, message, figures) {
+    return link(kind, id, "item", element("span", "row", element("span", "name", name), element("span", "end", mark)),
+        message && element("span", "message", message), element("span", "muted small", figures));
 }
 
-function badge(gang) {
-    if (!waits(gang)) return element("span", "badge good", gang.state);
-    return element("span", NEEDS_A_CHANGE.includes(gang.reason) ? "badge bad" : "badge", gang.reason);
-}
-
-function facts(gang) {
-    const since = gang.extraMembersWaitingSince ?? gang.waitingSince;
-    return joined(gang.queue, gang.bound ? `${gang.bound} of ${count(gang.pods, "pod")} bound` : count(gang.minMember, "pod"),
-        gang.extraMembersWaiting && `${count(gang.extraMembersWaiting, "extra member")} waiting`,
-        waits(gang) && since && `waited ${span(since, overview.time)}`,
-        waits(gang) && gang.expectedStart && `starts in ${span(overview.time, gang.expectedStart)}`,
-        waits(gang) && gang.expectedStartBasis && (gang.expectedStartBasis === "Guess" ? "a guess" : "by declared times"));
-}
-
-function showGangs() {
-    for (const [tab, label, total] of [["waiting", "Waiting", overview.lists.waiting.length], ["running", "Running", overview.runningCount]]) {
-        byId(tab).textContent = `${label} ${number(total)}`;
-        byId(tab).ariaPressed = tab === view.tab;
+function showList() {
+    const totals = { waiting: found.waiting.found, running: found.running.found, nodes: found.nodes.length };
+    for (const [tab, label] of Object.entries(TABS)) {
+        patch(byId(tab), [new Text(`${label} ${number(totals[tab])}`)]);
+        byId(tab).setAttribute("aria-pressed", tab === view.tab);
     }
-    const wanted = byId("filter").value.toLowerCase();
-    const gangs = overview.lists[view.tab].filter((gang) => joined(fullName(gang), gang.queue, gang.reason).toLowerCase().includes(wanted));
-    const focused = document.activeElement?.dataset.gang;
-    const rows = gangs.slice(0, GANGS_SHOWN_MAX).map((gang) => {
-        const row = element("button", "gang",
-            element("span", "row", element("span", "name", fullName(gang)), element("span", "end", badge(gang))),
-            gang.message && element("span", "message", sentence(gang)),
-            element("span", "muted small", facts(gang)));
-        row.dataset.gang = idOf(gang);
-        row.ariaPressed = idOf(gang) === view.gang;
-        return row;
-    });
-    const note = gangs.length ? `and ${number(gangs.length - rows.length)} more; use the filter` : `No ${wanted ? "such " : ""}gang is ${view.tab}.`;
-    byId("gangs").replaceChildren(...rows, rows.length && rows.length === gangs.length ? "" : element("p", "muted", note));
-    rows.find((row) => row.dataset.gang === focused)?.focus({ preventScroll: true });
+    const rows = view.tab === "nodes"
+        ? found.nodes.slice(0, NODES_SHOWN_MAX).map((name) => overview.nodesByName.get(name)).filter(Boolean)
+            .map((node) => listRow("node", node.name, node.name, nodeBadge(node), "", nodeFacts(overview, node)))
+        : found[view.tab].gangs.map((gang) => listRow("gang", idOf(gang), shownName(gang), badge(gang), sentence(gang), facts(overview, gang)));
+    const such = found.text ? "such " : "", more = totals[view.tab] - rows.length;
+    const none = view.tab === "nodes" ? `There is no ${such}node.` : `No ${such}gang is ${view.tab}.`;
+    const note = rows.length ? more > 0 && `and ${number(more)} more; use the filter` : none;
+    patch(byId("list"), [...markChosen(rows, location.hash), note && element("p", "muted", note)]);
+}
+
+// Whether the answer is still of use.
+async function search() {
+    const text = byId("filter").value.trim();
+    const answer = await load("search", { text });
+    if (found && text !== byId("filter").value.trim()) return false;
+    found = { ...answer, text, nodes: answer.nodes.sort(byName) };
+    return true;
+}
+
+async function applyFilter() {
+    if (!(await search()) || !overview) return;
+    const has = (tab) => (tab === "nodes" ? found.nodes.length : found[tab].found) > 0;
+    if (found.text && !has(view.tab)) view.tab = Object.keys(TABS).find(has) ?? view.tab;
+    if (overview.nodesByName.has(found.text)) view.tab = "nodes";
+    showList();
 }
 
 function showChoices(id, choices, prefix) {
     const select = byId(id);
-    if (select === document.activeElement) return;
-    select.replaceChildren(...choices.toSorted(byName).map((choice) => new Option(prefix + choice, choice)));
-    select.value = overview[id];
+    patch(select, choices.toSorted(byName).map((choice) => keyed(choice, new Option(prefix + choice, choice))));
+    if (select !== document.activeElement) select.value = overview[id];
     select.hidden = choices.length === 0;
 }
 
-function funnelPanel(roles) {
-    const step = (role, nodes, text, kind) => element("div", "",
-        element("div", "row", element("b", "", number(nodes)), element("span", "", text)), bar(role.nodes, [kind, nodes]));
-    return element("section", "", roles.flatMap((role) => [
-        element("h3", "", `Nodes for ${role.name}`),
-        element("p", "muted small", `${count(role.pods, "pod")} of ${role.request}`),
-        ...role.lost.map((lost) => step(role, lost.nodes, lost.message, "lost")),
-        step(role, role.nodesLeft, `left, with room for ${count(role.roomForPods, "pod")}`, "left"),
-    ]));
+function showPicture() {
+    for (const picture of PICTURES) {
+        byId(`show-${picture}`).setAttribute("aria-pressed", picture === view.picture);
+        for (const part of document.querySelectorAll(`.of-${picture}`)) part.classList.toggle("away", picture !== view.picture);
+    }
+    if (view.picture === "timeline") patch(byId("timeline"), drawTimeline(overview));
+    if (view.picture === "usage") patch(byId("usage"), drawUsage(overview, usage));
 }
 
-function claimPanel(claims) {
-    const describe = ({ device, consumedCapacity }) => [device, ...Object.entries(consumedCapacity ?? {}).map(([name, value]) => `(${value} ${name})`)].join(" ");
-    return element("section", "", element("h3", "", "Resource claims"),
-        claims.slice(0, CLAIMS_SHOWN_MAX).map((claim) => element("div", "", element("div", "name", claim.name),
-            element("div", "muted small", joined(claim.pod, claim.request, claim.devices.map(describe).join(", "))))),
-        claims.length > CLAIMS_SHOWN_MAX && element("p", "muted", `and ${claims.length - CLAIMS_SHOWN_MAX} more`));
+// The contents of the card below the map, and the nodes to mark.
+function describeChosen() {
+    const { kind, id, answer } = chosen;
+    const note = (...parts) => [[element("p", "muted", ...parts)], []];
+    if (!kind) return note("Choose a gang, a node or a queue.");
+    if (!answer) return note("Loading…");
+    const queue = kind === "queue" && overview.queues.find(({ name }) => name === id);
+    if (queue) return [queueDetail(overview, queue, usage), []];
+    if (answer.node && overview.nodesByName.has(id))
+        return [nodeDetail(overview, { ...overview.nodesByName.get(id), taints: answer.node.taints, listed: answer.node.pods }), [id]];
+    if (answer.gang) {
+        const held = overview.holds.find((hold) => fullName(hold) === fullName(answer.gang))?.nodes ?? [];
+        return [gangDetail(overview, answer.gang, held, chosen.tried), [...answer.gang.nodes, ...held]];
+    }
+    const name = chosen.name ?? (kind === "gang" ? id.slice(id.indexOf("/") + 1) : id);
+    return note(`There is no ${kind} `, element("b", "", name), overview.live ? ". It may have been deleted." : " in this file.");
 }
 
-function obstaclePanel(gang) {
-    return element("section", "", element("h3", "", "In the way"),
-        gang.inTheWay.map((obstacle) => {
-            const name = element(obstacle.queue ? "button" : "div", "name", obstacle.name);
-            if (obstacle.queue) name.dataset.gang = `${obstacle.kind}/${obstacle.name}`;
-            return element("div", "", name, element("div", "muted small", obstacle.message));
-        }),
-        gang.moreInTheWay > 0 && element("p", "muted", `and ${gang.moreInTheWay} more`));
+function showDetail() {
+    const [contents, nodes] = describeChosen();
+    patch(byId("detail"), [keyed(location.hash || "none", element("div", "", contents))]);
+    map.choose(nodes);
 }
 
-function changePanel(gang) {
-    const none = changes.list ? "None of the changes that were tried would." : "It needs no change, only what is under way.";
-    const items = changes.list?.map((change) => element("p", "change", change.message)) ?? [];
-    return element("section", "", element("h3", "", `Would start ${gang.extraMembersWaiting ? "another member" : "it"} now`),
-        items.length ? items : element("p", "muted", changes.found ? none : "Trying changes…"));
+function showAll() {
+    if (!overview) return;
+    showTotals();
+    patch(byId("queues"), markChosen(queueRows(overview), location.hash));
+    showList();
+    showChoices("resource", overview.resources, "");
+    showChoices("level", overview.levels, "by ");
+    showPicture();
+    showDetail();
 }
 
-function showDetail(gang) {
-    const hold = overview.holds.find((held) => fullName(held) === fullName(gang));
-    const line = gang.place && `${gang.place.inQueue} of ${gang.place.queueLength} in its queue`;
-    const share = gang.share?.resource === overview.resource && `queue uses ${amount(gang.share.used)} and deserves ${amount(gang.share.deserved)}`;
-    const nodes = new Set(gang.nodes);
-    byId("detail").hidden = false;
-    byId("detail").replaceChildren(
-        element("div", "row", element("h2", "name", fullName(gang)), badge(gang),
-            element("span", "end muted small", joined(facts(gang), line, share, `priority ${gang.priority}`))),
-        element("p", "sentence", sentence(gang) || (nodes.size > 0 && `${gang.bound ? "runs" : "would run"} on ${count(nodes.size, "node")}`)),
-        element("div", "panels",
-            gang.roles.length > 0 && funnelPanel(gang.roles),
-            gang.resourceClaims.length > 0 && claimPanel(gang.resourceClaims),
-            gang.inTheWay.length > 0 && obstaclePanel(gang),
-            waits(gang) && changePanel(gang)));
-    map.choose([...nodes, ...(hold?.nodes ?? [])]);
+// The server tries them in the background, and anew for each snapshot. One loop asks until it has those of the latest.
+async function tryChanges(about) {
+    if (about.isTrying) return;
+    about.isTrying = true;
+    try {
+        while (about === chosen && about.wantsChanges && !(about.tried?.snapshot >= overview.snapshot)) {
+            const { snapshot, text } = await load("changes", { id: about.id });
+            if (snapshot >= about.since && snapshot !== about.tried?.snapshot) {
+                about.tried = { snapshot, failed: !text, changes: text ? JSON.parse(text).changes : null };
+                showDetail();
+            } else await new Promise((resume) => setTimeout(resume, CHANGES_POLL_MS));
+        }
+    } finally {
+        about.isTrying = false;
+    }
 }
 
 async function refreshDetail() {
-    const id = view.gang;
-    const { gang } = id ? await load("data/gang", { id }) : {};
-    if (id !== view.gang) return;
-    if (!gang) {
-        byId("detail").hidden = true;
-        map.choose([]);
-        return;
-    }
-    const about = JSON.stringify([id, gang.state, gang.message]);
-    const isNew = changes?.about !== about;
-    if (isNew) changes = { about };
-    showDetail(gang);
-    if (!isNew || !waits(gang)) return;
-    const answer = await load("data/gang", { id, changes: true });
-    if (changes.about !== about || id !== view.gang) return;
-    changes = { about, found: true, list: answer.gang?.changes };
-    showDetail(gang);
+    const about = chosen;
+    if (!about.kind || !overview) return;
+    about.answer = about.kind === "queue" ? {} : await load(about.kind, { id: about.id });
+    const { gang } = about.answer;
+    const situation = gang && joined(gang.state, gang.pods, sentence(gang));
+    if (situation !== about.situation) Object.assign(about, { situation, since: overview.snapshot, tried: null });
+    if (gang) about.name = shownName(gang);
+    about.wantsChanges = gang && (waits(gang) || gang.state === "Admitted");
+    showDetail();
+    tryChanges(about).catch(noteFailure);
+}
+
+async function refreshUsage() {
+    if (!overview?.live || (view.picture !== "usage" && chosen.kind !== "queue")) return;
+    const { snapshot, text } = await load("usage");
+    if (snapshot === undefined || snapshot === usage?.snapshot) return;
+    const { report, messages } = text ? JSON.parse(text) : { messages: "its reader failed" };
+    usage = { snapshot, messages, rows: report ? JSON.parse(report).rows : null };
+    showAll();
+}
+
+// An address that names nothing is given the first gang that waits, so that it always says what is shown.
+function readAddress() {
+    const named = new URLSearchParams(location.hash.slice(1));
+    const kind = ["gang", "node", "queue"].find((each) => named.get(each));
+    const first = !kind && overview && (overview.waiting[0] ?? overview.withExtraMembers[0]);
+    chosen = first ? { kind: "gang", id: idOf(first) } : { kind, id: named.get(kind) };
+    if (chosen.kind) history.replaceState(null, "", addressOf(chosen.kind, chosen.id));
 }
 
 function showSource(problem) {
     const when = overview?.live ? "live" : `as of ${overview?.time}`;
-    byId("source").textContent = problem ?? joined(overview.source, when);
+    patch(byId("source"), [new Text(problem ?? joined(overview.source, when))]);
     byId("source").classList.toggle("stale", Boolean(problem));
 }
 
-function showPicture() {
-    for (const picture of ["nodes", "timeline"]) {
-        byId(`show-${picture}`).ariaPressed = picture === view.picture;
-        for (const part of document.querySelectorAll(`.of-${picture}`)) part.classList.toggle("away", picture !== view.picture);
-    }
-    if (view.picture === "nodes") map.show(overview.nodes);
-    else byId("timeline").replaceChildren(...drawTimeline(overview, view.gang, element, amount));
+const showSilence = () => showSource("muster ui does not answer; this view is out of date");
+
+function noteFailure(error) {
+    console.error(error);
+    if (overview) overview.version = ""; // So that the next answer is a whole one.
+    showSilence();
 }
 
-function showOverview() {
-    const heldFor = new Map(overview.holds.flatMap((hold) => hold.nodes.map((node) => [node, fullName(hold)])));
-    overview.nodes = overview.nodes.map(([name, rack, allocatable, used, cordoned, tenant]) => (
-        { name, rack, allocatable, used, cordoned, tenant, heldFor: heldFor.get(name) }));
-    overview.lists = { waiting: [...overview.waiting, ...overview.withExtraMembers], running: overview.running };
-    view.gang ??= overview.lists.waiting.length ? idOf(overview.lists.waiting[0]) : null;
-    showTotals();
-    showQueues();
-    showGangs();
-    showChoices("resource", overview.resources, "");
-    showChoices("level", overview.levels, "by ");
-    showPicture();
-}
-
-function noteFailure() {
-    changes = null;
-    if (overview) overview.version = "";
-    showSource("muster ui does not answer; this view is out of date");
+function adopt(answer) {
+    const holds = new Map(answer.holds.flatMap((hold) => hold.nodes.map((node) => [node, hold])));
+    const nodes = answer.nodes.map(([name, rack, allocatable, used, state, pods]) => (
+        { name, rack, allocatable, used, state, pods, hold: holds.get(name) }));
+    overview = { ...answer, nodes, nodesByName: new Map(nodes.map((node) => [node.name, node])) };
+    if (!chosen.kind) readAddress();
+    map.show(nodes);
+    showAll();
 }
 
 async function refresh() {
-    const answer = await load("data/overview", { resource: view.resource, level: view.level, known: overview?.version ?? "" });
-    if (answer.nodes) {
-        overview = answer;
-        showOverview();
-    }
+    const query = { resource: view.resource, level: view.level };
+    const answer = await load("overview", { ...query, known: overview?.version ?? "" });
+    if (answer.nodes) await search();
+    if (query.resource !== view.resource || query.level !== view.level) return;
+    if (answer.nodes) adopt(answer);
     showSource(answer.current ? null : "The cluster does not answer; this view is out of date");
     if (answer.nodes) await refreshDetail();
+    await refreshUsage();
 }
 
+// A request that hangs is left open, since a server that is only slow would never get to answer a fresh one.
 async function poll() {
+    const alarm = setTimeout(showSilence, PATIENCE_MS);
     if (!document.hidden || !overview) await refresh().catch(noteFailure);
+    clearTimeout(alarm);
     setTimeout(poll, POLL_MS);
-}
-
-function choose(id) {
-    view.gang = id;
-    changes = null;
-    history.replaceState(null, "", `#${new URLSearchParams({ gang: id })}`);
-    showGangs();
-    if (view.picture === "timeline") showPicture();
-    refreshDetail().catch(noteFailure);
 }
 
 function showTip(event) {
     const node = event.type === "mousemove" && map.nodeAt(event.offsetX, event.offsetY);
     const tip = byId("tip");
     tip.hidden = !node;
-    map.canvas.style.cursor = node?.tenant ? "pointer" : "";
+    map.canvas.style.cursor = node ? "pointer" : "";
     if (!node) return;
-    const lines = [
-        `${amount(node.used)} of ${amount(node.allocatable)} ${overview.resource} in use`,
-        node.tenant && `runs ${nameOfId(node.tenant)}`,
-        node.heldFor && `held for ${node.heldFor}`,
-        node.cordoned && "cordoned",
-    ];
-    tip.replaceChildren(element("b", "", joined(node.name, node.rack)), ...lines.filter(Boolean).map((line) => element("div", "", line)));
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8)}px`;
+    tip.replaceChildren(element("b", "", joined(node.name, node.state)), element("div", "", nodeFacts(overview, node)));
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8))}px`;
     tip.style.top = `${event.clientY + 14}px`;
 }
 
-document.addEventListener("click", (event) => {
-    const id = event.target === map.canvas ? map.nodeAt(event.offsetX, event.offsetY)?.tenant : event.target.closest("[data-gang]")?.dataset.gang;
-    if (id) choose(id);
+// Where the cards are stacked, the one with the details is out of sight.
+const revealDetail = () => byId("detail").scrollIntoView({ block: "nearest" });
+
+addEventListener("hashchange", () => {
+    const detail = byId("detail");
+    if (detail.contains(document.activeElement)) detail.focus(); // The link that was followed is about to go.
+    detail.scrollTop = 0;
+    readAddress();
+    showAll();
+    refreshDetail().then(refreshUsage).catch(noteFailure);
 });
-map.canvas.addEventListener("mousemove", showTip);
-map.canvas.addEventListener("mouseleave", showTip);
-byId("filter").addEventListener("input", showGangs);
-for (const tab of ["waiting", "running"]) {
-    byId(tab).addEventListener("click", () => {
-        view.tab = tab;
-        showGangs();
+document.addEventListener("click", (event) => {
+    const node = event.target === map.canvas && map.nodeAt(event.offsetX, event.offsetY);
+    if (node) location.hash = addressOf("node", node.name);
+    else if (event.target.closest("a")) setTimeout(revealDetail); // After the history has noted where Back leads.
+});
+for (const list of ["queues", "list", "timeline"]) {
+    byId(list).addEventListener("keydown", (event) => {
+        const links = [...byId(list).querySelectorAll("a")], at = links.indexOf(event.target);
+        const next = links[{ ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key]];
+        if (!next) return;
+        event.preventDefault();
+        next.focus();
     });
 }
-for (const picture of ["nodes", "timeline"]) {
+map.canvas.addEventListener("mousemove", showTip);
+map.canvas.addEventListener("mouseleave", showTip);
+byId("filter").addEventListener("input", () => applyFilter().catch(noteFailure));
+for (const tab of Object.keys(TABS)) {
+    byId(tab).addEventListener("click", () => {
+        view.tab = tab;
+        showAll();
+    });
+}
+for (const picture of PICTURES) {
     byId(`show-${picture}`).addEventListener("click", () => {
         view.picture = picture;
-        if (overview) showPicture();
+        showAll();
+        refreshUsage().catch(noteFailure);
     });
 }
 for (const choice of ["resource", "level"]) {
@@ -320,4 +288,5 @@ for (const choice of ["resource", "level"]) {
         refresh().catch(noteFailure);
     });
 }
+if (location.hash) revealDetail();
 poll();

@@ -1,11 +1,11 @@
 // The map of nodes by rack. It is one canvas, since thousands of elements would be slow to lay out.
 
+import { byName } from "./ui_text.js";
+
 const LABELLED = { labelHeight: 18, labelWidth: 40, beside: 14, below: 7 };
 const DENSE = { labelHeight: 0, labelWidth: 0, beside: 4, below: 4 };
 const PITCH_MAX = 34;
 const PITCH_MIN = 5;
-
-export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 function groupByRack(nodes) {
     const racks = new Map();
@@ -62,6 +62,7 @@ export class NodeMap {
     }
 
     choose(names) {
+        if (names.length === 0 && this.#chosen.size === 0) return;
         this.#chosen = new Set(names);
         this.draw();
     }
@@ -78,13 +79,14 @@ export class NodeMap {
 
     draw() {
         const width = this.frame.clientWidth;
+        if (width === 0) return;
         const { pitch, labelled, height } = fit(this.#racks, width, this.frame.clientHeight);
         this.#pitch = pitch;
         Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
         Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
 
         const style = getComputedStyle(this.frame);
-        const names = ["track", "blue", "amber", "violet", "red", "muted", "card"];
+        const names = ["track", "blue", "amber", "violet", "red", "muted", "card", "grey"];
         const colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
         const pen = this.canvas.getContext("2d");
         pen.scale(devicePixelRatio, devicePixelRatio);
@@ -110,26 +112,32 @@ export class NodeMap {
     #drawNode(pen, colours, node, x, y) {
         const size = this.#pitch - Math.max(1, Math.round(this.#pitch / 9));
         const share = node.allocatable > 0 ? Math.min(node.used / node.allocatable, 1) : 0;
-        const filled = share > 0 ? Math.max(1, Math.round(size * share)) : 0;
+        const filled = share > 0 && node.state !== "failed" ? Math.max(1, Math.round(size * share)) : 0;
         const chosen = this.#chosen.has(node.name);
-        pen.fillStyle = node.heldFor ? colours.amber : colours.track;
-        pen.globalAlpha = node.allocatable > 0 ? 1 : 0.4;
+        const room = { failed: colours.red, cordoned: colours.grey, tainted: colours.grey }[node.state] ?? colours.track;
+        pen.fillStyle = node.hold && node.state !== "failed" ? colours.amber : room;
+        pen.globalAlpha = node.allocatable > 0 || node.state ? 1 : 0.4;
         pen.fillRect(x, y, size, size - filled);
-        pen.fillStyle = chosen && !node.heldFor ? colours.violet : colours.blue;
+        pen.fillStyle = chosen && !node.hold ? colours.violet : colours.blue;
         pen.globalAlpha = chosen || this.#chosen.size === 0 ? 1 : 0.5;
         pen.fillRect(x, y + size - filled, size, filled);
         pen.globalAlpha = 1;
 
         const line = (pen.lineWidth = Math.max(1, Math.round(size / 10)));
-        if (chosen || node.heldFor) {
+        if (chosen || node.hold) {
             pen.strokeStyle = chosen ? colours.violet : colours.amber;
             pen.strokeRect(x + line / 2, y + line / 2, size - line, size - line);
         }
-        if (node.cordoned) {
-            pen.strokeStyle = colours.red;
+        if (node.state === "cordoned" || node.state === "failed") {
+            const [near, far] = [line, size - line];
+            pen.strokeStyle = node.state === "failed" ? colours.card : colours.red;
             pen.beginPath();
-            pen.moveTo(x + line, y + size - line);
-            pen.lineTo(x + size - line, y + line);
+            pen.moveTo(x + near, y + far);
+            pen.lineTo(x + far, y + near);
+            if (node.state === "failed") {
+                pen.moveTo(x + near, y + near);
+                pen.lineTo(x + far, y + far);
+            }
             pen.stroke();
         }
     }

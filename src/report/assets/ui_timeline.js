@@ -1,4 +1,7 @@
-// The timeline: a row for each window, and for each gang that runs or is planned. Names enter through `element`, as text.
+// The timeline: a row for each window, and for each gang that runs or is planned.
+
+import { element, link, markChosen } from "./ui_dom.js";
+import { amount } from "./ui_text.js";
 
 const ROWS_MAX = 200; // Of running gangs, and of planned ones.
 const HOUR_MS = 3600e3;
@@ -8,13 +11,13 @@ const TICKS = 8;
 const timeOf = (text) => (text ? Date.parse(text) : Infinity);
 const offset = (ms) => (ms % (24 * HOUR_MS) ? (ms % HOUR_MS ? `+${ms / 60e3}m` : `+${ms / HOUR_MS}h`) : `+${ms / (24 * HOUR_MS)}d`);
 
-function listRows(overview, amount) {
+function listRows(overview) {
     const windows = overview.reservations.filter(({ phase }) => phase === "Pending" || phase === "Active").map((window) => ({
         ...window, kind: "window", size: `${window.nodes.length} node${window.nodes.length === 1 ? "" : "s"}`,
         note: `for ${window.queues.join(", ") || "nobody"}`,
     }));
     const gangs = overview.timeline.map((bar) => ({
-        ...bar, kind: bar.planned ? "planned" : "used", name: bar.id.slice(bar.id.indexOf("/") + 1), size: amount(bar.amount),
+        ...bar, kind: bar.planned ? "planned" : "used", name: bar.displayName, size: amount(overview, bar.amount),
     }));
     const by = (key) => (a, b) => timeOf(a[key]) - timeOf(b[key]) || 0;
     return [
@@ -31,29 +34,29 @@ function chooseStep(rows, now) {
     return STEPS_MS.find((step) => step * TICKS > last - now) ?? STEPS_MS.at(-1);
 }
 
-export function drawTimeline(overview, chosen, element, amount) {
-    const rows = listRows(overview, amount);
+export function drawTimeline(overview) {
+    const rows = listRows(overview);
     if (!rows.length) return [element("p", "muted", "Nothing runs or is planned.")];
     const now = timeOf(overview.time);
     const step = chooseStep(rows, now);
     const percent = (time) => Math.min(100, Math.max(0, (100 * (time - now)) / (step * TICKS)));
     const ticks = Array.from({ length: TICKS }, (_, index) => element("span", "", index ? offset(index * step) : "now"));
     const left = overview.timeline.length - rows.filter((row) => row.id).length;
-    return [
+    const lanes = [
         element("div", "lane axis muted", element("span", ""), element("span", "size", ""), element("span", "track", ticks)),
         ...rows.map((row) => {
             const guess = (isGuess) => (isGuess ? " (a guess)" : "");
             const bar = element("i", `${row.kind}${row.startIsGuess || row.endIsGuess ? " guess" : ""}${row.end ? "" : " endless"}`);
             bar.style.left = `${percent(timeOf(row.start))}%`;
             bar.style.right = `${100 - percent(timeOf(row.end))}%`;
-            const lane = element(row.id ? "button" : "div", "lane",
-                element("span", "name", row.name), element("span", "size muted", row.size), element("span", "track", bar));
+            const cells = [element("span", "name", row.name), element("span", "size muted", row.size), element("span", "track", bar)];
+            const lane = row.id ? link("gang", row.id, "lane", cells) : element("div", "lane", cells);
             lane.title = [row.name, row.note, `from ${row.start}${guess(row.startIsGuess)}`,
                 row.end ? `until ${row.end}${guess(row.endIsGuess)}` : "no end is expected"].filter(Boolean).join("\n");
-            if (row.id) lane.dataset.gang = row.id;
-            if (row.id) lane.ariaPressed = row.id === chosen;
             return lane;
         }),
         ...(left ? [element("p", "muted", `and ${left} smaller or later gangs`)] : []),
     ];
+    markChosen(lanes.filter((lane) => lane.href), location.hash);
+    return lanes;
 }
