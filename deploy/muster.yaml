@@ -198,6 +198,24 @@ rules:
     resources: [podgroups]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
+# For researchers: `muster status` and `explain` then show the queues' use and limits, and which nodes have failed.
+# It shows no pod and no job of any namespace. Bind it with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-status-view
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: muster
+    app.kubernetes.io/component: access
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+---
 # Queues divide the whole cluster, so the right to edit them is not added to any other role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

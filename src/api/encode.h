@@ -36,4 +36,5 @@ void group_status_note_reply(struct api_served *served, const struct group_spec 
 /* The annotation muster.scheduler/credit; NULL removes it. */
 void encode_credit(struct api_request *request, const struct api_served *served, const struct object *group,
                    const char *text);
-void encode_default_queue(struct api_request *request); /* Creates the Queue `default`. */
+void encode_default_queue(struct api_request *request);         /* Creates the Queue `default`. */
+amounts queue_stored_allocated(const struct queue_spec *queue); /* As last written. Borrowed from the spec. */

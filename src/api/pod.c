@@ -201,6 +201,18 @@ static void read_as_member(struct reader *reader, struct decoded_pod *decoded)
         pod->rank = rank;
 }
 
+/* Only to tell the owner of a group why its pods do not count, so nothing here is a fault of the pod. */
+static void read_as_stray(const struct reader *reader, struct pod_spec *pod, const char *scheduler)
+{
+    struct reader lenient = *reader;
+    lenient.problem = NULL;
+    for (int precedence = 0; precedence < DIALECT_COUNT && !pod->stray_group; precedence++)
+        pod->stray_group = dialect_read_membership(&lenient, precedence).group;
+    g_free(lenient.problem);
+    if (pod->stray_group)
+        pod->stray_scheduler = arena_symbol(reader->arena, scheduler);
+}
+
 void read_pod(struct reader *reader, void *spec)
 {
     struct decoded_pod *decoded = spec;
@@ -208,8 +220,8 @@ void read_pod(struct reader *reader, void *spec)
     struct pod_fields fields = {0};
     find_fields(reader, &fields);
     const char *scheduler = read_text(reader, fields.scheduler);
-    pod->ours =
-        g_strv_contains(reader->decoder->scheduler_names, scheduler && *scheduler ? scheduler : "default-scheduler");
+    scheduler = scheduler && *scheduler ? scheduler : "default-scheduler";
+    pod->ours = g_strv_contains(reader->decoder->scheduler_names, scheduler);
     pod->node = read_symbol(reader, fields.node);
     if (!pod->node)
         pod->nominated_node = read_symbol(reader, json_path(reader->root, "status.nominatedNodeName"));
@@ -229,6 +241,8 @@ void read_pod(struct reader *reader, void *spec)
         decoded->origin.controller = read_owner(reader, controller);
         pod->owner = find_owner(reader, decoded);
         read_as_member(reader, decoded);
+    } else {
+        read_as_stray(reader, pod, scheduler);
     }
     pod->shape = shape_hold(reader->arena, read_pod_shape(reader, &fields, pod));
     shape_release(pod->shape);

@@ -47,6 +47,11 @@ void read_queue(struct reader *reader, void *spec)
     queue->closed = stored->has_state && !json_string_is(json_get(status, "state"), "Open");
 }
 
+amounts queue_stored_allocated(const struct queue_spec *queue)
+{
+    return ((const struct stored_queue *)queue->stored)->allocated;
+}
+
 static struct json_writer begin_queue(const struct api_kind *kind)
 {
     g_autofree char *version = api_version(kind, NULL);

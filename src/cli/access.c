@@ -7,6 +7,8 @@
 #include "kube/timer.h"
 #include "live/informers.h"
 
+enum { KINDS_NAMED_MAX = 2 };
+
 /* Without it, no answer can be trusted. */
 static bool kind_is_vital(const struct api_kind *kind)
 {
@@ -27,9 +29,19 @@ char *access_describe(const GPtrArray *kinds)
     return g_string_free(names, false);
 }
 
+char *access_summarise(const GPtrArray *kinds)
+{
+    g_autofree char *all = access_describe(kinds);
+    g_auto(GStrv) names = g_strsplit(all, ", ", 0);
+    guint count = g_strv_length(names);
+    if (count <= KINDS_NAMED_MAX + 1)
+        return g_steal_pointer(&all);
+    return g_strdup_printf("%s, %s and %u other kinds", names[0], names[1], count - KINDS_NAMED_MAX);
+}
+
 void access_warn_of_gaps(const GPtrArray *forbidden)
 {
-    g_autofree char *kinds = access_describe(forbidden);
+    g_autofree char *kinds = access_summarise(forbidden);
     if (*kinds)
         command_failed("you may not list %s, so the scheduler may see what this answer does not", kinds);
 }
@@ -77,7 +89,7 @@ GString *access_take_snapshot(const struct source_flags *flags, GError **error)
             error))
         return NULL;
     if (access_is_too_narrow(forbidden)) {
-        g_autofree char *kinds = access_describe(forbidden);
+        g_autofree char *kinds = access_summarise(forbidden);
         error_set(error,
                   "this needs the whole cluster, where you may not list %s; the ClusterRole muster-read allows it",
                   kinds);

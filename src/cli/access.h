@@ -6,6 +6,7 @@
 
 bool access_is_too_narrow(const GPtrArray *kinds); /* For any answer to be trusted. */
 char *access_describe(const GPtrArray *kinds);     /* "nodes, pods, queues". The caller frees it. */
+char *access_summarise(const GPtrArray *kinds);    /* The same for people, cut short. */
 void access_warn_of_gaps(const GPtrArray *kinds);  /* On standard error, if there are any. */
 
 /* The whole cluster, as api/snapshot.h writes it. The caller frees it. */

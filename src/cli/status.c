@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "cli/recorded.h"
 #include "cli/terminal.h"
+#include "report/running.h"
 
 enum { WATCH_INTERVAL_MS = 500 };
 
@@ -10,7 +11,7 @@ enum { WATCH_INTERVAL_MS = 500 };
 struct printer {
     struct source *source;
     const char *namespace;
-    bool as_json;
+    bool as_json, with_running;
     uint64_t version;
     GString *last; /* What was last printed. */
     enum exit_status status;
@@ -22,10 +23,15 @@ static void write_status(GString *out, const struct printer *printer)
     const struct source *source = printer->source;
     g_autoptr(GPtrArray) recorded = source->is_confined ? recorded_list_waiting(source) : NULL;
     if (!printer->as_json) {
+        struct page page = page_for_stdout(out);
         if (recorded)
-            recorded_write_table(page_for_stdout(out), source, recorded);
+            recorded_write_table(page, source, recorded);
         else
-            status_write_text(page_for_stdout(out), source->snapshot, printer->namespace);
+            status_write_text(page, source->snapshot, printer->namespace);
+        if (printer->with_running)
+            running_write_text(page, source->snapshot, recorded ? source->namespace : printer->namespace);
+        if (recorded)
+            recorded_write_access(page, source);
         return;
     }
     struct json_writer writer = {.out = out, .indented = true};
@@ -34,6 +40,8 @@ static void write_status(GString *out, const struct printer *printer)
         recorded_write_json(&writer, "waiting", source, recorded);
     else
         status_write_json(&writer, source->snapshot, printer->namespace);
+    if (printer->with_running)
+        running_write_json(&writer, source->snapshot, printer->namespace);
     json_end_object(&writer);
 }
 
@@ -81,10 +89,12 @@ static enum exit_status run(int argc, char **argv)
 {
     g_auto(owned_source_flags) flags = {0};
     g_autofree char *output = NULL;
-    gboolean all_namespaces = false, watches = false;
+    gboolean all_namespaces = false, watches = false, running = false;
     const GOptionEntry entries[] = {
         source_flag_namespace(&flags),
         {"all-namespaces", 'A', 0, G_OPTION_ARG_NONE, &all_namespaces, "Show the gangs of every namespace", NULL},
+        {"running", 0, 0, G_OPTION_ARG_NONE, &running, "Also list the gangs that run, with their GPUs, nodes and end",
+         NULL},
         {"output", 'o', 0, G_OPTION_ARG_STRING, &output, "How to print it (default table)", "table|json"},
         {"watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Print again whenever something changes", NULL},
         source_flag_files(&flags),
@@ -104,7 +114,7 @@ static enum exit_status run(int argc, char **argv)
     g_autoptr(owned_source) source = source_open(&flags, watches, &error);
     if (!source || !source_turn_to(source, source->namespace, &error))
         return command_failed("%s", error->message);
-    struct printer printer = {source, all_namespaces ? NULL : source->namespace, format == 1};
+    struct printer printer = {source, all_namespaces ? NULL : source->namespace, format == 1, running};
     return watches ? watch(&printer) : print_once(&printer);
 }
 
@@ -115,6 +125,8 @@ const struct command command_status = {
                    "scheduler's --config and policy flags, if it has any.",
     .examples = "# Who is waiting in my namespace, and why?\n"
                 "muster status\n"
+                "# And what runs, where, and until when?\n"
+                "muster status --running\n"
                 "# Follow the whole cluster\n"
                 "muster status -A --watch",
     .run = run,

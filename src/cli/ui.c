@@ -87,7 +87,7 @@ static enum exit_status serve(const struct source_flags *flags, const char *addr
     if (!source)
         return command_failed("%s", error->message);
     if (source->is_confined) {
-        g_autofree char *kinds = access_describe(source->forbidden);
+        g_autofree char *kinds = access_summarise(source->forbidden);
         return command_failed("the page shows the whole cluster, where you may not list %s; "
                               "status and explain work within a namespace",
                               kinds);

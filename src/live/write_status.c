@@ -4,6 +4,7 @@
 #include "kube/timer.h"
 #include "live/recorder.h"
 #include "live/writes.h"
+#include "sched/core/view.h"
 
 #include <string.h>
 
@@ -72,8 +73,10 @@ static enum kube_verdict conclude_group(struct kube_write *queued, const struct 
     if (kube_succeeded(response))
         group_status_note_reply(served, group, response->body);
     if (kube_succeeded(response) && write->notice.note) {
-        log_info("group %s/%s is %s: %s", symbol_text(group->meta.namespace), group->meta.name,
-                 group_phase_name(write->status.phase), write->notice.note);
+        const struct gang *gang = cluster_find_group(core_cluster(write->base.scheduler->core), &group->meta);
+        g_autofree char *name = gang ? gang_display_name(gang) : NULL;
+        log_info("group %s is %s: %s", name ? name : group->meta.name, group_phase_name(write->status.phase),
+                 write->notice.note);
         recorder_post(write->base.scheduler->recorder, &write->notice);
     }
     return conclude_status(queued, response);

@@ -55,12 +55,10 @@ void pools_destroy(struct cluster *cluster)
 
 static bool is_usable(const struct cluster *cluster, const struct node_spec *spec)
 {
-    const char *const *failures = NAMES("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable",
-                                        "node.kubernetes.io/out-of-service", "node.kubernetes.io/unschedulable");
-    if (!spec || spec->cordoned || !requirements_match(cluster->node_selector, spec->labels))
+    if (!spec || spec->cordoned || node_has_failed(spec) || !requirements_match(cluster->node_selector, spec->labels))
         return false;
     SLICE_FOR_EACH (taint, spec->taints)
-        if (g_strv_contains(failures, symbol_text(taint->key)))
+        if (g_str_equal(symbol_text(taint->key), "node.kubernetes.io/unschedulable"))
             return false;
     return true;
 }

@@ -20,3 +20,13 @@ bool taint_is_tolerated(const struct taint *taint, tolerations list)
             return true;
     return false;
 }
+
+bool node_has_failed(const struct node_spec *spec)
+{
+    const char *const *failures =
+        NAMES("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/out-of-service");
+    SLICE_FOR_EACH (taint, spec->taints)
+        if (g_strv_contains(failures, symbol_text(taint->key)))
+            return true;
+    return false;
+}

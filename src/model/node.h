@@ -25,6 +25,8 @@ struct node_spec {
     bool cordoned;
 };
 
+bool node_has_failed(const struct node_spec *spec); /* By the taints that Kubernetes puts on such a node. */
+
 static inline amounts node_reported(const struct node_spec *spec)
 {
     return spec->reported ? *spec->reported : spec->allocatable;

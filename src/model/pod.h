@@ -47,6 +47,8 @@ struct pod_spec {
     symbol node;
     symbol nominated_node; /* While it has no node. */
     symbol task;
+    symbol stray_group;      /* Unless `ours`: the group that it names, */
+    symbol stray_scheduler;  /* and if there is one, its schedulerName. */
     symbol controller;       /* Its uid; read only if `ours`. */
     symbol completion_index; /* In an Indexed Job; read only if `ours`. */
     symbol deployment;       /* "namespace/name", if its controller is a Deployment's ReplicaSet. */

@@ -52,6 +52,10 @@ bool cause_lacks_nodes(enum cause cause);       /* More nodes would help, so aut
 const char *cause_pod_reason(enum cause cause); /* For PodScheduled=False: "Unschedulable" if it lacks nodes. */
 
 #define PLACE_IN_LINE "; place " /* Begins the end of a message, which has a gang's forecast. */
+/* Its other parts, which `muster status` reads back for those who may see only their namespace. */
+#define QUEUE_USE "queue "
+#define EXPECTED_START "expected start "
+#define START_IS_GUESS " (a guess)"
 
 /* Equal for conditions that differ only in that or in their figures, which are not worth a write to each pod. Never 0.
  */

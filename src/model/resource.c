@@ -120,3 +120,15 @@ void quantity_append(GString *out, quantity value)
     while (out->str[out->len - 1] == '0')
         g_string_truncate(out, out->len - 1);
 }
+
+bool resource_is_accelerator(symbol resource)
+{
+    static const char *const parts[] = {"gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "/npu", "/Ascend", "/mlu", "/dcu"};
+    const char *name = symbol_text(resource);
+    if (strstr(name, "mem") || strstr(name, "core")) /* Shares of a device, counted beside the device itself. */
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (strstr(name, parts[i]))
+            return true;
+    return false;
+}

@@ -23,7 +23,8 @@ bool resource_is_in_bytes(symbol name);
 #define IMPLICIT_DEVICE_CLASS_PREFIX "deviceclass.resource.kubernetes.io/" /* Amounts have it by the first name. */
 enum { WHOLE_DEVICE = 1000 };
 bool resource_is_device_class(symbol name);
-int64_t resource_unit(symbol name); /* The amount that Kubernetes spells "1". */
+bool resource_is_accelerator(symbol name); /* By its name: a GPU, a TPU and so on. */
+int64_t resource_unit(symbol name);        /* The amount that Kubernetes spells "1". */
 
 const struct amount *amounts_find(amounts list, symbol name); /* NULL if absent. */
 int64_t amounts_get(amounts list, symbol name);               /* 0 if absent. */

@@ -7,7 +7,7 @@
 
 enum {
     LISTED_PER_KIND = 8,
-    KIND_COUNT = BLOCKER_QUOTA + 1,
+    KIND_COUNT = BLOCKER_SET_ASIDE + 1,
     SPARING_CHECKS_MAX = 64, /* Each is a search for nodes. */
 };
 
@@ -32,8 +32,11 @@ struct search {
 
 const char *blocker_kind_name(enum blocker_kind kind)
 {
-    static const char *const names[KIND_COUNT] = {
-        [BLOCKER_HOLD] = "hold", [BLOCKER_AHEAD] = "ahead", [BLOCKER_RUNNING] = "running", [BLOCKER_QUOTA] = "quota"};
+    static const char *const names[KIND_COUNT] = {[BLOCKER_HOLD] = "hold",
+                                                  [BLOCKER_AHEAD] = "ahead",
+                                                  [BLOCKER_RUNNING] = "running",
+                                                  [BLOCKER_QUOTA] = "quota",
+                                                  [BLOCKER_SET_ASIDE] = "setAside"};
     return names[kind];
 }
 
@@ -47,8 +50,10 @@ static void note(struct search *search, struct blocker blocker, wide_int amount)
         blocker.name = gang_full_name(search->arena, blocker.gang);
         blocker.priority = core_view_gang(search->snapshot->core, blocker.gang).priority;
     }
-    blocker.amount = arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
-                                  symbol_text(search->resource));
+    blocker.amount = search->resource == resource_pods()
+                         ? format_count(search->arena, (uint64_t)amount, "pod slot")
+                         : arena_printf(search->arena, "%s %s", format_amount(search->arena, search->resource, amount),
+                                        symbol_text(search->resource));
     *SLICE_PUSH(search->found.listed) = blocker;
 }
 
@@ -74,6 +79,8 @@ static void find_holds(struct search *search, GHashTable *holders)
             blocker.pods++;
             amount += amounts_get(held->pod.spec->shape->requests, search->resource);
         }
+        if (!hold->pods.count && !hold->is_on_quota)
+            amount = amounts_get(hold->total, search->resource);
         g_hash_table_add(holders, (gpointer)hold->gang);
         if (amount > 0 && hold->gang != search->gang)
             note(search, blocker, amount);
@@ -238,15 +245,18 @@ static void find_running(struct search *search)
 }
 
 /* The first of the limits that the demand would exceed: of the capability, or with `pool` of that. */
-static const struct amount *find_exceeded(const struct cluster *cluster, const struct queue *queue,
+static const struct amount *find_exceeded(const struct cluster_snapshot *snapshot, const struct queue *queue,
                                           const struct pool_limit *pool, const struct totals *demand)
 {
+    const struct cluster *cluster = snapshot->cluster;
+    struct queue_view view = core_view_queue(snapshot->core, queue);
     amounts limits = pool ? pool->limit : queue->spec->capability;
     SLICE_FOR_EACH (limit, limits) {
         int column = cluster_column(cluster, limit->name);
         if (column == NO_COLUMN || demand->of[column] <= 0)
             continue;
-        wide_int used = pool ? pool_limit_used(cluster, queue, pool, limit->name) : queue->used.of[column];
+        wide_int used = pool ? pool_limit_used(cluster, queue, pool, limit->name)
+                             : queue->used.of[column] + view.held.of[column] + view.set_aside->of[column];
         if (used + demand->of[column] > limit->value)
             return limit;
     }
@@ -260,10 +270,10 @@ static const struct queue *find_full_queue(struct search *search, const struct t
     for (const struct queue *queue = search->gang->queue; queue; queue = queue->parent) {
         if (!queue->spec)
             continue;
-        const struct amount *limit = find_exceeded(cluster, queue, NULL, demand);
+        const struct amount *limit = find_exceeded(search->snapshot, queue, NULL, demand);
         SLICE_FOR_EACH (pool, queue->spec->pool_limits)
             if (!limit && snapshot_may_use_pool(search->snapshot, search->gang, pool->value) &&
-                (limit = find_exceeded(cluster, queue, pool, demand)))
+                (limit = find_exceeded(search->snapshot, queue, pool, demand)))
                 search->pool = pool->value;
         if (limit) {
             search->resource = limit->name;
@@ -274,10 +284,38 @@ static const struct queue *find_full_queue(struct search *search, const struct t
     return search->gang->queue;
 }
 
+/* What is held for a gang counts toward its queue's limits, whether or not the hold has nodes. */
+static void find_holds_in(struct search *search, const struct queue *queue)
+{
+    g_autoptr(GArray) holds = core_list_holds(search->snapshot->core);
+    GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
+        int64_t amount = amounts_get(hold->total, search->resource);
+        uint32_t pods = core_view_gang(search->snapshot->core, hold->gang).status->quorum;
+        if (amount > 0 && hold->gang != search->gang && queue_is_within(hold->gang->queue, queue))
+            note(search, (struct blocker){BLOCKER_HOLD, hold->gang, .pods = pods, .until_ms = hold->expected_start_ms},
+                 amount);
+    }
+}
+
+static void find_set_aside_in(struct search *search, const struct queue *queue)
+{
+    LIST_FOR_EACH (const struct gang, gang, &search->snapshot->cluster->gangs, link) {
+        struct gang_view view = core_view_gang(search->snapshot->core, gang);
+        int64_t amount = amounts_get(view.set_aside, search->resource);
+        if (amount > 0 && gang != search->gang && queue_is_within(gang->queue, queue))
+            note(search, (struct blocker){BLOCKER_SET_ASIDE, gang, .pods = view.status->members, .until_ms = NEVER},
+                 amount);
+    }
+}
+
 static void find_quota_users(struct search *search, const struct totals *demand)
 {
     const struct queue *queue = find_full_queue(search, demand);
-    g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
+    if (!queue)
+        return;
+    find_holds_in(search, queue);
+    find_set_aside_in(search, queue);
+    g_autoptr(GPtrArray) occupants = list_occupants(search, queue);
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)
         if (occupant->amount > 0)
             note_occupant(search, BLOCKER_QUOTA, occupant);
@@ -289,6 +327,7 @@ static void find_running_in_queue(struct search *search)
     while (queue &&
            !(queue->spec && queue->spec->max_running && queue->running_gangs >= (uint32_t)queue->spec->max_running))
         queue = queue->parent;
+    find_holds_in(search, queue ? queue : search->gang->queue);
     g_autoptr(GPtrArray) occupants = queue ? list_occupants(search, queue) : NULL;
     ARRAY_FOR_EACH (struct occupant, occupant, occupants)
         note_occupant(search, BLOCKER_QUOTA, occupant);
@@ -317,6 +356,8 @@ struct blockers blockers_find(const struct cluster_snapshot *snapshot, const str
         if (!g_hash_table_contains(holders, gang))
             find_ahead(&search, holders);
         find_running(&search);
+        if (!search.counts[BLOCKER_RUNNING])
+            find_set_aside_in(&search, snapshot->cluster->root_queue);
         bitset_free(&search.eligible);
     }
     return search.found;

@@ -4,10 +4,11 @@
 #include "report/cluster_snapshot.h"
 
 enum blocker_kind {
-    BLOCKER_HOLD,    /* Nodes that the gang could use are held for this one. */
-    BLOCKER_AHEAD,   /* It is tried first, and wants the same nodes. */
-    BLOCKER_RUNNING, /* One of a small set whose end would make room, as the placer has confirmed. */
-    BLOCKER_QUOTA,   /* It uses the limit of the gang's queue. */
+    BLOCKER_HOLD,      /* Nodes that the gang could use are held for this one. */
+    BLOCKER_AHEAD,     /* It is tried first, and wants the same nodes. */
+    BLOCKER_RUNNING,   /* One of a small set whose end would make room, as the placer has confirmed. */
+    BLOCKER_QUOTA,     /* It uses the limit of the gang's queue. */
+    BLOCKER_SET_ASIDE, /* Its minResources are promised to it, and its pods have yet to use them. */
 };
 const char *blocker_kind_name(enum blocker_kind kind);
 

@@ -11,7 +11,10 @@ struct cluster_snapshot *cluster_snapshot_take(const GPtrArray *objects, const s
 {
     struct cluster_snapshot *snapshot = g_new0(struct cluster_snapshot, 1);
     snapshot->objects = g_ptr_array_new_full(objects->len, object_release_data);
+    snapshot->strays = g_ptr_array_new();
     ARRAY_FOR_EACH (struct object, object, objects) {
+        if (object->kind == OBJECT_POD && ((const struct pod_spec *)object)->stray_group)
+            g_ptr_array_add(snapshot->strays, object);
         object_retain(object);
         g_ptr_array_add(snapshot->objects, object);
     }
@@ -29,6 +32,7 @@ void cluster_snapshot_free(struct cluster_snapshot *snapshot)
     if (!snapshot)
         return;
     g_ptr_array_unref(snapshot->line);
+    g_ptr_array_unref(snapshot->strays);
     core_destroy(snapshot->core);
     g_ptr_array_unref(snapshot->objects);
     g_free(snapshot);

@@ -9,6 +9,7 @@
 
 struct cluster_snapshot {
     GPtrArray *objects; /* struct object, retained. */
+    GPtrArray *strays;  /* Those of them that are pods which name a group and another scheduler. */
     struct core *core;
     const struct cluster *cluster;
     int64_t now_ms;

@@ -2,6 +2,7 @@
 
 #include "report/figures.h"
 #include "report/format.h"
+#include "report/hints.h"
 
 #include <inttypes.h>
 
@@ -25,6 +26,8 @@ struct explanation explanation_make(const struct cluster_snapshot *snapshot, con
 {
     struct explanation explanation = {arena, snapshot->now_ms, cluster_snapshot_summarise(snapshot, gang),
                                       .nodes_asked_ms = core_nodes_asked_ms(snapshot->core, gang)};
+    if (explanation.summary.state != GANG_COMPLETED)
+        explanation.hint = hint_of_missing_pods(snapshot, gang, true, arena);
     LIST_FOR_EACH (const struct pod, pod, &gang->members, gang_link)
         claim_lines_add(&explanation.claims, snapshot->cluster, pod, arena);
     if (*explanation.summary.reason)
@@ -40,6 +43,9 @@ struct explanation explanation_make(const struct cluster_snapshot *snapshot, con
         explanation.share = core_view_share(snapshot->core, gang);
         explanation.past_excess = core_view_queue(snapshot->core, gang->queue).past_excess;
     }
+    enum cause cause = explanation.summary.view.status->reason.cause;
+    if (cause == CAUSE_NO_ROOM || cause == CAUSE_FRAGMENTED || cause == CAUSE_NO_DOMAIN || cause == CAUSE_BEHIND_HOLD)
+        explanation.no_reclaim = core_explain_reclaim(snapshot->core, gang, arena);
     explanation.blockers = blockers_find(snapshot, gang, arena);
     bool is_clients_turn = !gang->members.first && explanation.summary.view.status->phase == PHASE_INQUEUE;
     if (with_remedies && !is_clients_turn) {
@@ -61,7 +67,7 @@ enum style summary_style(const struct summary *summary)
     return needs_somebody ? STYLE_BAD : STYLE_WAITING;
 }
 
-const char *explanation_headline(enum summary_state state, bool has_reason)
+static const char *describe_state(enum summary_state state, bool has_reason)
 {
     switch (state) {
     case GANG_WAITING: return "is waiting";
@@ -72,6 +78,25 @@ const char *explanation_headline(enum summary_state state, bool has_reason)
     case GANG_NOT_OURS: return "has no pod that names this scheduler; see --scheduler-name";
     }
     g_assert_not_reached();
+}
+
+static const char *make_headline(struct arena *arena, const struct gang *gang, enum summary_state state,
+                                 const char *message)
+{
+    const char *failure = state == GANG_RUNNING ? hint_of_failed_nodes(gang, arena) : NULL;
+    if (failure)
+        return arena_printf(arena, "is in trouble: %s%s%s", failure, *message ? "; further members are waiting: " : "",
+                            message);
+    return arena_printf(arena, "%s%s%s", describe_state(state, *message), *message ? ": " : "", message);
+}
+
+void headline_write(struct page page, enum style style, const struct gang *gang, enum summary_state state,
+                    const char *message)
+{
+    g_autoptr(owned_arena) arena = arena_create();
+    page_break(page);
+    page_line(page, hint_of_failed_nodes(gang, arena) ? STYLE_BAD : style, "%s %s", gang_shown_name(arena, gang, true),
+              make_headline(arena, gang, state, message));
 }
 
 /* Only where the queue has a say, since the user knows what the job declares. */
@@ -112,6 +137,8 @@ static void write_facts(struct page page, const struct explanation *explanation)
               status->quorum);
     page_line(page, STYLE_PLAIN, "Queue:            %s", symbol_text(summary->gang->queue->name));
     write_share(page, explanation);
+    if (explanation->no_reclaim)
+        page_line(page, STYLE_PLAIN, "Reclaim:          none, because %s", explanation->no_reclaim);
     page_line(page, STYLE_PLAIN, "Priority:         %d", summary->view.priority);
     write_runtime(page, summary->gang);
     if (summary->extra.count)
@@ -185,6 +212,7 @@ static const char *describe_blocker(const struct explanation *explanation, const
         [BLOCKER_AHEAD] = {"is ahead in line for", "starts", ""},
         [BLOCKER_RUNNING] = {"uses", "ends", ", with no declared end"},
         [BLOCKER_QUOTA] = {"counts toward the limit with", "ends", ", with no declared end"},
+        [BLOCKER_SET_ASIDE] = {"has set aside", "ends", " of its minResources, for pods that are yet to start"},
     };
     struct arena *arena = explanation->arena;
     const char *when = words[blocker->kind].no_time;
@@ -234,9 +262,9 @@ static void write_remedies(struct page page, const struct explanation *explanati
 void explanation_write_text(struct page page, const struct explanation *explanation)
 {
     const struct summary *summary = &explanation->summary;
-    page_break(page);
-    page_line(page, summary_style(summary), "%s %s%s%s", gang_shown_name(explanation->arena, summary->gang, true),
-              explanation_headline(summary->state, *summary->reason), *summary->message ? ": " : "", summary->message);
+    headline_write(page, summary_style(summary), summary->gang, summary->state, summary->message);
+    if (explanation->hint)
+        page_line(page, STYLE_WAITING, "Hint: %s", explanation->hint);
     if (summary->state == GANG_NOT_OURS)
         return;
     page_break(page);
@@ -259,6 +287,8 @@ void summary_write_json(struct json_writer *writer, const struct summary *summar
     json_write_string(writer, "state", summary_state_name(summary->state));
     json_write_string(writer, "reason", summary->reason);
     json_write_string(writer, "message", summary->message);
+    json_write_string(writer, "headline", make_headline(arena, summary->gang, summary->state, summary->message));
+    json_write_string(writer, "nodeFailure", hint_of_failed_nodes(summary->gang, arena));
     json_write_integer(writer, "priority", summary->view.priority);
     json_write_integer(writer, "minMember", status->quorum);
     json_write_integer(writer, "pods", status->members);
@@ -340,6 +370,10 @@ void explanation_write_json(struct json_writer *writer, const struct explanation
         json_write_string(writer, "recordedMessage", explanation->recorded);
     if (explanation->nodes_asked_ms != NEVER)
         json_write_string(writer, "nodesAskedAt", format_instant(explanation->arena, explanation->nodes_asked_ms));
+    if (explanation->hint)
+        json_write_string(writer, "hint", explanation->hint);
+    if (explanation->no_reclaim)
+        json_write_string(writer, "noReclaimBecause", explanation->no_reclaim);
     if (explanation->place) {
         json_begin_object(writer, "place");
         json_write_integer(writer, "inQueue", explanation->place_in_queue);

@@ -24,7 +24,8 @@ struct explanation {
     bool starts_unaided; /* Once its victims have left, or its volumes are made. */
     bool sought_remedies;
     remedies remedies;
-    const char *recorded; /* Set by the caller: the scheduler's own sentence, if that is another. */
+    const char *hint, *no_reclaim; /* Or NULL. */
+    const char *recorded;          /* Set by the caller: the scheduler's own sentence, if that is another. */
 };
 
 struct explanation explanation_make(const struct cluster_snapshot *snapshot, const struct gang *gang,
@@ -34,5 +35,7 @@ void explanation_write_text(struct page page, const struct explanation *explanat
 void explanation_write_json(struct json_writer *writer, const struct explanation *explanation);
 void summary_write_json(struct json_writer *writer, const struct summary *summary);
 
-const char *explanation_headline(enum summary_state state, bool has_reason); /* Follows the name: "is waiting". */
+/* "ml/job/asr is waiting: needs ...". `message` may be empty. */
+void headline_write(struct page page, enum style style, const struct gang *gang, enum summary_state state,
+                    const char *message);
 enum style summary_style(const struct summary *summary);

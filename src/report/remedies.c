@@ -61,6 +61,20 @@ static bool marks_trouble(const struct taint *taint)
     return g_str_has_prefix(symbol_text(taint->key), "node.kubernetes.io/");
 }
 
+/* As in team=vision or dedicated=vision, where another team's queue or namespace has that name. */
+static bool names_another_team(const struct trial *trial, const struct taint *taint)
+{
+    const struct cluster *cluster = trial->snapshot->cluster;
+    const char *value = symbol_text(taint->value);
+    if (taint->value == trial->gang->key.namespace)
+        return false;
+    const struct queue_spec *named = cluster_find(cluster, OBJECT_QUEUE, SYMBOL_NONE, value);
+    for (const struct queue *own = trial->gang->queue; named && own; own = own->parent)
+        if (own->spec == named)
+            return false;
+    return named || cluster_find(cluster, OBJECT_NAMESPACE, SYMBOL_NONE, value);
+}
+
 static bool bars(const struct shape *shape, const struct taint *taint)
 {
     return taints_find_barring(shape, &(struct node_spec){.taints = {(struct taint *)taint, 1}});
@@ -88,13 +102,13 @@ struct taint_set {
 };
 
 /* NULL if no taint bars the shape, or one that is not to be tolerated. */
-static char *describe_barring(const struct shape *shape, const struct node_spec *node)
+static char *describe_barring(const struct trial *trial, const struct shape *shape, const struct node_spec *node)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     SLICE_FOR_EACH (taint, node->taints) {
         if (!bars(shape, taint))
             continue;
-        if (marks_trouble(taint))
+        if (marks_trouble(taint) || names_another_team(trial, taint))
             return NULL;
         g_autofree char *one = taint_describe(taint);
         g_string_append_printf(text, "%s%s", text->len ? " and " : "", one);
@@ -123,7 +137,7 @@ static GPtrArray *list_taint_sets(const struct trial *trial, struct arena *arena
         BITSET_FOR_EACH (index, &cluster->live_nodes) {
             const struct node_spec *node = cluster_node(cluster, index)->spec;
             uint32_t slots = node->taints.count ? room_fit_count(cluster, index, shape, false) : 0;
-            g_autofree char *text = slots ? describe_barring(shape, node) : NULL;
+            g_autofree char *text = slots ? describe_barring(trial, shape, node) : NULL;
             struct taint_set *set = text ? g_hash_table_lookup(by_text, text) : NULL;
             if (text && !set) {
                 set = ARENA_NEW(arena, struct taint_set, 1);
@@ -145,8 +159,8 @@ static const char *by_toleration(struct trial *trial, struct arena *arena)
     for (guint i = 0; i < MIN(sets->len, TAINT_SETS_TRIED_MAX); i++) {
         const struct taint_set *set = sets->pdata[i];
         trial_edit_shapes(trial, tolerate, set->example);
-        if (trial_helps(trial))
-            return arena_printf(arena, "tolerate %s", set->text);
+        if (trial_helps(trial) && !remedy_find_pool_owner(trial))
+            return arena_printf(arena, "tolerate %s, if those nodes are meant for you", set->text);
     }
     return NULL;
 }
@@ -172,7 +186,7 @@ static const char *by_selector(struct trial *trial, struct arena *arena)
                 continue;
             *SLICE_PUSH(keys) = requirement->key;
             trial_edit_shapes(trial, drop_node_label, &requirement->key);
-            if (trial_helps(trial))
+            if (trial_helps(trial) && !remedy_find_pool_owner(trial))
                 return arena_printf(arena, "drop %s from the nodeSelector", symbol_text(requirement->key));
         }
     return NULL;
@@ -308,6 +322,17 @@ static const char *by_uncordoning(struct trial *trial, struct arena *arena)
     return count ? arena_printf(arena, "uncordon %s", names->str) : NULL;
 }
 
+static const char *add_evictions(const struct trial *trial, const char *change, struct arena *arena)
+{
+    const GPtrArray *victims = trial->outcome.victims;
+    if (!victims->len)
+        return change;
+    const char *first = gang_shown_name(arena, victims->pdata[0], true);
+    return victims->len == 1 ? arena_printf(arena, "%s; it would then evict pods of %s", change, first)
+                             : arena_printf(arena, "%s; it would then evict pods of %s and of %s", change, first,
+                                            format_count(arena, victims->len - 1, "other gang"));
+}
+
 remedies remedies_find(const struct cluster_snapshot *snapshot, const struct gang *gang, struct arena *arena)
 {
     /* What the gang's owner can do comes before what takes an administrator. */
@@ -326,7 +351,7 @@ remedies remedies_find(const struct cluster_snapshot *snapshot, const struct gan
     for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
         const char *text = finders[i].find(&trial, arena);
         if (text)
-            *SLICE_PUSH(found) = (struct remedy){finders[i].kind, text};
+            *SLICE_PUSH(found) = (struct remedy){finders[i].kind, add_evictions(&trial, text, arena)};
     }
     return found;
 }

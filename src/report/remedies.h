@@ -17,3 +17,5 @@ const char *remedy_by_nodes(struct trial *trial, struct arena *arena);
 const char *remedy_by_queue(struct trial *trial, struct arena *arena);
 const char *remedy_by_quota(struct trial *trial, struct arena *arena);
 const char *remedy_by_pools(struct trial *trial, struct arena *arena);
+/* Another queue that is bound to a pool which the trial's last start would use, unless the gang's own is too. */
+const struct queue *remedy_find_pool_owner(const struct trial *trial);

@@ -147,6 +147,21 @@ const char *remedy_by_queue(struct trial *trial, struct arena *arena)
     return NULL;
 }
 
+static bool is_bound_to(const struct cluster *cluster, const struct queue *queue, const struct pool *pool)
+{
+    return queue_affinity(queue)->required.count && queue_may_use(cluster, queue, pool->labels);
+}
+
+const struct queue *remedy_find_pool_owner(const struct trial *trial)
+{
+    const struct cluster *cluster = trial->snapshot->cluster;
+    POOLS_FOR_EACH (pool, cluster, trial->outcome.pools)
+        ARRAY_FOR_EACH (const struct queue, queue, cluster->queues)
+            if (is_bound_to(cluster, queue, pool) && !is_bound_to(cluster, trial->gang->queue, pool))
+                return queue;
+    return NULL;
+}
+
 const char *remedy_by_pools(struct trial *trial, struct arena *arena)
 {
     const struct queue *queue = trial->gang->queue->rules.affinity_of;
@@ -154,7 +169,7 @@ const char *remedy_by_pools(struct trial *trial, struct arena *arena)
         return NULL;
     static const struct pool_affinity none;
     ((struct queue_spec *)TRIAL_EDIT(trial, queue->spec))->affinity = &none;
-    return trial_helps(trial)
+    return trial_helps(trial) && !remedy_find_pool_owner(trial)
                ? arena_printf(arena, "let queue %s use the pools that its affinity rules out", symbol_text(queue->name))
                : NULL;
 }

@@ -5,9 +5,11 @@
 #include "report/explanation.h"
 #include "report/figures.h"
 #include "report/format.h"
+#include "report/hints.h"
 #include "report/pools.h"
 #include "report/queue_warnings.h"
 #include "report/reservations.h"
+#include "report/running.h"
 
 static const char *queue_state(const struct queue *queue)
 {
@@ -52,7 +54,7 @@ static void add_pool_limit_rows(struct table *table, const struct cluster *clust
             const char *resource = arena_printf(arena, "%s in %s", symbol_text(limit->name), symbol_text(pool->value));
             const char *used = format_amount(arena, limit->name, pool_limit_used(cluster, queue, pool, limit->name));
             const char *most = format_amount(arena, limit->name, limit->value);
-            const char *cells[] = {NULL, NULL, NULL, NULL, resource, used, "-", "-", "-", most};
+            const char *cells[] = {NULL, NULL, NULL, NULL, resource, used, "-", "-", "-", "-", most};
             for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
                 table_add(table, cells[i]);
         }
@@ -60,7 +62,8 @@ static void add_pool_limit_rows(struct table *table, const struct cluster *clust
 
 static void add_queue_rows(struct table *table, const struct cluster *cluster, const struct queue_figures *queue)
 {
-    static const enum queue_amount shown[] = {QUEUE_USED, QUEUE_DESERVED, QUEUE_HELD, QUEUE_WAITING, QUEUE_CAPABILITY};
+    static const enum queue_amount shown[] = {QUEUE_USED,     QUEUE_DESERVED, QUEUE_HELD,
+                                              QUEUE_ADMITTED, QUEUE_WAITING,  QUEUE_CAPABILITY};
     g_autoptr(owned_arena) arena = arena_create();
     g_autoptr(GPtrArray) columns = list_columns(cluster, queue);
     for (guint row = 0; row < MAX(columns->len, 1); row++) {
@@ -79,10 +82,24 @@ static void add_queue_rows(struct table *table, const struct cluster *cluster, c
         add_pool_limit_rows(table, cluster, queue->queue);
 }
 
+/* The snapshot's own core has placed the gangs that fit now, but nobody has bound them: they still wait. Until
+ * core_show_unbound, the cluster says so too. */
+static struct figures *gather_and_hide_unbound(const struct cluster_snapshot *snapshot)
+{
+    struct figures *figures = figures_gather(snapshot->core);
+    core_hide_unbound(snapshot->core);
+    ARRAY_FOR_EACH (struct queue_figures, queue, figures->queues)
+        for (int i = 0; i < snapshot->cluster->column_count; i++) {
+            queue->amounts[QUEUE_WAITING].of[i] += queue->amounts[QUEUE_USED].of[i] - queue->queue->used.of[i];
+            queue->amounts[QUEUE_USED].of[i] = queue->queue->used.of[i];
+        }
+    return figures;
+}
+
 static void write_queues(struct page page, const struct figures *figures)
 {
     g_autoptr(owned_table) table = table_create("QUEUE", "STATE", "RUNNING", "PENDING", "RESOURCE", "USED", "DESERVED",
-                                                "HELD", "WAITING", "LIMIT", NULL);
+                                                "HELD", "SET-ASIDE", "WAITING", "LIMIT", NULL);
     ARRAY_FOR_EACH (const struct queue_figures, queue, figures->queues)
         add_queue_rows(table, figures->cluster, queue);
     page_table(page, "", table, NULL);
@@ -110,9 +127,11 @@ static void write_waiting(struct page page, const struct cluster_snapshot *snaps
         table_printf(table, "%s%s", fits ? "now" : format_until(arena, status->expected_start_ms, snapshot->now_ms),
                      !fits && status->start_is_guess ? " (guess)" : "");
         table_add(table, fits ? summary_state_name(summary->state) : summary->reason);
-        table_add(table, extra ? arena_printf(arena, "runs, with %s waiting: %s",
-                                              format_count(arena, extra, "extra member"), summary->message)
-                               : summary->message);
+        const char *hint = hint_of_missing_pods(snapshot, summary->gang, false, arena);
+        table_add(table, hint    ? arena_printf(arena, "%s; %s", summary->message, hint)
+                         : extra ? arena_printf(arena, "runs, with %s waiting: %s",
+                                                format_count(arena, extra, "extra member"), summary->message)
+                                 : summary->message);
         enum style style = summary_style(summary);
         g_byte_array_append(styles, &(guint8){style == STYLE_WAITING ? STYLE_PLAIN : style}, 1);
     }
@@ -167,12 +186,14 @@ static void write_warnings(struct page page, const struct cluster *cluster)
 
 void status_write_text(struct page page, const struct cluster_snapshot *snapshot, const char *namespace)
 {
-    g_autoptr(owned_figures) figures = figures_gather(snapshot->core);
+    g_autoptr(owned_figures) figures = gather_and_hide_unbound(snapshot);
     write_queues(page, figures);
     pools_write_text(page, snapshot->cluster);
+    core_show_unbound(snapshot->core);
     device_classes_write_text(page, snapshot->cluster);
     write_waiting(page, snapshot, namespace);
     write_holds(page, snapshot, figures->holds, namespace);
+    set_aside_write_text(page, snapshot, namespace);
     reservations_write_text(page, snapshot);
     write_warnings(page, snapshot->cluster);
 }
@@ -237,7 +258,7 @@ static void write_summaries(struct json_writer *writer, const char *key, const G
 void status_write_json(struct json_writer *writer, const struct cluster_snapshot *snapshot, const char *namespace)
 {
     g_autoptr(owned_arena) arena = arena_create();
-    g_autoptr(owned_figures) figures = figures_gather(snapshot->core);
+    g_autoptr(owned_figures) figures = gather_and_hide_unbound(snapshot);
     g_autoptr(GArray) waiting = cluster_snapshot_list_waiting(snapshot, namespace);
     json_write_string(writer, "time", format_instant(arena, snapshot->now_ms));
     json_begin_array(writer, "queues");
@@ -245,6 +266,7 @@ void status_write_json(struct json_writer *writer, const struct cluster_snapshot
         write_queue_json(writer, snapshot->cluster, queue);
     json_end_array(writer);
     pools_write_json(writer, snapshot->cluster);
+    core_show_unbound(snapshot->core);
     device_classes_write_json(writer, snapshot->cluster);
     write_summaries(writer, "waiting", waiting);
     g_autoptr(GArray) running = snapshot_list_with_extra_members(snapshot, namespace);
@@ -255,5 +277,6 @@ void status_write_json(struct json_writer *writer, const struct cluster_snapshot
         if (gang_is_in(hold->gang, namespace))
             write_hold_json(writer, snapshot, hold);
     json_end_array(writer);
+    set_aside_write_json(writer, snapshot, namespace);
     reservations_write_json(writer, snapshot);
 }

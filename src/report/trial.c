@@ -2,12 +2,14 @@
 
 struct trial trial_begin(const struct cluster_snapshot *snapshot, const struct gang *gang)
 {
-    return (struct trial){snapshot, gang, g_ptr_array_new_with_free_func(object_release_data)};
+    return (struct trial){
+        snapshot, gang, g_ptr_array_new_with_free_func(object_release_data), {.victims = g_ptr_array_new()}};
 }
 
 void trial_end(struct trial *trial)
 {
     g_ptr_array_unref(trial->changes);
+    g_ptr_array_unref(trial->outcome.victims);
 }
 
 void trial_undo(struct trial *trial, guint kept)
@@ -37,9 +39,9 @@ void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, co
     }
 }
 
-bool trial_starts(const struct trial *trial)
+bool trial_starts(struct trial *trial)
 {
-    return core_would_start(trial->snapshot->core, trial->gang, trial->changes);
+    return core_would_start(trial->snapshot->core, trial->gang, trial->changes, &trial->outcome);
 }
 
 bool trial_helps(struct trial *trial)

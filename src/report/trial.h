@@ -10,6 +10,7 @@ struct trial {
     const struct cluster_snapshot *snapshot;
     const struct gang *gang;
     GPtrArray *changes;
+    struct start_outcome outcome; /* Of the last try in which the gang started. */
 };
 
 struct trial trial_begin(const struct cluster_snapshot *snapshot, const struct gang *gang);
@@ -24,7 +25,7 @@ void *trial_edit(struct trial *trial, const struct object *object, size_t size);
 void trial_edit_shapes(struct trial *trial, void (*edit)(struct shape *draft, const void *context),
                        const void *context);
 
-bool trial_starts(const struct trial *trial);
+bool trial_starts(struct trial *trial);
 bool trial_helps(struct trial *trial);             /* The same, if there are changes, which it then takes back. */
 enum cause trial_cause(const struct trial *trial); /* Why the gang waits as things are. */
 void trial_undo(struct trial *trial, guint kept);  /* Drops all changes but the first `kept`. */

@@ -148,7 +148,7 @@ def test_a_change_is_enough_and_no_smaller_one_is(kind):
 OTHER_CHANGES = {
     "toleration": (
         lambda made: [special("n", taints=[TAINT]), train(1, tolerations=[TAINT] if made else [])],
-        "tolerate team=vision:NoSchedule",
+        "tolerate team=vision:NoSchedule, if those nodes are meant for you",
     ),
     "nodeSelector": (
         lambda made: [gpu_nodes(8), train(5, nodeSelector={} if made else {RACK: "r0"})],

@@ -1,6 +1,7 @@
 """explain, status, snapshot and plan --live against the API server, with the rights that their users have."""
 
 import json
+import re
 
 import pytest
 
@@ -66,12 +67,39 @@ def test_a_tenant_gets_the_recorded_reason_and_learns_what_access_would_add(clus
     for question in ["explain", "train"], ["explain", "pod/train-0"], ["status"]:
         text = run(*question, tenant).stdout
         assert message in text
-        assert "you may not list nodes" in text
-        assert "muster-read" in text
+        assert text.splitlines()[-1] == (
+            "You may read only namespace default, so this is what the scheduler recorded; "
+            "the ClusterRole muster-status-view adds the queues."
+        )
     assert as_json("explain", "train", tenant)["recordedOnly"]
     assert "forbidden" in run("status", "-n", "kube-system", tenant, status=1).stderr
     for command in ["snapshot"], ["ui", "--listen=127.0.0.1:0"], ["plan", "--live"]:
         assert "may not list nodes" in run(*command, tenant, status=1).stderr
+
+
+def test_a_researcher_sees_the_place_the_start_and_the_queue(cluster, tenant, muster):
+    in_ml = {"gpus": 8, "spec": {"queue": "ml"}, "annotations": {"muster.scheduler/max-runtime": "3h"}}
+    cluster.create(gpu_nodes(1), objects.queue("ml", capability={objects.GPU: "32"}), gang("first", 1, **in_ml))
+    cluster.wait_status("first", phase="Running")
+    group, member = gang("podgroup-1234", 1, **in_ml)
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "asr", "uid": "1234", "controller": True}
+    group["metadata"]["ownerReferences"] = [owner]
+    cluster.create(group, member)
+
+    cluster.wait_for(lambda: "place" in as_json("explain", "job/asr", tenant)["gangs"][0], "its place in line")
+    [answer] = as_json("explain", "default/job/asr", tenant)["gangs"]
+    assert (answer["reason"], answer["place"]) == ("NotEnoughResources", {"inCluster": 1})
+    assert answer["expectedStart"] in answer["message"]
+    text = run("status", "--running", tenant).stdout
+    assert "Queue ml uses 8 of its 32 nvidia.com/gpu." in text
+    assert re.search(r"job/asr +ml +0/1 +1 +in [23]h\w* +NotEnoughResources", text)
+    assert re.search(r"first +ml +1 +8 nvidia.com/gpu .* gpu-0", text)
+
+    subject = "--serviceaccount=muster-system:tenant"
+    cluster.kubectl("create", "clusterrolebinding", "tenant", "--clusterrole=muster-status-view", subject)
+    row = r"nvidia.com/gpu +8 +32\n"
+    cluster.wait_for(lambda: re.search(row, run("explain", "asr", tenant).stdout), "the queue's own figures")
+    assert as_json("status", tenant)["recordedOnly"]
 
 
 def test_a_user_who_lacks_only_minor_kinds_gets_the_answer_and_a_warning(cluster):
@@ -81,7 +109,7 @@ def test_a_user_who_lacks_only_minor_kinds_gets_the_answer_and_a_warning(cluster
     cluster.create(gpu_nodes(1), gang("train", 2, gpus=8))
     done = run("explain", "train", kubeconfig_flag(cluster, cluster.account("partial", "partial")))
     assert "add 1 node" in done.stdout
-    assert "persistentvolumeclaims" in done.stderr
+    assert re.search(r"you may not list namespaces, priorityclasses and \d+ other kinds", done.stderr)
 
 
 def test_status_follows_the_cluster(cluster, reader):

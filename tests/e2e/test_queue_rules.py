@@ -202,7 +202,7 @@ def test_status_shows_who_uses_each_pool():
     assert {name: used[GPU] for name, used in west["usedByQueue"].items()} == {"default": 2, "lab": 8, "q": 8}
     assert status["queues"][1]["poolLimits"] == [{"pool": "west", "resource": GPU, "used": 8, "limit": 12}]
     lines = [" ".join(line.split()) for line in run("status", "-f", "-", stdin=snapshot(scene)).stdout.splitlines()]
-    assert {f"west 2 {GPU} 16 6 q 8, default 2", f"{GPU} in west 8 - - - 12"} <= set(lines)
+    assert {f"west 2 {GPU} 16 6 q 8, default 2", f"{GPU} in west 8 - - - - 12"} <= set(lines)
 
 
 def test_extra_members_show_as_waiting():

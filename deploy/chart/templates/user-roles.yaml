@@ -22,6 +22,20 @@ rules:
     resources: [podgroups]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
+# For researchers: `muster status` and `explain` then show the queues' use and limits, and which nodes have failed.
+# It shows no pod and no job of any namespace. Bind it with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "muster.metadata" (list . "-status-view" "access") | nindent 2 }}
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+---
 # Queues divide the whole cluster, so the right to edit them is not added to any other role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

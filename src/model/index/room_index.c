@@ -53,18 +53,6 @@ static int16_t encode(int64_t amount)
     return (shift << MANTISSA_BITS) + (amount >> shift);
 }
 
-static bool names_accelerator(symbol resource)
-{
-    static const char *const parts[] = {"gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "/npu", "/Ascend", "/mlu", "/dcu"};
-    const char *name = symbol_text(resource);
-    if (strstr(name, "mem") || strstr(name, "core")) /* Shares of a device, counted beside the device itself. */
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (strstr(name, parts[i]))
-            return true;
-    return false;
-}
-
 static void view_clear(struct view *view)
 {
     room_tree_clear(&view->tree);
@@ -123,7 +111,7 @@ static void count_equipment(struct room_index *index, const struct node_spec *sp
 {
     wide_int accelerators = 0;
     SLICE_FOR_EACH (amount, spec->allocatable)
-        accelerators += names_accelerator(amount->name) ? amount->value / resource_unit(amount->name) : 0;
+        accelerators += resource_is_accelerator(amount->name) ? amount->value / resource_unit(amount->name) : 0;
     if (!accelerators)
         return;
     index->equipped_accelerators += sign * accelerators;
@@ -231,7 +219,7 @@ static void read_columns(struct room_index *index)
 {
     const struct cluster *cluster = index->cluster;
     for (; index->column_count < cluster->column_count; index->column_count++) {
-        if (names_accelerator(cluster->columns[index->column_count].name))
+        if (resource_is_accelerator(cluster->columns[index->column_count].name))
             index->accelerators[index->accelerator_count++] = index->column_count;
         index->is_in_thousandths[index->column_count] =
             resource_is_device_class(cluster->columns[index->column_count].name);

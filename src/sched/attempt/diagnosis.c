@@ -93,7 +93,8 @@ static void tell_of_excess(const struct attempt *attempt, struct reason *reason)
     }
     g_autoptr(GString) text = g_string_new("needs ");
     amount_append(text, excess->resource, excess->wanted);
-    g_string_append_printf(text, " %s", symbol_text(excess->resource));
+    bool is_one_pod = excess->resource == resource_pods() && excess->wanted == 1;
+    g_string_append_printf(text, " %s", is_one_pod ? "pod" : symbol_text(excess->resource));
     if (attempt->request->is.extra || attempt->request->is.sets_aside)
         g_string_append(text, attempt->request->is.extra ? " for another member" : " to be admitted");
     append_whose(g_string_append(text, "; "), attempt->context->cluster, excess);

@@ -28,9 +28,17 @@ struct scaling {
     int64_t paused_until_ms;
 };
 
+/* Of the capabilities above a gang, in what it asks for, the one that is nearest to being used up. */
+struct limit_use {
+    symbol resource; /* A column's name; SYMBOL_NONE if there is no such limit. */
+    uint32_t levels_up;
+    int64_t used, limit;
+};
+
 struct forecast {
     struct booking booking;
     uint32_t place; /* In the cluster's line, from 1. With 0 there is no forecast. */
+    struct limit_use use;
 };
 
 struct planning {

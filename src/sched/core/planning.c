@@ -20,14 +20,33 @@ static struct forecast forecast_of(const struct gang_record *record)
     return record->planned.place ? record->planned : (struct forecast){NO_BOOKING};
 }
 
-/* A tenth of what is left to wait, or of the place, is not worth a write. */
+static struct limit_use find_limit_use(const struct core *core, const struct gang_record *record)
+{
+    struct limit_use fullest = {0};
+    uint32_t level = 0;
+    for (const struct queue *queue = record->queue; queue; queue = queue->parent, level++) {
+        amounts limits = queue->spec ? queue->spec->capability : (amounts){0};
+        SLICE_FOR_EACH (limit, limits) {
+            int column = cluster_column(core->cluster, limit->name);
+            if (column == NO_COLUMN || !amounts_get(record->pending.class->request.want, limit->name))
+                continue;
+            struct limit_use use = {limit->name, level, saturate(queue->used.of[column]), limit->value};
+            if (!fullest.resource || (wide_int)use.used * fullest.limit > (wide_int)fullest.used * use.limit)
+                fullest = use;
+        }
+    }
+    return fullest;
+}
+
+/* A tenth of what is left to wait, of the place, or of a limit, is not worth a write. */
 static bool is_news(const struct core *core, const struct gang_record *record)
 {
     struct forecast told = record->told, planned = record->planned;
     if (!told.place || !planned.place || (told.booking.start_ms == NEVER) != (planned.booking.start_ms == NEVER))
         return told.place || planned.place;
     int64_t left_ms = MIN(told.booking.start_ms, planned.booking.start_ms) - core_now(core);
-    return told.booking.start_is_guess != planned.booking.start_is_guess ||
+    return told.booking.start_is_guess != planned.booking.start_is_guess || told.use.limit != planned.use.limit ||
+           llabs(told.use.used - planned.use.used) > planned.use.limit / 10 ||
            llabs((int64_t)told.place - planned.place) > planned.place / 10 ||
            llabs(told.booking.start_ms - planned.booking.start_ms) > MAX(left_ms / 10, 0);
 }
@@ -148,7 +167,7 @@ static void run_slice(struct core *core)
             continue;
         g_autoptr(GArray) closures = list_closures(core, record);
         struct booking booking = calendar_book(planning->calendar, &record->holder, closures);
-        set_forecast(core, record, (struct forecast){booking, record->place});
+        set_forecast(core, record, (struct forecast){booking, record->place, find_limit_use(core, record)});
     }
     planning->work += core->attempts.work - work_before;
     if (planning->next == planning->line->len)
@@ -207,7 +226,7 @@ void core_plan_line(struct core *core)
     while (core->planning.line);
 }
 
-struct booking core_view_booking(struct core *core, const struct gang *gang)
+struct booking core_view_run(struct core *core, const struct gang *gang)
 {
     struct booking run = {NEVER, 0};
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
@@ -217,6 +236,12 @@ struct booking core_view_booking(struct core *core, const struct gang *gang)
         run = (struct booking){MIN(run.start_ms, pod->placed_ms), MAX(run.end_ms, end.ms), false,
                                run.end_is_guess || end.is_guess};
     }
+    return run;
+}
+
+struct booking core_view_booking(struct core *core, const struct gang *gang)
+{
+    struct booking run = core_view_run(core, gang);
     if (!gang->record || (run.start_ms != NEVER && !gang->record->planned.place))
         return run.start_ms == NEVER ? NO_BOOKING : run;
     return forecast_of(gang->record).booking;

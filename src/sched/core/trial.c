@@ -1,4 +1,5 @@
-/* core_would_start: what a pass would do about one gang if some objects were different. */
+/* What reports see within a transaction: chiefly, what a pass would do about one gang if some objects were different.
+ */
 #include "sched/attempt/forecast.h"
 #include "sched/core/internal.h"
 #include "sched/holds/access.h"
@@ -62,16 +63,42 @@ static void serve_those_ahead(struct core *core, const GPtrArray *line, const st
     }
 }
 
-static bool starts(struct core *core, const struct holder *holder)
+static void clear_outcome(struct start_outcome *outcome)
+{
+    outcome->pools = 0;
+    g_ptr_array_set_size(outcome->victims, 0);
+}
+
+static void note_preemption(struct start_outcome *outcome, const struct preemption *preemption)
+{
+    clear_outcome(outcome);
+    for (guint i = 0; preemption->assignments && i < preemption->assignments->len; i++)
+        outcome->pools |= pool_bit(g_array_index(preemption->assignments, struct assignment, i).node->pool->index);
+    const struct gang *last = NULL;
+    GARRAY_FOR_EACH (struct eviction, eviction, preemption->evictions) {
+        if (eviction->pod->gang != last)
+            g_ptr_array_add(outcome->victims, eviction->pod->gang);
+        last = eviction->pod->gang;
+    }
+}
+
+static bool starts(struct core *core, const struct holder *holder, struct start_outcome *outcome)
 {
     struct attempt attempt;
     attempt_begin(&attempt, &core->attempts, holder, NULL, ATTEMPT_START);
     bool fits = !try_fit(&attempt).kind;
+    if (fits) {
+        clear_outcome(outcome);
+        SLICE_FOR_EACH (assignment, attempt.placement.assignments)
+            outcome->pools |= pool_bit(assignment->node->pool->index);
+    }
     attempt_end(&attempt);
     if (fits || !holder->waiter->request->is.may_preempt)
         return fits;
     g_auto(owned_preemption) preemption =
         preempt_choose(&core->attempts, core->victims, core->budgets, holder, NULL, true);
+    if (preemption.evictions)
+        note_preemption(outcome, &preemption);
     return preemption.evictions;
 }
 
@@ -82,7 +109,8 @@ static void forget_derived(struct core *core)
     victims_note_change(core->victims);
 }
 
-bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes)
+bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes,
+                      struct start_outcome *outcome)
 {
     const struct gang_record *record = gang->record;
     g_autoptr(GPtrArray) line = core_list_waiting(core);
@@ -108,9 +136,23 @@ bool core_would_start(struct core *core, const struct gang *gang, const GPtrArra
         struct holder holder = {&waiter, record->holder.hold, .scale_up_order = record->holder.scale_up_order};
         if (helps_others)
             serve_those_ahead(core, line, &holder);
-        would_start = starts(core, &holder);
+        would_start = starts(core, &holder, outcome);
     }
     txn_rollback(core->attempts.txn, 0);
     forget_derived(core);
     return would_start;
+}
+
+void core_hide_unbound(struct core *core)
+{
+    LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link)
+        LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link)
+            if (pod->node && !pod_is_bound(pod))
+                txn_remove(core->attempts.txn, pod);
+}
+
+void core_show_unbound(struct core *core)
+{
+    txn_rollback(core->attempts.txn, 0);
+    forget_derived(core);
 }

@@ -30,7 +30,7 @@ struct gang_view core_view_gang(const struct core *core G_GNUC_UNUSED, const str
     const struct waiter *waiter = &record->pending.waiter;
     return (struct gang_view){&record->status, record->priority,
                               waiter->request && !waiter->request->is.extra ? waiter->since_ms : NEVER,
-                              record->status.phase == PHASE_UNKNOWN};
+                              record->status.phase == PHASE_UNKNOWN, record->quota.amounts[SUM_SET_ASIDE]};
 }
 
 GPtrArray *core_list_waiting(struct core *core)
@@ -104,7 +104,9 @@ static GArray *list_holds(const struct core *core, bool eased)
                                  {(const void *)hold->pods->data, hold->pods->len},
                                  hold->start_ms,
                                  hold->serial,
-                                 hold->since_ms};
+                                 hold->since_ms,
+                                 hold->total,
+                                 hold->scope == HOLD_ON_QUOTA};
         if (hold->in_force && hold->eased == eased)
             g_array_append_val(views, view);
     }

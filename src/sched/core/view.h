@@ -16,6 +16,7 @@ struct gang_view {
     int32_t priority;
     int64_t waiting_since_ms; /* NEVER unless it waits for its quorum. */
     bool half_started;        /* Some members are bound, and too few. */
+    amounts set_aside;        /* What its pods do not use yet of its minResources. */
 };
 
 struct gang_view core_view_gang(const struct core *core, const struct gang *gang);
@@ -28,6 +29,7 @@ enum { PLAN_DEPTH = 500 }; /* So many gangs of the line are given a start, besid
 
 /* When a gang in line is planned to run, or when another began and is expected to end. */
 struct booking core_view_booking(struct core *core, const struct gang *gang);
+struct booking core_view_run(struct core *core, const struct gang *gang); /* Of its members that take room. */
 /* For replays: the line is planned only by the second, which does it at once, and is called after a pass. */
 void core_plan_on_request(struct core *core);
 void core_plan_line(struct core *core);
@@ -38,8 +40,20 @@ struct attempt;
 bool core_begin_attempt(struct core *core, const struct gang *gang, struct attempt *attempt);
 
 /* Whether the gang would start now, or be admitted, if these objects were put: after the gangs that are ahead of it
- * have had their turn, and by preemption if it may. It is tried in a transaction. */
-bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes);
+ * have had their turn, and by preemption if it may. It is tried in a transaction. If so, fills in the outcome. */
+struct start_outcome {
+    pool_set pools;     /* Of the nodes that it would take. */
+    GPtrArray *victims; /* struct gang, each once. The caller makes the array. */
+};
+bool core_would_start(struct core *core, const struct gang *gang, const GPtrArray *changes,
+                      struct start_outcome *outcome);
+/* Why nothing is taken back from other queues for a gang in line, in the arena. NULL if they use
+ * nothing that it needs. */
+const char *core_explain_reclaim(struct core *core, const struct gang *gang, struct arena *arena);
+
+/* Between these two, pods that have been placed and not bound take no room. Nothing may be tried meanwhile. */
+void core_hide_unbound(struct core *core);
+void core_show_unbound(struct core *core);
 
 struct queue_view {
     const struct totals *used, *set_aside, *waiting; /* With the queues below it. */
@@ -65,6 +79,8 @@ struct hold_view {
     int64_t expected_start_ms;
     uint64_t serial; /* A later hold has a higher one. It stays when the hold is planned again. */
     int64_t since_ms;
+    amounts total;
+    bool is_on_quota; /* It keeps its total only of its queues' limits. */
 };
 
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */

@@ -19,8 +19,7 @@ void wording_of_wait(const struct gang_record *record, struct reason *reason)
     const struct gang_state *state = &record->state;
     const struct hold *hold = record->holder.hold;
     if (hold && hold->kind == HOLD_PREEMPTOR)
-        reason_set(reason, CAUSE_PREEMPTING, "waiting for the pods in its way to leave (%u in all)",
-                   hold->victims->len);
+        reason_set(reason, CAUSE_PREEMPTING, "the pods in its way have yet to leave (%u in all)", hold->victims->len);
     else
         reason_copy(reason, find_reason(record));
     if (state->phase != PHASE_UNKNOWN || !reason->cause)
@@ -65,20 +64,44 @@ static struct estimate expected_start(const struct gang_record *record)
     return (struct estimate){hold && !is_overdue ? hold->start_ms : NEVER};
 }
 
+static const char *describe_hold(const struct hold *hold)
+{
+    if (!hold || !hold_is_strict(hold) || hold->kind != HOLD_WAITER)
+        return "";
+    return hold->scope == HOLD_ON_QUOTA ? "quota is kept for it as it comes free, " : "room is held for it, ";
+}
+
+/* Queues belong to no namespace, so this is all that a job's owner may be able to read of one. */
+static char *describe_use(const struct gang_record *record, enum cause cause)
+{
+    const struct limit_use *use = &record->told.use;
+    const struct queue *queue = record->queue;
+    for (uint32_t level = 0; queue && level < use->levels_up; level++)
+        queue = queue->parent;
+    if (!queue || !use->resource || cause == CAUSE_QUEUE_LIMIT) /* That reason gives the figures itself. */
+        return g_strdup("");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, QUEUE_USE "%s uses ", symbol_text(queue->name));
+    amount_append(text, use->resource, use->used);
+    amount_append(g_string_append(text, " of its "), use->resource, use->limit);
+    g_string_append_printf(text, " %s, ", symbol_text(use->resource));
+    return g_string_free(text, false);
+}
+
 void wording_set_forecast(const struct gang_record *record, struct reason *reason)
 {
     if (!has_forecast(record->pending.class, reason->cause))
         return;
     char *old = g_strrstr(reason->message, "; "), when[TIME_TEXT_BYTES];
-    if (old && strstr(old, "expected start "))
+    if (old && strstr(old, EXPECTED_START))
         *old = 0;
-    const struct hold *hold = record->holder.hold;
     struct estimate start = expected_start(record);
+    g_autofree char *use = describe_use(record, reason->cause);
     g_autofree char *place =
         record->told.place ? g_strdup_printf(PLACE_IN_LINE "%u in line, ", record->told.place) : g_strdup("; ");
-    reason_set(reason, reason->cause, "%s%s%sexpected start %s%s", reason->message, place,
-               hold && hold_is_strict(hold) && hold->kind == HOLD_WAITER ? "room is held for it, " : "",
-               instant_format(start.ms, when), start.is_guess ? " (a guess)" : "");
+    reason_set(reason, reason->cause, "%s%s%s%s" EXPECTED_START "%s%s", reason->message, place, use,
+               describe_hold(record->holder.hold), instant_format(start.ms, when),
+               start.is_guess ? START_IS_GUESS : "");
 }
 
 void wording_forecast_group(const struct gang_record *record, struct group_status *status)

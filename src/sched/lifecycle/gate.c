@@ -89,9 +89,9 @@ static bool check_quorum(const struct gang *gang, const struct member_counts *co
         return !lacking;
     const char *gates = counts->waiting > counts->placeable ? ", not counting those with scheduling gates" : "";
     if (tasks.count)
-        return reason_set(reason, CAUSE_TOO_FEW_PODS, "waiting for pods: task %s needs %u more%s",
+        return reason_set(reason, CAUSE_TOO_FEW_PODS, "too few pods: task %s needs %u more%s",
                           symbol_text(items[0].task), items[0].count, gates);
-    return reason_set(reason, CAUSE_TOO_FEW_PODS, "waiting for pods: %u of %u exist%s", gang_quorum(gang) - lacking,
+    return reason_set(reason, CAUSE_TOO_FEW_PODS, "too few pods: %u of %u exist%s", gang_quorum(gang) - lacking,
                       gang_quorum(gang), gates);
 }
 
@@ -157,7 +157,7 @@ static struct ask choose_candidates(struct lifecycle *lifecycle, struct gang_sta
     if (state->counts.needed) {
         if (!is_confined || members_matching(state->gang, is_marked) >= state->counts.needed)
             return (struct ask){true, is_confined ? is_marked : pod_is_placeable};
-        reason_set(&state->refusal, CAUSE_TOO_FEW_PODS, "waiting for a lost member to be deleted");
+        reason_set(&state->refusal, CAUSE_TOO_FEW_PODS, "a lost member has yet to be deleted");
         return (struct ask){0};
     }
     vet_new_members(lifecycle, state);

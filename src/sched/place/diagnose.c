@@ -28,7 +28,8 @@ static bool is_within_reach(const struct draft *draft, const struct minimum *min
         return true;
     const struct member_error *error = find_error(draft, minimum);
     return error ? reason_set(reason, error->cause, "%s", error->message)
-                 : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u more pods, and %u are waiting", needed, count);
+                 : reason_set(reason, CAUSE_TOO_FEW_PODS, "too few pods: %u of the %u more that it needs exist", count,
+                              needed);
 }
 
 /* Whether the members that could go anywhere at all are enough. If not, sets the reason. */
@@ -52,8 +53,10 @@ static bool has_enough_members(const struct search *search, struct reason *reaso
     SLICE_FOR_EACH (kind, draft->subgroup_kinds)
         if (!has_enough_subgroups(draft, kind, &count))
             return error ? reason_set(reason, error->cause, "%s", error->message)
-                         : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroups %s of %u pods, and has %u",
-                                      kind->whole.needed, symbol_text(kind->policy->name), kind->policy->size, count);
+                         : reason_set(reason, CAUSE_TOO_FEW_PODS, "needs %u subgroup%s %s of %u pod%s, and has %u",
+                                      kind->whole.needed, kind->whole.needed == 1 ? "" : "s",
+                                      symbol_text(kind->policy->name), kind->policy->size,
+                                      kind->policy->size == 1 ? "" : "s", count);
     return true;
 }
 

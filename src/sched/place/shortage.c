@@ -333,8 +333,9 @@ static struct shortage judge_subgroups(const struct diagnosis *diagnosis, const 
     if (room >= needed)
         return (struct shortage){CAUSE_NONE};
     return (struct shortage){CAUSE_NO_DOMAIN,
-                             arena_printf(diagnosis->arena, "%u subgroup%s %s of %u pods, each in one HyperNode",
-                                          needed, needed == 1 ? "" : "s", symbol_text(kind->policy->name), size),
+                             arena_printf(diagnosis->arena, "%u subgroup%s %s of %u pod%s, each in one HyperNode",
+                                          needed, needed == 1 ? "" : "s", symbol_text(kind->policy->name), size,
+                                          size == 1 ? "" : "s"),
                              room_for(diagnosis, room)};
 }
 

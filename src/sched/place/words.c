@@ -4,7 +4,8 @@ const char *words_amount(struct arena *arena, symbol resource, int64_t value)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     amount_append(text, resource, value);
-    return arena_printf(arena, "%s %s", text->str, resource == resource_pods() ? "pod slots" : symbol_text(resource));
+    const char *slots = value == 1 ? "pod slot" : "pod slots";
+    return arena_printf(arena, "%s %s", text->str, resource == resource_pods() ? slots : symbol_text(resource));
 }
 
 symbol words_main_resource(const struct draft *draft, const struct podset *podset)
