@@ -324,6 +324,8 @@ struct booking calendar_book(struct calendar *calendar, const struct holder *hol
                           closures,
                           MAX(runtime.ms, 1),
                           .has_limits = calendar->charges && request_has_limits(calendar->context->cluster, request)};
+    if (calendar->next_ms == NEVER && !calendar->context->holds->windows.first) /* Nothing is going to change. */
+        return NO_BOOKING;
     if (sweep.has_limits)
         start = charges_first_fit(calendar, request, start.ms, sweep.runtime_ms);
     if (start.ms == NEVER || request->unoffered)

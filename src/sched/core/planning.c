@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-/* A slice takes about 10 ms, and the rest after a plan keeps planning to a twentieth of the time. */
-enum { SLICE_WORK = 20000, WORK_PER_REST_MS = 100, WORK_PER_GANG_SORTED = 2 };
-enum { MS_PER_WRITE = 500, WRITES_SAVED_UP = 50 };
+/* A slice takes about 10 ms, and the rest after a plan keeps planning to a fiftieth of the time. */
+enum { SLICE_WORK = 20000, WORK_PER_REST_MS = 25, WORK_PER_GANG_SORTED = 2 };
+enum { MS_PER_WRITE = 1000, WRITES_SAVED_UP = 50 };
 
 static uint64_t count_changes(const struct core *core)
 {

@@ -82,7 +82,7 @@ bool windows_close(const struct holds *holds, const struct request *request, int
 {
     uint32_t before = holds->windows.first ? bitset_count(closed) : 0;
     LIST_FOR_EACH (struct window, window, &holds->windows, link)
-        if (window_keeps_out(window, request, at_ms))
+        if (window_keeps_out(window, request, at_ms) && bitset_next(&window->nodes, 0) != BITSET_END)
             bitset_unite(closed, &window->nodes);
     return holds->windows.first && bitset_count(closed) > before;
 }
