@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/devices.h"
+#include "report/gangs.h"
 #include "report/queue_warnings.h"
 #include "report/table.h"
 #include "sched/core/view.h"
@@ -10,7 +11,8 @@
 /* A binding or an eviction. Its texts lie in the plan's arena, since victims and their gangs leave the core. */
 struct move {
     const char *namespace, *pod, *node;
-    const char *gang; /* A bound pod's group, or the gang that a victim leaves for. Empty if there is none. */
+    const char *gang;       /* A bound pod's group, or the gang that a victim leaves for. Empty if there is none. */
+    const char *shown_gang; /* The same, as tables call it. */
     const char *message;
     pod_device_list devices; /* Of a bound pod. */
 };
@@ -52,6 +54,7 @@ static void note_effect(const struct effect *effect, void *context)
     move->pod = arena_string(plan->arena, effect->pod->meta.name);
     move->node = arena_string(plan->arena, symbol_text(binds ? effect->node : effect->pod->node));
     move->gang = name ? arena_string(plan->arena, name) : "";
+    move->shown_gang = name ? gang_shown_name(plan->arena, gang, true) : "<none>";
     move->message = effect->message ? arena_string(plan->arena, effect->message) : "";
     if (pod)
         move->devices = pod_devices_list(core_cluster(plan->core), pod, plan->arena);
@@ -123,7 +126,7 @@ static void append_moves(GString *out, const GPtrArray *moves, const char *pod_h
     ARRAY_FOR_EACH (const struct move, move, moves) {
         table_printf(table, "%s/%s", move->namespace, move->pod);
         table_add(table, move->node);
-        table_add(table, *move->gang ? move->gang : "<none>");
+        table_add(table, move->shown_gang);
         if (has_devices)
             table_add(table, move->devices.count ? pod_devices_describe(move->devices, arena) : "<none>");
     }

@@ -57,6 +57,7 @@ def test_a_gang_is_found_and_shown_by_its_owner(name):
     for command in ["explain", name], ["status"], ["plan"]:
         assert f"ml/{name}" in text(scene, *command)
         assert UID not in text(scene, *command)
+    assert UID not in text([gpu_nodes(2), items], "plan")
 
 
 def test_a_kind_tells_owners_of_one_name_apart_and_a_namespace_may_be_spelled_like_one():
