@@ -171,15 +171,15 @@ TEST(the_line_is_planned_to_its_depth_and_written_at_a_bounded_rate)
     for (int i = 0; i <= PLAN_DEPTH; i++)
         ADD_PODS(rig, arena_printf(arena, "g%03d", i), 1, .runtime_ms = HOUR_MS, .lone = true);
     rig_run(rig);
-    rig_wait(rig, 10 * MINUTE_MS);
+    rig_wait(rig, 15 * MINUTE_MS);
     assert_starts(rig, "g499-0", 1499);
     assert_int_equal(start_of(rig, "g500-0"), -1);
 
     uint32_t writes = rig->effects[EFFECT_POD_WAITS];
     rig_end(rig, "runs");
     rig_wait(rig, MINUTE_MS);
-    assert_in_range(rig->effects[EFFECT_POD_WAITS] - writes, 60, 115);
-    rig_wait(rig, 9 * MINUTE_MS);
+    assert_in_range(rig->effects[EFFECT_POD_WAITS] - writes, 40, 42);
+    rig_wait(rig, 14 * MINUTE_MS);
     assert_waits(rig, "g500-0", CAUSE_NO_ROOM, "place 500 in line");
     writes = rig->effects[EFFECT_POD_WAITS];
     rig_wait(rig, 30 * MINUTE_MS);

@@ -97,7 +97,7 @@ static wide_int *room_in(const struct sweep *sweep, uint32_t domain)
 
 static struct visit recount(struct sweep *sweep, uint32_t node, int64_t at_ms)
 {
-    uint32_t *counts = sweep->counts + (size_t)node * sweep->shapes, fresh[SHAPES_MAX];
+    uint32_t *counts = sweep->counts + (size_t)node * sweep->shapes, fresh[SHAPES_MAX] = {0};
     struct visit next = count_node(sweep, node, at_ms, fresh);
     if (memcmp(counts, fresh, sweep->shapes * sizeof *counts) == 0 || sweep->domains[node] == NO_DOMAIN)
         return next;
@@ -145,7 +145,7 @@ static uint32_t advance(struct sweep *sweep, int64_t at_ms)
 static struct visit count_first(struct sweep *sweep, uint32_t node)
 {
     struct visit visit = recount(sweep, node, sweep->from_ms);
-    uint32_t counts[SHAPES_MAX], none[SHAPES_MAX] = {0};
+    uint32_t counts[SHAPES_MAX] = {0}, none[SHAPES_MAX] = {0};
     if (has_any(sweep, node) || bitset_has(&sweep->neighbours.far, node))
         return visit;
     while (visit.at_ms != NEVER) {
@@ -194,7 +194,7 @@ static void sweep_begin(struct sweep *sweep)
     sweep->rows = g_new0(uint32_t, calendar->node_count);
     sweep->domains = g_new(uint32_t, calendar->node_count);
     sweep->room = g_new0(wide_int, (size_t)sweep->domain_count * sweep->shapes);
-    sweep->visits = g_new(struct visit, calendar->node_count);
+    sweep->visits = g_new0(struct visit, calendar->node_count);
     for (uint32_t node = 0; node < calendar->node_count; node++) {
         if (!bitset_has(&reach, node) || !calendar->nodes[node].count)
             continue;

@@ -8,7 +8,8 @@
 
 /* A slice takes about 10 ms, and the rest after a plan keeps planning to a fiftieth of the time. */
 enum { SLICE_WORK = 20000, WORK_PER_REST_MS = 25, WORK_PER_GANG_SORTED = 2 };
-enum { MS_PER_WRITE = 1000, WRITES_SAVED_UP = 50 };
+/* As with reasons, each gang in line takes from what can be saved up. */
+enum { MS_PER_WRITE = 1500, WRITES_SAVED_UP = 50 };
 
 static uint64_t count_changes(const struct core *core)
 {
@@ -192,7 +193,8 @@ void planning_run(struct core *core)
         return;
     if (plan_due_ms(core) <= core_now(core))
         run_slice(core);
-    planning->paid_ms = MAX(planning->paid_ms, core_now(core) - (int64_t)WRITES_SAVED_UP * MS_PER_WRITE);
+    int64_t saved_up = WRITES_SAVED_UP - MIN(core->gangs_in_line, WRITES_SAVED_UP);
+    planning->paid_ms = MAX(planning->paid_ms, core_now(core) - saved_up * MS_PER_WRITE);
     for (; planning->untold.first && planning->paid_ms <= core_now(core); planning->paid_ms += MS_PER_WRITE)
         tell(core, LIST_ITEM(planning->untold.first, struct gang_record, untold_link));
 }
