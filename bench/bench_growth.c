@@ -46,7 +46,7 @@ static void tell_of_passes(const char *path)
 {
     g_auto(owned_driver) driver = driver_create(true);
     load(&driver, path);
-    driver_wait(&driver, core_policy(driver.core)->reserve_after_ms + MINUTE_MS);
+    driver_wait(&driver, policy_reserve_after_ms(core_policy(driver.core)) + MINUTE_MS);
     printf("%.1f ms in passes, %.1f ms in the longest, %u pods bound\n", driver.pass_us / 1e3,
            driver.longest_pass_us / 1e3, driver.bound->len);
 }

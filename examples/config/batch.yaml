@@ -2,3 +2,4 @@
 reserveAfter: 0s
 maxHolds: 1
 shortestFirst: 7h
+usageHalfLife: 0s

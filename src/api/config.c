@@ -18,6 +18,7 @@ enum type {
     COUNT,
     DURATION,
     DURATION_OR_NEVER,
+    GUESSING,
     PACKING,
     PREEMPTION,
     SCHEDULER_NAMES,
@@ -31,6 +32,7 @@ struct key {
     enum type type;
     size_t offset;
     int64_t least;
+    bool may_be_auto; /* Which is how a count of 0, or AUTO_MS, is spelt. */
 };
 
 #define AT(member) offsetof(struct config, member)
@@ -43,11 +45,12 @@ static const struct key keys[] = {
     {"searchSteps", COUNT, AT(policy.search_steps), 1},
     {"topologyLevels", LABEL_KEYS, AT(policy.topology_levels)},
     {"poolLabels", LABEL_KEYS, AT(policy.pool_labels)},
-    {"reserveAfter", DURATION_OR_NEVER, AT(policy.reserve_after_ms)},
+    {"reserveAfter", DURATION_OR_NEVER, AT(policy.reserve_after_ms), .may_be_auto = true},
     {"maxHolds", COUNT, AT(policy.max_holds)},
     {"holdPatience", DURATION, AT(policy.hold_patience_ms), 5 * MINUTE_MS},
-    {"holdIdlePercent", COUNT, AT(policy.hold_idle_percent), 1},
-    {"shortestFirst", DURATION, AT(policy.shortest_first_ms)},
+    {"holdIdlePercent", COUNT, AT(policy.hold_idle_percent), 1, .may_be_auto = true},
+    {"shortestFirst", DURATION, AT(policy.shortest_first_ms), .may_be_auto = true},
+    {"guessRuntimes", GUESSING, AT(policy.guessing), .may_be_auto = true},
     {"evictOverruns", BOOLEAN, AT(policy.evict_overruns)},
     {"preemption", PREEMPTION, AT(policy.preemption)},
     {"minRuntime", DURATION, AT(policy.min_runtime_ms)},
@@ -159,13 +162,40 @@ static bool parse_label_keys(struct arena *arena, const char *text, symbols *lis
     return true;
 }
 
+static void set_auto(const struct key *key, void *slot)
+{
+    if (key->type == COUNT)
+        *(uint32_t *)slot = 0;
+    else if (key->type == GUESSING)
+        *(enum guessing *)slot = GUESSING_AUTO;
+    else
+        *(int64_t *)slot = AUTO_MS;
+}
+
+static bool is_auto(const struct key *key, const void *slot)
+{
+    if (key->type == COUNT)
+        return !*(const uint32_t *)slot;
+    return key->type == GUESSING ? *(const enum guessing *)slot == GUESSING_AUTO : *(const int64_t *)slot == AUTO_MS;
+}
+
 static bool set_value(struct builder *builder, const struct key *key, const char *text, GError **error)
 {
     struct config *config = &builder->config;
     struct arena *arena = config->policy.arena;
     void *slot = (char *)config + key->offset;
     builder->states_manage_queues |= slot == &config->policy.manages_queues;
+    if (key->may_be_auto && g_str_equal(text, "auto")) {
+        set_auto(key, slot);
+        return true;
+    }
     switch (key->type) {
+    case GUESSING: {
+        bool guesses;
+        bool known = parse_either(text, "false", "true", &guesses, error);
+        config->policy.guessing = guesses ? GUESSING_ON : GUESSING_OFF;
+        return known;
+    }
     case BOOLEAN: return parse_either(text, "false", "true", slot, error);
     case COUNT: return parse_count(text, key->least, slot, error);
     case DURATION:
@@ -318,7 +348,12 @@ static void write_value(struct json_writer *writer, const struct config *config,
 {
     const void *slot = (const char *)config + key->offset;
     char buffer[TIME_TEXT_BYTES];
+    if (key->may_be_auto && is_auto(key, slot)) {
+        json_write_string(writer, key->name, "auto");
+        return;
+    }
     switch (key->type) {
+    case GUESSING: json_write_boolean(writer, key->name, config->policy.guessing == GUESSING_ON); break;
     case BOOLEAN: json_write_boolean(writer, key->name, *(const bool *)slot); break;
     case COUNT: json_write_integer(writer, key->name, *(const uint32_t *)slot); break;
     case DURATION:

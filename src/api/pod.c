@@ -157,6 +157,12 @@ static struct owner find_owner(struct reader *reader, const struct decoded_pod *
                           arena_symbol(reader->arena, name)};
 }
 
+static bool is_service_kind(const char *kind)
+{
+    static const char *const kinds[] = {"ReplicaSet", "StatefulSet", "ReplicationController", NULL};
+    return g_strv_contains(kinds, kind);
+}
+
 static bool names_implied_group(const struct decoded_pod *pod, const char *group)
 {
     symbol owner = pod->origin.controller.uid;
@@ -237,6 +243,7 @@ void read_pod(struct reader *reader, void *spec)
     pod->deployment = read_deployment(reader, controller, pod);
     pod->resident = json_string_is(json_get(controller, "kind"), "DaemonSet") ||
                     json_present(reader_annotation(reader, MIRROR_POD_ANNOTATION));
+    pod->is_service = is_service_kind(json_string_or(json_get(controller, "kind"), ""));
     if (pod->ours) {
         decoded->origin.controller = read_owner(reader, controller);
         pod->owner = find_owner(reader, decoded);

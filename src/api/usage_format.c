@@ -81,6 +81,22 @@ static void write_gangs(struct json_writer *writer, const GArray *gangs)
         write_time(writer, "reclaimed", gang->reclaimed_ms);
         write_backoff(writer, "holding", gang->holding);
         write_backoff(writer, "preempting", gang->preempting);
+        write_time(writer, "promise", gang->promise_ms);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+static void write_runs(struct json_writer *writer, const GArray *runs)
+{
+    json_begin_array(writer, "runs");
+    GARRAY_FOR_EACH (const struct run_history, history, runs) {
+        json_begin_object(writer, NULL);
+        json_write_printf(writer, "id", "%016" PRIx64, history->id);
+        json_begin_array(writer, "seconds");
+        for (int i = 0; i < HISTORY_RUNS && history->seconds[i]; i++)
+            json_write_integer(writer, NULL, history->seconds[i]);
+        json_end_array(writer);
         json_end_object(writer);
     }
     json_end_array(writer);
@@ -108,6 +124,7 @@ void usage_append_json(GString *out, const struct usage_record *record)
     write_use(writer, "window", record->window_s);
     write_time(writer, "idlingPaid", record->idling_paid_ms);
     write_gangs(writer, record->gangs);
+    write_runs(writer, record->runs);
     json_begin_array(writer, "names");
     GARRAY_FOR_EACH (const symbol, name, names)
         json_write_printf(writer, NULL, "%.*s", NAME_BYTES_MAX, symbol_text(*name));
@@ -140,6 +157,7 @@ char *usage_encode(struct usage_record *record, const char *name, const char *ve
             g_array_set_size(record->periods, 0);
             g_array_set_size(record->recent, 0);
             g_array_set_size(record->gangs, 0);
+            g_array_set_size(record->runs, 0);
         }
         usage_append_json(text, record);
         data = pack(text);
@@ -232,13 +250,38 @@ static bool read_backoff(struct json object, struct backoff *backoff, GError **e
     return read_time(object, "until", &backoff->until_ms, error);
 }
 
+static bool read_id(struct json object, uint64_t *id, GError **error)
+{
+    return g_ascii_string_to_unsigned(json_string_or(json_get(object, "id"), ""), 16, 0, UINT64_MAX, id, NULL) ||
+           error_set(error, "id: not a hexadecimal number");
+}
+
+static bool read_runs(struct json list, GArray *runs, GError **error)
+{
+    if (json_count(list) > HISTORIES_MAX)
+        return error_set(error, "runs: not a list of at most %d", HISTORIES_MAX);
+    JSON_FOR_EACH (item, list) {
+        struct run_history history = {0};
+        if (!read_id(item, &history.id, error))
+            return false;
+        int count = 0;
+        JSON_FOR_EACH (run, json_get(item, "seconds")) {
+            int64_t seconds = json_integer_or(run, 0);
+            if (count == HISTORY_RUNS || seconds <= 0 || seconds > UINT32_MAX)
+                return error_set(error, "seconds: not a list of at most %d run times", HISTORY_RUNS);
+            history.seconds[count++] = seconds;
+        }
+        g_array_append_val(runs, history);
+    }
+    return true;
+}
+
 static bool read_gangs(struct json list, GArray *gangs, GError **error)
 {
     JSON_FOR_EACH (item, list) {
-        struct gang_memory gang;
-        if (!g_ascii_string_to_unsigned(json_string_or(json_get(item, "id"), ""), 16, 0, UINT64_MAX, &gang.id, NULL))
-            return error_set(error, "id: not a hexadecimal number");
-        if (!read_time(item, "reclaimed", &gang.reclaimed_ms, error) ||
+        struct gang_memory gang = {0};
+        if (!read_id(item, &gang.id, error) || !read_time(item, "reclaimed", &gang.reclaimed_ms, error) ||
+            (json_present(json_get(item, "promise")) && !read_time(item, "promise", &gang.promise_ms, error)) ||
             !read_backoff(json_get(item, "holding"), &gang.holding, error) ||
             !read_backoff(json_get(item, "preempting"), &gang.preempting, error))
             return false;
@@ -262,7 +305,8 @@ static bool read_record(struct json root, struct usage_record *record, GError **
            read_rows(json_get(root, "recent"), names, record->recent, error) &&
            read_use(json_get(root, "window"), "window", &record->window_s, error) &&
            read_time(root, "idlingPaid", &record->idling_paid_ms, error) &&
-           read_gangs(json_get(root, "gangs"), record->gangs, error);
+           read_gangs(json_get(root, "gangs"), record->gangs, error) &&
+           read_runs(json_get(root, "runs"), record->runs, error);
 }
 
 enum usage_reading usage_parse_json(const char *text, size_t length, struct usage_record **record, GError **error)

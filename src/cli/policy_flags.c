@@ -10,7 +10,7 @@ static const struct {
     {"preemption", "preemption", NULL,
      "Evict for priority and for shares; =withinQueue or =reclaim for one (default false)"},
     {"reserve-after", "reserveAfter", "DURATION",
-     "Hold nodes for a gang that has waited this long, or never (default 10m)"},
+     "Hold nodes for a gang that has waited this long, or never (default auto: 10m, and a day against its peers)"},
     {"broken-gang-grace", "brokenGangGrace", "DURATION",
      "Finish or undo a gang's start within this time (default 60s)"},
     {"node-selector", "nodeSelector", "SELECTOR", "Use only the nodes with these labels, such as pool=canary"},

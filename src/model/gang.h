@@ -21,8 +21,9 @@ struct gang {
     struct run *run;               /* Its own share of that. */
     struct deployment *deployment; /* If it is the gang of a Deployment's ReplicaSet. */
     struct link deployment_link;
-    enum disruption disruption; /* A member was evicted. The scheduler clears it when the gang is whole. */
-    struct gang_record *record; /* Kept by the scheduler. */
+    enum disruption disruption;      /* A member was evicted. The scheduler clears it when the gang is whole. */
+    struct gang_record *record;      /* Kept by the scheduler, */
+    struct estimate_entry *estimate; /* as is this. */
 };
 
 /* The quorum; 0 if the group, or the part that its pods name, does not exist. */

@@ -9,6 +9,8 @@
 #include "model/resource_claim.h"
 #include "model/shape.h"
 
+#define USER_LABEL "user" /* Tells the people in one namespace apart, for guessing run times. */
+
 enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED }; /* "Unknown" reads as running. */
 
 /* Names a gang within a namespace. `part` and `replica` serve objects that describe several gangs. */
@@ -65,6 +67,7 @@ struct pod_spec {
     bool consumes_request; /* It is annotated with a ProvisioningRequest. */
     bool has_controller;
     bool resident;       /* A DaemonSet's or a static pod: it stays as long as its node does. */
+    bool is_service;     /* Its controller keeps it running. */
     bool rejected;       /* Failed because the kubelet would not admit it. */
     bool never_preempts; /* preemptionPolicy: Never */
     bool never_victim;   /* volcano.sh/preemptable is false, or it is a system pod. */

@@ -6,6 +6,10 @@
 
 #define NODE_GROUP_LABEL "volcano.sh/nodegroup-name"
 
+#define POLICY_RESERVE_AFTER_MS (10 * MINUTE_MS) /* Unless it is set. */
+#define AUTO_MS INT64_C(-1)                      /* A duration that is not set. */
+
+enum guessing { GUESSING_AUTO, GUESSING_OFF, GUESSING_ON };
 enum packing { PACKING_BINPACK, PACKING_SPREAD };
 
 struct policy {
@@ -17,12 +21,13 @@ struct policy {
     symbols pool_labels;        /* Nodes with equal values of these form a pool. */
     requirements node_selector; /* Only these nodes are used. */
 
-    int64_t reserve_after_ms;   /* NEVER for no holds. */
+    int64_t reserve_after_ms;   /* NEVER for no holds. Read it, and the others that may be unset, as below. */
     uint32_t max_holds;         /* Among gangs that compete for the same nodes. */
-    int64_t hold_patience_ms;   /* How long a hold with no known start may see nothing drain. At least five minutes. */
-    uint32_t hold_idle_percent; /* Of the cluster, that such holds may keep idle on average. */
-    int64_t shortest_first_ms;  /* Gangs that have waited less go by declared run time. 0: all go by age. */
-    bool evict_overruns;        /* Evict gangs that outlive their declared run time. */
+    int64_t hold_patience_ms;   /* The least that a hold with no known start may see nothing drain. */
+    uint32_t hold_idle_percent; /* 0 if not set. */
+    int64_t shortest_first_ms;
+    enum guessing guessing;
+    bool evict_overruns; /* Evict gangs that outlive their declared run time. */
 
     bool reclaim;                  /* Evict for another queue's share. */
     bool preemption_in_queue;      /* Evict for a higher priority. */
@@ -48,3 +53,28 @@ struct policy {
 
 struct policy policy_defaults(void);
 void policy_set_preemption(struct policy *policy, bool in_queue, bool reclaim);
+
+/* Whether the operator has said when gangs hold. Then they hold against their peers as soon as against anyone. */
+static inline bool policy_times_holds(const struct policy *policy)
+{
+    return policy->reserve_after_ms != AUTO_MS || policy->hold_idle_percent;
+}
+
+static inline int64_t policy_reserve_after_ms(const struct policy *policy)
+{
+    return policy->reserve_after_ms == AUTO_MS ? POLICY_RESERVE_AFTER_MS : policy->reserve_after_ms;
+}
+
+/* Gangs that have waited less go by run time. 0: all go by age. */
+static inline int64_t policy_shortest_first_ms(const struct policy *policy)
+{
+    if (policy->shortest_first_ms != AUTO_MS)
+        return policy->shortest_first_ms;
+    return policy_times_holds(policy) ? 0 : NEVER;
+}
+
+/* Whether guesses order gangs and let them use held room. */
+static inline bool policy_acts_on_guesses(const struct policy *policy)
+{
+    return policy->guessing == GUESSING_AUTO ? !policy_times_holds(policy) : policy->guessing == GUESSING_ON;
+}

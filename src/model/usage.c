@@ -71,6 +71,7 @@ struct usage_record *usage_record_create(void)
         .periods = g_array_new(false, false, sizeof(struct usage_period)),
         .recent = usage_rows_create(),
         .gangs = g_array_new(false, false, sizeof(struct gang_memory)),
+        .runs = g_array_new(false, false, sizeof(struct run_history)),
     };
     g_array_set_clear_func(record->periods, period_clear);
     return record;
@@ -83,6 +84,7 @@ void usage_record_destroy(struct usage_record *record)
     g_array_unref(record->periods);
     g_array_unref(record->recent);
     g_array_unref(record->gangs);
+    g_array_unref(record->runs);
     g_free(record);
 }
 

@@ -34,6 +34,15 @@ struct gang_memory {
     uint64_t id;
     int64_t reclaimed_ms;
     struct backoff holding, preempting;
+    int64_t promise_ms;
+};
+
+enum { HISTORY_RUNS = 10, HISTORIES_MAX = 4096 };
+
+/* How long the last gangs of one kind ran. */
+struct run_history {
+    uint64_t id;
+    uint32_t seconds[HISTORY_RUNS]; /* The latest first; 0 where there is none yet. */
 };
 
 /* It owns its arrays, of which none is NULL. */
@@ -45,6 +54,7 @@ struct usage_record {
     double window_s; /* and the time over which they were counted, decayed alike. */
     int64_t idling_paid_ms;
     GArray *gangs; /* struct gang_memory */
+    GArray *runs;  /* struct run_history; the one that has gone longest without a run first. */
 };
 
 struct usage_record *usage_record_create(void);

@@ -71,6 +71,8 @@ static void find_holds(struct search *search, GHashTable *holders)
 {
     g_autoptr(GArray) holds = core_list_holds(search->snapshot->core);
     GARRAY_FOR_EACH (const struct hold_view, hold, holds) {
+        if (hold->is_eased && !core_is_held_up_by(search->snapshot->core, search->gang, hold->gang))
+            continue;
         struct blocker blocker = {BLOCKER_HOLD, hold->gang, .until_ms = hold->expected_start_ms};
         wide_int amount = 0;
         SLICE_FOR_EACH (held, hold->pods) {

@@ -165,7 +165,7 @@ static void write_holds(struct page page, const struct cluster_snapshot *snapsho
         g_autoptr(GPtrArray) nodes = list_held_nodes(snapshot->cluster, hold);
         table_add(table, gang_shown_name(arena, hold->gang, !namespace));
         table_add(table, symbol_text(hold->gang->queue->name));
-        table_add(table, hold_kind_name(hold->kind));
+        table_printf(table, "%s%s", hold_kind_name(hold->kind), hold->is_eased ? " (peers pass)" : "");
         table_printf(table, "%u", nodes->len);
         table_add(table, format_until(arena, hold->expected_start_ms, snapshot->now_ms));
     }
@@ -236,6 +236,7 @@ static void write_hold_json(struct json_writer *writer, const struct cluster_sna
     json_write_string(writer, "name", gang_short_name(arena, hold->gang));
     gang_write_owner(writer, hold->gang, false);
     json_write_string(writer, "kind", hold_kind_name(hold->kind));
+    json_write_boolean(writer, "peersPass", hold->is_eased);
     json_write_string(writer, "expectedStart", format_instant(arena, hold->expected_start_ms));
     json_begin_array(writer, "nodes");
     ARRAY_FOR_EACH (const char, name, nodes)

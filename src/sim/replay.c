@@ -115,6 +115,19 @@ static const struct shape *pod_shape(struct replay *replay, const struct job *jo
     return shape_retain(g_hash_table_lookup(replay->shapes, key));
 }
 
+/* What run times are learned by. Users who share one namespace are still told apart. */
+static void identify(const struct replay *replay, const struct trace_job *row, struct pod_spec *pod)
+{
+    const struct trace *trace = replay->trace;
+    struct arena *arena = pod->meta.arena;
+    const char *name = trace->job_names.names->pdata[row->name], *user = trace->people.names->pdata[row->person];
+    user = *user || !replay->options->one_user ? user : trace->users.names->pdata[row->user];
+    if (*name)
+        pod->owner.name = arena_symbol(arena, name);
+    if (*user)
+        *SLICE_APPEND(arena, pod->labels) = (struct label){arena_symbol(arena, USER_LABEL), arena_symbol(arena, user)};
+}
+
 /* Sends the pod as it is when made, or with a node as it is once it runs. */
 static void put_pod(struct replay *replay, struct job *job, uint32_t index, symbol node)
 {
@@ -133,6 +146,7 @@ static void put_pod(struct replay *replay, struct job *job, uint32_t index, symb
     pod->membership.group = arena_symbol(arena, job->group->meta.name);
     pod->priority = pod->rank = row->priority;
     pod->ours = pod->has_controller = true;
+    identify(replay, row, pod);
     if (node) {
         pod->node = arena_hold(arena, node);
         pod->phase = POD_RUNNING;

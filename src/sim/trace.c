@@ -42,6 +42,8 @@ struct trace *trace_create(const char *resource, amounts extras)
         .queues = names_create(arena),
         .users = names_create(arena),
         .pools = names_create(arena),
+        .people = names_create(arena),
+        .job_names = names_create(arena),
         .resource = resource,
     };
     SLICE_FOR_EACH (extra, extras)
@@ -72,6 +74,8 @@ bool trace_add_job(struct trace *trace, struct trace_job job, struct job_names n
     job.queue = names_place(trace->arena, &trace->queues, *names.queue ? names.queue : "default");
     job.user = names_place(trace->arena, &trace->users, *names.user ? names.user : "default");
     job.pool = names_place(trace->arena, &trace->pools, names.pool);
+    job.person = names_place(trace->arena, &trace->people, names.person);
+    job.name = names_place(trace->arena, &trace->job_names, names.job);
     if (job.queue == TRACE_QUEUES_MAX)
         return error_set(error, "more than %d queues", TRACE_QUEUES_MAX);
     size_t bytes = trace->extras.count * sizeof *job.extras;

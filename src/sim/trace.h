@@ -20,6 +20,7 @@ struct trace_job {
     uint32_t size;              /* Processors or GPUs; above 0, unless it asks for an extra. */
     uint32_t pods;              /* 0 for as few as the nodes allow. */
     uint32_t queue, user, pool; /* Places among the trace's names. */
+    uint32_t person, name;      /* Likewise. */
     int32_t priority;
 };
 
@@ -33,6 +34,8 @@ struct trace {
     GArray *jobs;                     /* struct trace_job, in order of submission. Never empty. */
     struct trace_names queues, users; /* "default" where a job names none. */
     struct trace_names pools;         /* "" for any. */
+    struct trace_names people;        /* Users within a namespace; "" unless a job names both. */
+    struct trace_names job_names;     /* "" where a job has none. */
     amounts extras;                   /* The resources that jobs ask for besides their size. Only the names count. */
     const char *resource;             /* What sizes count: "cpu" or TRACE_GPU_RESOURCE. */
     uint32_t skipped;                 /* Rows without a positive run time or size, such as jobs that were cancelled. */

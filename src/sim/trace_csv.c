@@ -13,8 +13,8 @@
 #define DELIMITERS ",;\t"
 #define FORMULA_STARTS "=+-@" /* A spreadsheet keeps such a cell as text only after an apostrophe. */
 
-enum column { SUBMIT, DURATION, GPUS, CPUS, ESTIMATE, PODS, PRIORITY, QUEUE, NAMESPACE, USER, POOL };
-enum { COLUMN_COUNT = POOL + 1, NAMES_MAX = 4, ABSENT = -1 };
+enum column { SUBMIT, DURATION, GPUS, CPUS, ESTIMATE, PODS, PRIORITY, QUEUE, NAMESPACE, USER, POOL, NAME, JOB_NAME };
+enum { COLUMN_COUNT = JOB_NAME + 1, NAMES_MAX = 4, ABSENT = -1 };
 
 static const char *const column_names[COLUMN_COUNT][NAMES_MAX] = {
     [SUBMIT] = {"submit", "submit_time", "timestamp"},
@@ -28,6 +28,8 @@ static const char *const column_names[COLUMN_COUNT][NAMES_MAX] = {
     [NAMESPACE] = {"namespace"},
     [USER] = {"user"},
     [POOL] = {"pool"},
+    [NAME] = {"name"},
+    [JOB_NAME] = {"job_name", "jobname"},
 };
 
 struct layout {
@@ -239,7 +241,9 @@ static bool read_field(struct layout *layout, enum column column, const char *te
     case QUEUE:
     case NAMESPACE:
     case USER:
-    case POOL: break;
+    case POOL:
+    case NAME:
+    case JOB_NAME: break;
     }
     return true;
 }
@@ -322,9 +326,10 @@ static bool read_row(struct trace *trace, struct layout *layout, GPtrArray *fiel
             return false;
         }
     }
-    struct job_names names = {name_of(layout, fields, QUEUE),
-                              name_of(layout, fields, layout->places[NAMESPACE] == ABSENT ? USER : NAMESPACE),
-                              name_of(layout, fields, POOL)};
+    bool has_namespace = layout->places[NAMESPACE] != ABSENT;
+    struct job_names names = {name_of(layout, fields, QUEUE), name_of(layout, fields, has_namespace ? NAMESPACE : USER),
+                              name_of(layout, fields, POOL), has_namespace ? name_of(layout, fields, USER) : "",
+                              name_of(layout, fields, layout->places[JOB_NAME] == ABSENT ? NAME : JOB_NAME)};
     return trace_add_job(trace, job, names, error);
 }
 
@@ -410,9 +415,11 @@ static bool has_others(const struct trace_names *list, const char *name)
 void trace_write_csv(const struct trace *trace, GString *out)
 {
     bool has_users = has_others(&trace->users, "default"), has_pools = has_others(&trace->pools, "");
-    g_string_append_printf(out, "submit,duration,estimate,%s,pods,priority,queue%s%s",
-                           strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? "gpus" : "cpus", has_users ? ",user" : "",
-                           has_pools ? ",pool" : "");
+    bool has_people = has_others(&trace->people, ""), has_names = has_others(&trace->job_names, "");
+    g_string_append_printf(out, "submit,duration,estimate,%s,pods,priority,queue%s%s%s%s",
+                           strcmp(trace->resource, TRACE_GPU_RESOURCE) == 0 ? "gpus" : "cpus",
+                           has_people ? ",namespace" : "", has_users || has_people ? ",user" : "",
+                           has_pools ? ",pool" : "", has_names ? ",name" : "");
     SLICE_FOR_EACH (extra, trace->extras)
         append_name(out, symbol_text(extra->name));
     g_string_append_c(out, '\n');
@@ -422,10 +429,14 @@ void trace_write_csv(const struct trace *trace, GString *out)
         append_seconds(out, job->estimate_ms);
         g_string_append_printf(out, "%u,%u,%d", job->size, job->pods, job->priority);
         append_name(out, trace->queues.names->pdata[job->queue]);
-        if (has_users)
+        if (has_users || has_people)
             append_name(out, trace->users.names->pdata[job->user]);
+        if (has_people)
+            append_name(out, trace->people.names->pdata[job->person]);
         if (has_pools)
             append_name(out, trace->pools.names->pdata[job->pool]);
+        if (has_names)
+            append_name(out, trace->job_names.names->pdata[job->name]);
         for (uint32_t i = 0; i < trace->extras.count; i++)
             amount_append(g_string_append_c(out, ','), trace->extras.items[i].name, job->extras[i]);
         g_string_append_c(out, '\n');

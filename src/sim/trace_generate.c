@@ -98,7 +98,7 @@ struct trace *trace_generate(const struct trace_recipe *recipe)
         job.extras = extras;
         work_ms[place] += (double)job.run_ms * job.size;
         g_autofree char *user = draw_user(for_users, team, recipe->users);
-        trace_add_job(trace, job, (struct job_names){team->queue, user, pool->name}, NULL);
+        trace_add_job(trace, job, (struct job_names){team->queue, user, pool->name, "", ""}, NULL);
     }
 
     double all_ms = 0, busy = 0;

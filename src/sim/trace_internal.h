@@ -13,7 +13,7 @@ char *trace_next_line(struct trace_text *text); /* Without its LF, CRLF or CR. N
 
 /* Each is empty if the job has none. */
 struct job_names {
-    const char *queue, *user, *pool;
+    const char *queue, *user, *pool, *person, *job;
 };
 
 struct trace *trace_create(const char *resource, amounts extras);

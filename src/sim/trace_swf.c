@@ -9,7 +9,7 @@
 #define SEPARATORS " \t;"
 
 enum { SUBMIT = 1, RUN_TIME = 3, ALLOCATED = 4, REQUESTED = 7, REQUESTED_TIME = 8, FIELD_COUNT = 18 };
-enum { USED_MEMORY = 6, REQUESTED_MEMORY = 9, USER = 11, QUEUE = 14 };
+enum { USED_MEMORY = 6, REQUESTED_MEMORY = 9, USER = 11, APPLICATION = 13, QUEUE = 14 };
 enum { LEAST_NUMBERS_IN_A_JOB = 5 }; /* A line of so many is a job, if a bad one, and no title. */
 
 static const char *const field_names[FIELD_COUNT] = {
@@ -115,7 +115,8 @@ static bool read_job(struct trace *trace, char *line, GError **error)
             kilobytes = number;
     }
     memory = llround(fmin(kilobytes * 1024 * job.size, (double)INT64_MAX / 2));
-    return trace_add_job(trace, job, (struct job_names){name_in(fields[QUEUE]), name_in(fields[USER]), ""}, error);
+    struct job_names names = {name_in(fields[QUEUE]), name_in(fields[USER]), "", "", name_in(fields[APPLICATION])};
+    return trace_add_job(trace, job, names, error);
 }
 
 bool swf_read(struct trace *trace, struct trace_text *text, GError **error)

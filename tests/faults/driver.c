@@ -83,16 +83,18 @@ bool driver_deliver(struct world *world, int watch)
 
 void driver_draw_policy(struct world *world)
 {
-    static const int64_t reserve_after_ms[] = {0, 0, MINUTE_MS, NEVER, NEVER};
+    static const int64_t reserve_after_ms[] = {0, 0, MINUTE_MS, NEVER, NEVER, AUTO_MS};
     struct policy *policy = &world->policy;
     *policy = policy_defaults();
     policy->packing = chance(world, 70) ? PACKING_BINPACK : PACKING_SPREAD;
     policy->reserve_after_ms = reserve_after_ms[draw(world, G_N_ELEMENTS(reserve_after_ms))];
     policy->max_holds = 1 + draw(world, 2);
     policy->hold_patience_ms = 5 * MINUTE_MS;
-    policy->hold_idle_percent = chance(world, 25) ? policy->hold_idle_percent : 100;
+    bool is_default = policy->reserve_after_ms == AUTO_MS;
+    policy->hold_idle_percent = is_default || chance(world, 25) ? 0 : 100;
+    policy->guessing = policy->reserve_after_ms != NEVER && chance(world, 15) ? GUESSING_ON : GUESSING_AUTO;
     policy->evict_overruns = chance(world, 20);
-    policy->shortest_first_ms = chance(world, 25) ? 2 * MINUTE_MS : 0;
+    policy->shortest_first_ms = chance(world, 25) ? 2 * MINUTE_MS : AUTO_MS;
     int evicts = draw(world, 8);
     policy_set_preemption(policy, evicts < 4 && evicts != 0, evicts < 4 && evicts != 1);
     policy->min_runtime_ms = chance(world, 20) ? MINUTE_MS : 0;

@@ -2,12 +2,13 @@
  * the way, follow from docs/holds.md. */
 #include "scene.h"
 
-static void read_holds(const struct world *world, kept_rooms *rooms, bool eased)
+void kept_rooms_read(const struct world *world, kept_rooms *rooms)
 {
-    g_autoptr(GArray) holds = (eased ? core_list_eased_holds : core_list_holds)(world->core);
+    g_autoptr(GArray) holds = core_list_holds(world->core);
     GARRAY_FOR_EACH (struct hold_view, hold, holds) {
         struct kept_room *room = &rooms->of[gang_named(hold->gang)];
-        *room = (struct kept_room){hold->serial, hold->kind, hold->expected_start_ms, hold->since_ms, eased};
+        *room = (struct kept_room){hold->serial,   hold->kind,     hold->expected_start_ms,
+                                   hold->since_ms, hold->is_eased, hold->promise_ms};
         g_assert(hold->pods.count <= G_N_ELEMENTS(room->pods));
         SLICE_FOR_EACH (held, hold->pods) {
             object_retain(&held->pod.spec->meta);
@@ -17,22 +18,11 @@ static void read_holds(const struct world *world, kept_rooms *rooms, bool eased)
     }
 }
 
-void kept_rooms_read(const struct world *world, kept_rooms *rooms)
-{
-    read_holds(world, rooms, false);
-    read_holds(world, rooms, true);
-}
-
 void kept_rooms_clear(kept_rooms *rooms)
 {
     for (int gang = 0; gang < GANGS; gang++)
         while (rooms->of[gang].count)
             object_release(&rooms->of[gang].pods[--rooms->of[gang].count]->meta);
-}
-
-bool kept_is_open_to(const struct scene *scene, const kept_rooms *rooms, int holder, int gang)
-{
-    return rooms->of[holder].is_eased && gang_priority(scene, gang) >= gang_priority(scene, holder);
 }
 
 struct load kept_load(const struct kept_room *room, int node)
@@ -58,9 +48,11 @@ static bool may_be_ahead_in_queue(const struct world *world, const struct scene 
     bool keeps_age = group && (group->min_resources.count || world->was_reclaimed[gang]);
     int64_t since_ms = MIN(oldest_waiting_ms(scene, gang), keeps_age ? group->meta.created_ms : NEVER);
     bool is_young_extra = gang_is_quorum(scene, holder, gang_standing(scene, holder)) &&
-                          world->now_ms - oldest_waiting_ms(scene, holder) < world->policy.reserve_after_ms;
+                          world->now_ms - oldest_waiting_ms(scene, holder) < policy_reserve_after_ms(&world->policy);
     return since_ms < oldest_waiting_ms(scene, holder) || is_young_extra ||
-           (world->policy.shortest_first_ms && gang_declared_ms(scene, gang) < gang_declared_ms(scene, holder));
+           (policy_shortest_first_ms(&world->policy) &&
+            (policy_acts_on_guesses(&world->policy) ||
+             gang_declared_ms(scene, gang) < gang_declared_ms(scene, holder)));
 }
 
 static bool has_had_more(const struct world *world, int queue)
@@ -91,11 +83,28 @@ static bool may_yield_by_share(const struct world *world, const struct scene *sc
     return false;
 }
 
-static bool may_outrank(const struct world *world, const struct scene *scene, int gang, int holder)
+bool kept_is_open_to(const struct world *world, const struct scene *scene, const kept_rooms *rooms, int holder,
+                     int gang)
+{
+    return rooms->of[holder].is_eased && gang_priority(scene, gang) >= gang_priority(scene, holder) &&
+           (policy_times_holds(&world->policy) || !may_yield_by_share(world, scene, gang, holder));
+}
+
+/* While the hold is eased, or by a guess that the policy allows and that runs out before the promise. */
+static bool may_pass_as_peer(const struct world *world, const struct scene *scene, const struct kept_room *room,
+                             int holder, int gang)
+{
+    bool by_guess = policy_acts_on_guesses(&world->policy) && world->now_ms < room->promise_ms;
+    return (room->is_eased || by_guess) && gang_priority(scene, gang) >= gang_priority(scene, holder);
+}
+
+static bool may_outrank(const struct world *world, const struct scene *scene, int gang, bool has_hold, int holder)
 {
     int order = COMPARE(gang_priority(scene, gang), gang_priority(scene, holder));
     if (order > 0 || gang_is_short(scene, gang))
         return true;
+    if (scene->queue[gang] == scene->queue[holder] && !policy_times_holds(&world->policy))
+        return order == 0 && has_hold; /* A starved holder goes before all its peers but other holders. */
     if (scene->queue[gang] == scene->queue[holder])
         return order == 0 && may_be_ahead_in_queue(world, scene, gang, holder);
     return may_yield_by_share(world, scene, holder, gang);
@@ -148,9 +157,9 @@ static bool may_pass(const struct world *world, const struct decision *bindings,
     bool is_set_aside = gang_standing(scene, gang) && !load_fits(gang_unused_minimum(scene, gang), (struct load){0});
     if (room->kind == HOLD_SCALE_UP)
         return is_set_aside || gang_is_short(scene, gang) || may_have_asked_first(scene, gang, room);
-    return is_set_aside || kept_is_open_to(scene, bindings->held_before, holder, gang) ||
+    return is_set_aside || may_pass_as_peer(world, scene, room, holder, gang) ||
            has_earlier_hold(world, bindings, room) || could_be_evicted_for(world, scene, gang, holder) ||
-           may_outrank(world, scene, gang, holder);
+           may_outrank(world, scene, gang, bindings->held_before->of[gang].serial, holder);
 }
 
 static struct scene when_due(const struct world *world, const struct scene *scene, const struct kept_room *room)

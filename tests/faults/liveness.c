@@ -111,11 +111,11 @@ static bool has_room_for_minimum(const struct scene *scene, int gang, struct all
 }
 
 /* It borrows the pods. */
-static kept_rooms kept_from(const struct scene *scene, const kept_rooms *all, int gang)
+static kept_rooms kept_from(const struct world *world, const struct scene *scene, const kept_rooms *all, int gang)
 {
     kept_rooms rooms = *all;
     for (int holder = 0; holder < GANGS; holder++)
-        if (kept_is_open_to(scene, all, holder, gang))
+        if (kept_is_open_to(world, scene, all, holder, gang))
             rooms.of[holder] = (struct kept_room){0};
     return rooms;
 }
@@ -144,7 +144,7 @@ static void check_all_that_fit_run(struct world *world)
     for (int gang = 0; gang < GANGS; gang++) {
         world->tally->waits_judged += gang_waiting(&scene, gang) != 0;
         world->tally->eased_holds += all.of[gang].is_eased;
-        kept_rooms rooms = kept_from(&scene, &all, gang);
+        kept_rooms rooms = kept_from(world, &scene, &all, gang);
         if (could_advance(&scene, &rooms, gang))
             world_fail(world, "left waiting: g%d fits, and does not start", gang % JOBS);
     }

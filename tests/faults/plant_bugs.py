@@ -140,8 +140,8 @@ BUGS = [
     Bug(
         "A gang of equal priority passes any hold",
         "sched/holds/access.c",
-        "hold->eased && request->priority",
-        "request->priority",
+        "if (hold->eased && policy_times_holds(holds->policy))",
+        "if (true)",
         "hold broken",
     ),
     Bug(

@@ -103,7 +103,8 @@ struct kept_room {
     uint64_t serial; /* 0 if the gang has no hold. */
     enum hold_kind kind;
     int64_t start_ms, since_ms;
-    bool is_eased; /* Over the budget for idle room. */
+    bool is_eased;
+    int64_t promise_ms;
     int count;
     const struct pod_spec *pods[2 * MEMBERS]; /* Retained. */
     int nodes[2 * MEMBERS];
@@ -117,7 +118,9 @@ typedef struct {
 void kept_rooms_read(const struct world *world, kept_rooms *rooms);
 void kept_rooms_clear(kept_rooms *rooms);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(kept_rooms, kept_rooms_clear)
-bool kept_is_open_to(const struct scene *scene, const kept_rooms *rooms, int holder, int gang); /* As it is eased. */
+/* Whether it must be, since it is eased. */
+bool kept_is_open_to(const struct world *world, const struct scene *scene, const kept_rooms *rooms, int holder,
+                     int gang);
 struct load kept_load(const struct kept_room *room, int node); /* NO_SLOT for all nodes. */
 
 /* One decision of a pass: a gang's bindings, or the evictions that are made for one reason. */

@@ -158,8 +158,8 @@ TEST(a_hold_comes_after_the_wait_and_survives_a_restart)
     rig_nodes(rig, 2, 1);
     SUBMIT(rig, "runs", 1);
     SUBMIT(rig, "big", 2);
-    assert_contains(rig_status(rig, "big")->reason.message, "expected start unknown");
-    rig_wait(rig, rig->policy.reserve_after_ms - 2 * SECOND_MS);
+    assert_contains(rig_status(rig, "big")->reason.message, "expected start 1970-02-11T17:00:00Z (a guess)");
+    rig_wait(rig, policy_reserve_after_ms(&rig->policy) - 2 * SECOND_MS);
     rig_restart(rig);
     assert_int_equal(rig_holds(rig), 0);
     rig_wait(rig, SECOND_MS);

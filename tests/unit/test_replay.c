@@ -137,8 +137,9 @@ TEST(holds_end_the_starvation_of_wide_jobs_with_and_without_estimates)
     g_autoptr(owned_outcome) declared = replay_on(trace, 4, 8, policy_defaults(), ESTIMATES_ENFORCED);
     g_autoptr(owned_outcome) undeclared = replay_on(trace, 4, 8, policy_defaults(), ESTIMATES_IGNORED);
     assert_true(starved->wide.max_seconds > 24 * 3600);
-    assert_float_equal(declared->wide.max_seconds, 17 * 60, 1e-6); /* The last to pass it comes at minute 8. */
-    assert_float_equal(undeclared->wide.max_seconds, 17 * 60, 1e-6);
+    /* It starves after twice the longest run, rounded up: 22.5 minutes. The last to pass it comes at minute 20. */
+    assert_float_equal(declared->wide.max_seconds, 29 * 60, 1e-6);
+    assert_float_equal(undeclared->wide.max_seconds, 29 * 60, 1e-6);
     assert_int_equal(undeclared->all.jobs, trace->jobs->len);
 }
 

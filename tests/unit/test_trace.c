@@ -145,7 +145,8 @@ TEST(users_pools_and_extras_are_read_and_saved)
     } cases[] = {
         {"submit,duration,gpus,User,Pool\n0,1,1,=ann,h100\n0,1,1,'-bob\n0,1,1\n",
          "queue,user,pool\n0,1,0,1,0,0,default,'=ann,h100\n0,1,0,1,0,0,default,'-bob,\n0,1,0,1,0,0,default,default,\n"},
-        {"submit,duration,gpus,user,namespace\n0,1,1,ann,ml\n", "queue,user\n0,1,0,1,0,0,default,ml\n"},
+        {"submit,duration,gpus,user,namespace\n0,1,1,ann,ml\n", "queue,namespace,user\n0,1,0,1,0,0,default,ml,ann\n"},
+        {"submit,duration,gpus,Job Name\n0,1,1,train-7\n", "queue,name\n0,1,0,1,0,0,default,train-7\n"},
         {"submit;duration;gpus;num_cpus;Memory\n0;1;1;0,5;2Gi\n0;1;0;3;\n0;1;0;0;0\n",
          "queue,memory,cpu\n0,1,0,1,0,0,default,2Gi,500m\n0,1,0,0,0,0,default,0,3\n", 2},
         {"1 0 0 5 4 -1 9 4 60 512 1 7 1 -1 -1 -1 -1 -1\n", "0,5,60,4,0,0,default,7,2Mi\n", 1},

@@ -70,6 +70,7 @@ struct attempt {
     /* Of the last try. */
     struct excess excess;
     const struct pod *nominated;
+    bool is_behind_service;     /* A forecast has had to leave one where it is. */
     struct placement placement; /* Borrowed until the placer is next called. */
     GArray *assignments;        /* Of the last try that succeeded, except to start. Or NULL. */
 };

@@ -1,4 +1,5 @@
 #include "sched/core/internal.h"
+#include "sched/holds/patience.h"
 #include "sched/holds/waiters.h"
 #include "sched/holds/windows.h"
 #include "sched/lifecycle/bind.h"
@@ -107,6 +108,7 @@ static void set_policy(struct core *core, const struct policy *policy)
 
 static void catch_up(struct core *core)
 {
+    core->must_reconcile_all |= patience_note_runs(&core->holds);
     cluster_catch_up(core->cluster);
     reservations_catch_up(core);
     if (core->must_reconcile_all) {

@@ -3,6 +3,19 @@
 #include "sched/holds/patience.h"
 #include "sched/holds/waiters.h"
 
+static void forecast_start(struct attempt *attempt, const struct holder *holder, bool everywhere,
+                           struct hold_plan *plan)
+{
+    bool by_guesses = patience_trusts_guesses(attempt->context->holds, holder);
+    struct estimate start;
+    do
+        start = by_guesses ? forecast_by_estimates(attempt, everywhere)
+                           : (struct estimate){forecast_by_endings(attempt, everywhere)};
+    while (attempt_close_at(attempt, start.ms));
+    plan->start_ms = start.is_guess ? NEVER : start.ms;
+    plan->guessed_start_ms = start.is_guess ? start.ms : NEVER;
+}
+
 void holding_consider(struct core *core, struct gang_class *class)
 {
     struct holder *holder = &class_head(class)->holder;
@@ -17,11 +30,9 @@ void holding_consider(struct core *core, struct gang_class *class)
     g_auto(owned_attempt) attempt;
     attempt_begin(&attempt, &core->attempts, holder, class->counts, ATTEMPT_FORECAST);
     bool is_behind_another = core->cluster->is_tentative;
-    struct hold_plan plan = {class_hold_scope(class), .start_ms = forecast_by_endings(&attempt, everywhere),
-                             .reach = &attempt.reach};
-    while (attempt_close_at(&attempt, plan.start_ms))
-        plan.start_ms = forecast_by_endings(&attempt, everywhere);
-    plan.can_start = plan.start_ms != NEVER || !class->request.is.aged ||
+    struct hold_plan plan = {class_hold_scope(class), .reach = &attempt.reach};
+    forecast_start(&attempt, holder, everywhere, &plan);
+    plan.can_start = hold_plan_start_ms(&plan) != NEVER || !class->request.is.aged ||
                      forecast_by_draining(&attempt, everywhere, holder->hold ? &holder->hold->nodes : NULL,
                                           patience_stuck_nodes(holder));
     attempt_roll_back(&attempt);
@@ -29,7 +40,7 @@ void holding_consider(struct core *core, struct gang_class *class)
     plan.work = attempt_work(&attempt);
     if (holds_adopt(&core->holds, holder, &plan))
         return;
-    if (attempt.closed.word_count) {
+    if (attempt.closed.word_count || attempt.is_behind_service) {
         pending_note_shut_out(&core->pending, class);
         return;
     }

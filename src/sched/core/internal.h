@@ -62,6 +62,7 @@ struct gang_record {
     struct victim_entry victim;
     struct usage_entry usage;
     struct scale_up scale_up;
+    struct estimate_entry estimate;
 
     struct queue *queue; /* Where it was last counted. */
     int32_t priority;

@@ -19,6 +19,8 @@ static void note_pod(void *context, const struct pod *pod, int delta)
         holds_note_arrival(&core->holds, pod, record ? record->pending.waiter.request : NULL);
         return;
     }
+    estimates_note_departure(core->estimates, pod);
+    core->pending.changes |= pod->spec->is_service ? CHANGE_SERVICES : 0;
     holds_note_departure(&core->holds, pod);
     if (record)
         lifecycle_note_departure(&core->lifecycle, &record->state, pod);

@@ -44,11 +44,12 @@ static void save_gangs(const struct core *core, GArray *memories)
 {
     LIST_FOR_EACH (struct gang, gang, &core->cluster->gangs, link) {
         const struct gang_record *record = gang->record;
-        struct gang_memory memory = {.reclaimed_ms = record->victim.reclaimed_ms, patience_save(&record->holder)};
+        struct gang_memory memory = {.reclaimed_ms = record->victim.reclaimed_ms};
+        patience_save(&record->holder, &memory);
         if (record->state.setbacks)
             memory.preempting = record->state.setbacks->preempting;
         if (memories->len == GANG_MEMORIES_MAX ||
-            !(memory.reclaimed_ms || memory.holding.setbacks || memory.preempting.setbacks))
+            !(memory.reclaimed_ms || memory.holding.setbacks || memory.promise_ms || memory.preempting.setbacks))
             continue;
         memory.id = id_of(gang);
         g_array_append_val(memories, memory);
@@ -67,7 +68,7 @@ static void restore_gangs(struct core *core, const GArray *memories)
         if (!memory)
             continue;
         victim_set_reclaimed(&gang->record->victim, memory->reclaimed_ms);
-        patience_restore(&gang->record->holder, memory->holding);
+        patience_restore(&gang->record->holder, memory);
         lifecycle_restore_preempting(&gang->record->state, memory->preempting);
     }
 }
@@ -78,6 +79,7 @@ struct usage_record *core_save_usage(struct core *core, int64_t now_ms)
     struct usage_record *saved = usage_save(core->usage);
     saved->idling_paid_ms = core->holds.idling_paid_ms;
     save_gangs(core, saved->gangs);
+    estimates_save(core->estimates, saved);
     return saved;
 }
 
@@ -86,6 +88,7 @@ void past_use_restore(struct core *core, const struct usage_record *saved)
     usage_restore(core->usage, saved);
     core->holds.idling_paid_ms = saved->idling_paid_ms;
     restore_gangs(core, saved->gangs);
+    estimates_restore(core->estimates, saved);
     core->must_reconcile_all = true;
 }
 

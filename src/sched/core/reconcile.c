@@ -17,6 +17,7 @@ struct gang_record *record_create(struct core *core, struct gang *gang)
         .due_ms = NEVER,
         .status.expected_start_ms = NEVER,
     };
+    gang->estimate = &record->estimate;
     return record;
 }
 
@@ -59,6 +60,8 @@ void record_destroy(struct core *core, struct gang_record *record)
         g_ptr_array_remove(core->unrestored, record);
     status_forget(core, record);
     usage_withdraw(&record->usage);
+    estimates_note_gang(core->estimates, record->state.gang);
+    record->state.gang->estimate = NULL;
     g_free(record);
 }
 
@@ -120,6 +123,7 @@ void reconcile_describe(struct core *core, const struct gang_record *record, con
         .is.was_reclaimed = record->victim.reclaimed_ms,
     };
     request_describe(request, core->attempts.placer, core->cluster, gang, candidates, counts);
+    estimates_describe(core->estimates, gang, request);
 }
 
 /* Taken from the objects, so that it survives a restart. A group is as old as its oldest waiting pod, so that one which
@@ -157,8 +161,7 @@ static void enqueue(struct core *core, struct gang_record *record, struct ask as
     int64_t since_ms = waiting_since_ms(core, record, candidates);
     struct request request;
     reconcile_describe(core, record, &record->state.counts, ask, candidates, &request);
-    request.is.by_runtime = !deadline_has_come(deadline, saturating_add(since_ms, core->policy.shortest_first_ms));
-    request.is.aged = deadline_has_come(deadline, saturating_add(since_ms, core->policy.reserve_after_ms));
+    patience_describe(&core->holds, &record->holder, since_ms, &request, deadline);
     /* Until it is aged its hold only gives a forecast, which nobody reads in a silent core. */
     request.is.may_hold = ask.may_hold && (request.is.aged || !core->is_silent);
     request.is.has_hold = record->holder.hold;
@@ -227,6 +230,7 @@ void reconcile(struct core *core, struct gang_record *record)
     core->pending.changes |= had_prebind && !record->state.prebind ? CHANGE_OBJECTS : 0;
     core->attempts.work += 1 + record->state.counts.members;
     record->priority = priority_of(core->cluster, gang);
+    estimates_note_gang(core->estimates, gang);
     hold_lost_room(core, record, ask.repair_until_ms);
     ask.may_hold &= patience_check(&core->holds, &record->holder, &deadline);
 

@@ -3,6 +3,7 @@
 #include "sched/attempt/forecast.h"
 #include "sched/core/internal.h"
 #include "sched/holds/access.h"
+#include "sched/holds/patience.h"
 #include "sched/lifecycle/gate.h"
 #include "sched/preempt/preempt.h"
 
@@ -131,8 +132,9 @@ bool core_would_start(struct core *core, const struct gang *gang, const GPtrArra
         g_autoptr(GPtrArray) candidates = waiter_list_candidates(&waiter);
         ask.urgent = old && old->is.urgent;
         reconcile_describe(core, record, &counts, ask, candidates, &request);
-        request.is.aged = old && old->is.aged;
-        request.is.by_runtime = old && old->is.by_runtime;
+        patience_describe(&core->holds, &record->holder, waiter.since_ms, &request,
+                          &(struct deadline){core_now(core), NEVER});
+        request.is.has_hold = record->holder.hold;
         struct holder holder = {&waiter, record->holder.hold, .scale_up_order = record->holder.scale_up_order};
         if (helps_others)
             serve_those_ahead(core, line, &holder);

@@ -1,4 +1,5 @@
 #include "sched/core/internal.h"
+#include "sched/holds/access.h"
 #include "sched/quota/deserved.h"
 
 const struct cluster *core_cluster(const struct core *core)
@@ -95,7 +96,7 @@ struct share_view core_view_share(struct core *core, const struct gang *gang)
     return furthest;
 }
 
-static GArray *list_holds(const struct core *core, bool eased)
+GArray *core_list_holds(const struct core *core)
 {
     GArray *views = g_array_new(false, false, sizeof(struct hold_view));
     LIST_FOR_EACH (struct hold, hold, &core->holds.all, link) {
@@ -106,21 +107,20 @@ static GArray *list_holds(const struct core *core, bool eased)
                                  hold->serial,
                                  hold->since_ms,
                                  hold->total,
-                                 hold->scope == HOLD_ON_QUOTA};
-        if (hold->in_force && hold->eased == eased)
+                                 hold->scope == HOLD_ON_QUOTA,
+                                 hold->eased,
+                                 hold->holder->promise_ms};
+        if (hold->in_force)
             g_array_append_val(views, view);
     }
     return views;
 }
 
-GArray *core_list_holds(const struct core *core)
+bool core_is_held_up_by(const struct core *core, const struct gang *gang, const struct gang *holder)
 {
-    return list_holds(core, false);
-}
-
-GArray *core_list_eased_holds(const struct core *core)
-{
-    return list_holds(core, true);
+    const struct hold *hold = holder->record->holder.hold;
+    return hold && gang->record && gang->record->pending.class &&
+           hold_keeps_out(&core->holds, hold, &gang->record->holder);
 }
 
 void core_idle_held(const struct core *core, struct totals *idle)

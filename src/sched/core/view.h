@@ -81,10 +81,12 @@ struct hold_view {
     int64_t since_ms;
     amounts total;
     bool is_on_quota; /* It keeps its total only of its queues' limits. */
+    bool is_eased;      /* Its holder's peers may pass. */
+    int64_t promise_ms; /* Until when they may by a guess, or 0. */
 };
 
 GArray *core_list_holds(const struct core *core); /* Of struct hold_view, for holds in force. The caller frees it. */
-GArray *core_list_eased_holds(const struct core *core); /* The same, for those that stop only lower priorities. */
+bool core_is_held_up_by(const struct core *core, const struct gang *gang, const struct gang *holder); /* By its hold. */
 void core_idle_held(const struct core *core, struct totals *idle); /* What is free, and kept so by holds. */
 
 /* Its status as of now. The lists and texts go into the arena, and `nodes`, unless NULL, is given a borrowed set. */

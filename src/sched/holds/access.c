@@ -7,6 +7,15 @@ static bool ends_in_time(const struct holds *holds, const struct hold *hold, con
     return hold->start_ms != NEVER && saturating_add(holds->cluster->now_ms, request->runtime_ms) <= hold->start_ms;
 }
 
+/* Where its own run time or the holder's start is a guess. */
+static bool may_end_in_time(const struct holds *holds, const struct hold *hold, const struct request *request)
+{
+    int64_t start_ms = MIN(hold->start_ms, hold->guessed_start_ms);
+    int64_t runtime_ms = request->is.guess_is_learned ? request->guess_ms : request->runtime_ms;
+    return request->is.goes_by_guess && start_ms != NEVER &&
+           saturating_add(holds->cluster->now_ms, runtime_ms) <= MIN(start_ms, hold->holder->promise_ms);
+}
+
 bool hold_may_evict(const struct hold *hold, const struct request *request)
 {
     const struct request *holders = hold->holder->waiter->request;
@@ -36,13 +45,21 @@ static bool was_promised_first(const struct holds *holds, const struct hold *own
     return own->kind != HOLD_WAITER || own->serial < hold->serial;
 }
 
+static bool passes_as_peer(const struct holds *holds, const struct hold *hold, const struct waiter *other)
+{
+    const struct waiter *holder = hold->holder->waiter;
+    if (hold->eased && policy_times_holds(holds->policy)) /* For the budget, to which all queues are alike. */
+        return other->request->priority >= holder->request->priority;
+    return (hold->eased || may_end_in_time(holds, hold, other->request)) && rank_is_peer(holds->quota, other, holder);
+}
+
 /* A gang passes if it will be gone in time, if the room was promised to it first, or if it outranks the holder. */
 static bool passes_waiter(const struct holds *holds, const struct hold *hold, const struct holder *other)
 {
-    const struct request *request = other->waiter->request, *holders = hold->holder->waiter->request;
+    const struct request *request = other->waiter->request;
     bool was_first = request->is.covered || was_promised_first(holds, other->hold, hold);
     return ends_in_time(holds, hold, request) || hold_may_evict(hold, request) || was_first ||
-           (hold->eased && request->priority >= holders->priority) ||
+           passes_as_peer(holds, hold, other->waiter) ||
            rank_outranks(holds->quota, other->waiter, hold->holder->waiter);
 }
 
@@ -151,7 +168,8 @@ static const struct bitset *find_nodes(const struct holds *holds, const struct w
 {
     LIST_FOR_EACH (struct hold, hold, &holds->all, link)
         if (hold->in_force && hold->kind == HOLD_WAITER && hold->pods->len &&
-            is_welcome == (hold->holder->waiter->gang == waiter->gang || ends_in_time(holds, hold, waiter->request)))
+            is_welcome == (hold->holder->waiter->gang == waiter->gang || ends_in_time(holds, hold, waiter->request) ||
+                           may_end_in_time(holds, hold, waiter->request)))
             return &hold->nodes;
     return NULL;
 }

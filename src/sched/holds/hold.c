@@ -1,5 +1,6 @@
 #include "sched/holds/hold.h"
 
+#include "sched/holds/idle_budget.h"
 #include "sched/holds/patience.h"
 
 static void release_pod(gpointer held)
@@ -43,6 +44,7 @@ struct hold *hold_create(struct holds *holds, struct holder *holder, enum hold_k
         .since_ms = now_ms,
         .start_ms = kind == HOLD_PREEMPTOR ? now_ms : NEVER,
         .deadline_ms = NEVER,
+        .guessed_start_ms = NEVER,
         .pods = g_array_new(false, false, sizeof(struct held_pod)),
         .drained_ms = now_ms,
         .victims = g_ptr_array_new_with_free_func(object_release_data),
@@ -56,7 +58,7 @@ struct hold *hold_create(struct holds *holds, struct holder *holder, enum hold_k
 static void release(struct holds *holds, struct hold *hold)
 {
     holds->released |= hold->in_force && (hold->pods->len || hold->total.count);
-    patience_charge(holds, hold);
+    idle_budget_charge(holds, hold);
     g_array_set_size(hold->pods, 0);
     note_change(holds, hold->holder);
 }
@@ -194,7 +196,7 @@ void holds_note_node(struct holds *holds, const struct node *node)
 
 int64_t holds_expected_end_ms(const struct holds *holds, const struct pod *pod)
 {
-    return estimate_end(holds->estimates, pod).ms;
+    return estimate_declared_end_ms(holds->estimates, pod);
 }
 
 struct node *hold_sum_node(const struct holds *holds, const struct hold *hold, guint *at, bool less_leaving,

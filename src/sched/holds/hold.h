@@ -42,8 +42,10 @@ struct hold {
     uint64_t idle_version;
 
     /* For a waiter. */
-    struct bitset reach; /* The nodes that its holder could use. */
-    bool eased;          /* See patience.h. */
+    struct bitset reach;      /* The nodes that its holder could use. */
+    bool eased;               /* It lets its holder's peers pass. See patience.h. */
+    bool for_starved;         /* Its holder was, when it was planned. */
+    int64_t guessed_start_ms; /* If that is what its pods were placed by; `start_ms` is then NEVER. Otherwise NEVER. */
     int64_t idle_share, charged_ms;
     int64_t planned_ms;
     int64_t drained_ms;         /* When a pod that was there before it last left. */
@@ -75,6 +77,7 @@ struct holder {
     struct hold *hold;
     struct lapse *lapse;
     struct scale_up_order scale_up_order;
+    int64_t promise_ms; /* No guess lets anyone use its held room past this. 0 until it is made. */
     struct link link;
 };
 
@@ -88,9 +91,10 @@ struct holds {
     struct list all;     /* Oldest first. */
     struct list windows; /* See windows.h. */
     uint64_t last_serial;
-    uint64_t version;       /* Changes with free room and with any hold. */
-    uint64_t departures;    /* Pods that have left a node. */
-    int64_t idling_paid_ms; /* When the room that has been kept idle will be within its budget. */
+    uint64_t version;         /* Changes with free room and with any hold. */
+    uint64_t departures;      /* Pods that have left a node. */
+    int64_t starved_after_ms; /* See patience.h. */
+    int64_t idling_paid_ms;   /* When the room that has been kept idle will be within its budget. */
 
     /* What has happened, for the core to act on and clear. */
     struct list changed; /* struct holder */

@@ -79,7 +79,7 @@ static void take_over(struct holds *holds, const struct holder *holder, enum hol
 bool holds_adopt(struct holds *holds, struct holder *holder, const struct hold_plan *plan)
 {
     struct hold *hold = holder->hold;
-    bool keeps_old = hold && !hold->is_void && hold->scope == plan->scope && hold->start_ms < plan->start_ms;
+    bool keeps_old = hold && !hold->is_void && hold->scope == plan->scope && hold->start_ms < hold_plan_start_ms(plan);
     if (!plan->can_start && !keeps_old) {
         hold_end(holds, holder);
         return false;
@@ -92,6 +92,7 @@ bool holds_adopt(struct holds *holds, struct holder *holder, const struct hold_p
     if (!keeps_old) {
         hold->scope = plan->scope;
         hold->start_ms = plan->start_ms;
+        hold->guessed_start_ms = plan->guessed_start_ms;
         hold->planned_ms = holds->cluster->now_ms;
         bitset_copy(&hold->reach, plan->scope == HOLD_ON_QUOTA ? &(struct bitset){0} : plan->reach);
         hold_assign(holds, hold, plan->assignments);
@@ -111,7 +112,7 @@ void holds_note_request(struct holds *holds, struct holder *holder)
     bool is_same = request && hold->size_digest == request_digest_size(request);
     if (!request || (hold->kind == HOLD_WAITER ? !request->is.may_hold : !is_same))
         hold_end(holds, holder);
-    else if (!is_same)
+    else if (!is_same || (hold->kind == HOLD_WAITER && hold->for_starved != request->is.starved))
         hold_void(hold);
 }
 
@@ -151,12 +152,19 @@ void holds_note_departure(struct holds *holds, const struct pod *pod)
             hold->drained_ms = holds->cluster->now_ms;
 }
 
+static bool leaves_in_time(const struct holds *holds, const struct hold *hold, const struct pod *pod)
+{
+    int64_t end_ms = saturating_add(pod->placed_ms, pod_runtime_ms(pod));
+    if (hold->guessed_start_ms != NEVER)
+        return MIN(end_ms, estimate_end(holds->estimates, pod).ms) <= hold->guessed_start_ms;
+    return end_ms <= hold->start_ms;
+}
+
 void holds_note_arrival(struct holds *holds, const struct pod *pod, const struct request *request)
 {
     holds->version++;
     LIST_FOR_EACH (struct hold, hold, &holds->all, link) {
-        if (hold->kind != HOLD_WAITER || !is_in_the_way(hold, pod) ||
-            saturating_add(pod->placed_ms, pod_runtime_ms(pod)) <= hold->start_ms ||
+        if (hold->kind != HOLD_WAITER || !is_in_the_way(hold, pod) || leaves_in_time(holds, hold, pod) ||
             (request && hold_may_evict(hold, request)))
             continue;
         hold->is_void = true;

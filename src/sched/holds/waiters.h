@@ -12,11 +12,16 @@ bool hold_is_due(const struct holds *holds, const struct hold *hold);
 struct hold_plan {
     enum hold_scope scope;
     bool can_start;
-    int64_t start_ms;
+    int64_t start_ms, guessed_start_ms; /* At least one is NEVER. */
     const GArray *assignments;
     const struct bitset *reach;
     uint64_t work;
 };
+
+static inline int64_t hold_plan_start_ms(const struct hold_plan *plan)
+{
+    return MIN(plan->start_ms, plan->guessed_start_ms);
+}
 
 /* Gives the gang the hold, unless the one that it has is better. False if it is left with none. */
 bool holds_adopt(struct holds *holds, struct holder *holder, const struct hold_plan *plan);

@@ -9,10 +9,11 @@
 
 /* Beside those that rules name. */
 enum {
-    CHANGE_LIMITS = CHANGE_FIRST_UNUSED,       /* A queue uses less, or less is set aside. */
-    CHANGE_HOLDS = CHANGE_FIRST_UNUSED << 1,   /* A hold or a nomination has ended or moved. */
-    CHANGE_VACANCY = CHANGE_FIRST_UNUSED << 2, /* Another gang may have the right to a hold. */
-    CHANGE_VICTIMS = CHANGE_FIRST_UNUSED << 3, /* What may be evicted. */
+    CHANGE_LIMITS = CHANGE_FIRST_UNUSED,        /* A queue uses less, or less is set aside. */
+    CHANGE_HOLDS = CHANGE_FIRST_UNUSED << 1,    /* A hold or a nomination has ended or moved. */
+    CHANGE_VACANCY = CHANGE_FIRST_UNUSED << 2,  /* Another gang may have the right to a hold. */
+    CHANGE_VICTIMS = CHANGE_FIRST_UNUSED << 3,  /* What may be evicted. */
+    CHANGE_SERVICES = CHANGE_FIRST_UNUSED << 4, /* A pod has left that was not expected to. */
 };
 
 /* A gang, as far as this folder knows it. */
@@ -48,7 +49,7 @@ struct gang_class {
     struct failure failure;
     enum prospect prospect;
     bool is_hopeless; /* By its prospect when that was last known. */
-    bool is_shut_out; /* Windows leave it too few nodes to hold. */
+    bool is_shut_out; /* Windows or services leave it too few nodes to hold. */
     struct reason reason;
     uint64_t reason_digest;
     bool reason_is_current;

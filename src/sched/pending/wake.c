@@ -59,7 +59,7 @@ static bool sleep_on_count(struct pending *pending, struct gang_class *class)
 static uint64_t hold_key(const struct gang_class *class)
 {
     const struct request *request = &class->request;
-    uint64_t key = hash_fold((uint64_t)request->priority << 1 | request->is.aged,
+    uint64_t key = hash_fold((uint64_t)request->priority << 2 | request->is.starved << 1 | request->is.aged,
                              class->failure.kind == FAILURE_QUOTA ? (uint64_t)request->queue->name + 1 : 0);
     for (uint32_t i = 0; i < request->shape_count; i++)
         if (i == 0 || request->shapes[i].shape->filter_digest != request->shapes[0].shape->filter_digest)
@@ -192,6 +192,16 @@ static void wake_first_of_rows(struct pending *pending)
     }
 }
 
+static void wake_shut_out(struct pending *pending)
+{
+    LIST_FOR_EACH (struct gang_class, class, &pending->classes, link) {
+        if (class->is_shut_out)
+            wake_class(pending, class);
+        class->is_shut_out = false;
+        pending->context->work++;
+    }
+}
+
 void wake_apply_changes(struct pending *pending, uint64_t work_limit)
 {
     struct attempt_context *context = pending->context;
@@ -201,6 +211,8 @@ void wake_apply_changes(struct pending *pending, uint64_t work_limit)
         wake_now(pending, class);
     if (changes & CHANGE_ROOM || pending->ready.first)
         context->work += fit_counts_catch_up(context->fit_counts);
+    if (changes & CHANGE_SERVICES)
+        wake_shut_out(pending);
     if (changes & pending->watched)
         wake_watchful(pending, changes, work_limit);
     pending->sweep_wanted |= changes & ~(CHANGE_ARRIVAL | CHANGE_VACANCY) && pending->preemptors.first;

@@ -56,6 +56,19 @@ static int compare_paths(const struct quota *quota, struct quota *rounding, cons
     return order;
 }
 
+/* The holder keeps its place, or a hold would change hands whenever a wider gang starved. */
+static int compare_starved(const struct waiter *a, const struct waiter *b)
+{
+    const struct request *first = a->request, *second = b->request;
+    if (first->is.has_hold != second->is.has_hold)
+        return COMPARE(second->is.has_hold, first->is.has_hold);
+    if (first->is.pressing != second->is.pressing)
+        return COMPARE(second->is.pressing, first->is.pressing);
+    if (first->is.namespace_is_heavy != second->is.namespace_is_heavy)
+        return COMPARE(first->is.namespace_is_heavy, second->is.namespace_is_heavy);
+    return COMPARE(a->since_ms + first->handicap_ms, b->since_ms + second->handicap_ms);
+}
+
 static int compare_rights(const struct waiter *a, const struct waiter *b)
 {
     const struct request *first = a->request, *second = b->request;
@@ -64,14 +77,19 @@ static int compare_rights(const struct waiter *a, const struct waiter *b)
         return COMPARE(second->is.urgent, first->is.urgent);
     if (first->priority != second->priority)
         return COMPARE(second->priority, first->priority);
+    if (first->is.starved || second->is.starved)
+        return first->is.starved == second->is.starved ? compare_starved(a, b)
+                                                       : COMPARE(second->is.starved, first->is.starved);
     if (first->is.namespace_is_heavy != second->is.namespace_is_heavy)
         return COMPARE(first->is.namespace_is_heavy, second->is.namespace_is_heavy);
     if (first_yields != second_yields)
         return COMPARE(first_yields, second_yields);
+    if (first->is.pressing != second->is.pressing)
+        return COMPARE(second->is.pressing, first->is.pressing);
     if (first->is.by_runtime != second->is.by_runtime)
         return COMPARE(first->is.by_runtime, second->is.by_runtime);
-    if (first->is.by_runtime && first->runtime_ms != second->runtime_ms)
-        return COMPARE(first->runtime_ms, second->runtime_ms);
+    if (first->is.by_runtime && request_ranked_runtime_ms(first) != request_ranked_runtime_ms(second))
+        return COMPARE(request_ranked_runtime_ms(first), request_ranked_runtime_ms(second));
     return COMPARE(a->since_ms, b->since_ms);
 }
 
@@ -93,12 +111,24 @@ int rank_compare(const struct quota *quota, const struct waiter *a, const struct
     return order ? order : rank_compare_in_queue(a, b);
 }
 
+/* By what comes before any wait: the queues' standing, and then priority. */
+static int compare_standing(struct quota *quota, const struct request *a, const struct request *b)
+{
+    int order = goes_by_queue(a, b) ? compare_paths(quota, quota, a, b) : 0;
+    return order ? order : COMPARE(b->priority, a->priority);
+}
+
+bool rank_is_peer(struct quota *quota, const struct waiter *a, const struct waiter *b)
+{
+    return a->request->priority >= b->request->priority && compare_standing(quota, a->request, b->request) <= 0;
+}
+
 bool rank_outranks(struct quota *quota, const struct waiter *a, const struct waiter *b)
 {
     if (!goes_by_queue(a->request, b->request))
         return compare_rights(a, b) < 0;
-    int order = compare_paths(quota, quota, a->request, b->request);
-    return order ? order < 0 : a->request->priority > b->request->priority;
+    int order = compare_standing(quota, a->request, b->request);
+    return order ? order < 0 : a->request->is.starved > b->request->is.starved;
 }
 
 /* Gangs of one queue that want different resources can differ in whether it has what it deserves. */

@@ -143,6 +143,8 @@ void request_sign(struct request *request, struct placer *placer, const struct g
         request->priority,
         request->runtime_ms,
         request->declared_ms,
+        request->guess_ms,
+        request->handicap_ms,
         request->needed,
         request->unoffered,
         request->contest.pools,

@@ -22,6 +22,10 @@ struct request_traits {
     bool has_pod_constraints; /* See placer_has_pod_constraints. */
     bool by_runtime;          /* It is young enough for shortestFirst. */
     bool aged;                /* It has waited long enough for a hold. */
+    bool starved;             /* It has waited long enough for a hold against its peers too, and goes before them. */
+    bool pressing;            /* It goes first among the starved, or among the others. See patience_describe. */
+    bool goes_by_guess;       /* Its guess counts in the order, */
+    bool guess_is_learned;    /* and, if it rests on runs that have finished, for backfill. */
     bool namespace_is_heavy;  /* Its namespace has lately had more than an equal part of the queue. */
     bool has_hold, may_hold, may_preempt, preemptible, was_reclaimed;
 };
@@ -33,6 +37,7 @@ struct request {
     int64_t runtime_ms;  /* NEVER unless every candidate declares one. */
     int64_t declared_ms; /* The longest that any does, or 0. */
     int64_t guess_ms;    /* 0 if there is none. See estimate_runtime. */
+    int64_t handicap_ms; /* Among the starved, it counts as so much younger for being small. */
     uint32_t candidates; /* 0 if a group asks to be admitted before it has its pods. */
     uint32_t needed;
     struct request_shape shapes[SHAPES_MAX];
@@ -57,6 +62,12 @@ struct waiter {
     pod_test *is_candidate;        /* The members that may be placed now. */
     int64_t since_ms;
 };
+
+/* The run time by which it is ordered. */
+static inline int64_t request_ranked_runtime_ms(const struct request *request)
+{
+    return request->is.goes_by_guess && request->guess_ms ? request->guess_ms : request->runtime_ms;
+}
 
 GPtrArray *waiter_list_candidates(const struct waiter *waiter); /* The caller frees the array. */
 
