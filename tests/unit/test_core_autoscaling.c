@@ -196,7 +196,9 @@ static void a_gang_whose_nodes_do_not_come_backs_off(void **state G_GNUC_UNUSED)
 /* Small jobs keep coming, and each asks for nodes too. */
 static void a_gang_that_fits_a_full_pool_does_not_starve(void **state G_GNUC_UNUSED)
 {
-    RIG(rig, autoscaling());
+    struct policy policy = autoscaling();
+    policy.reserve_after_ms = 10 * MINUTE_MS; /* So that none backfills by a guess. */
+    RIG(rig, policy);
     rig_nodes(rig, 2, 8);
     SUBMIT(rig, "long", 1, .gpus = 8);
     SUBMIT(rig, "short", 1, .gpus = 8);

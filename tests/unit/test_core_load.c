@@ -60,13 +60,15 @@ TEST(a_long_line_is_rewritten_slowly)
 {
     enum { GANGS = 200 };
     g_autoptr(owned_arena) arena = arena_create();
-    RIG(rig, policy_defaults());
+    struct policy policy = policy_defaults();
+    policy.guessing = GUESSING_OFF; /* Expected starts are written at a rate of their own. */
+    RIG(rig, policy);
     fill_racks(rig, arena, 2);
     SUBMIT(rig, "wide", 2, .gpus = 2);
     rig->paused = true;
     for (int i = 0; i < GANGS; i++)
         SUBMIT(rig, numbered(arena, "g", i), 1, .gpus = 2, .priority = -1);
-    rig_wait(rig, rig->policy.reserve_after_ms + MINUTE_MS);
+    rig_wait(rig, policy_reserve_after_ms(&rig->policy) + MINUTE_MS);
     assert_int_equal(rig_holds(rig), 1);
     rig_delete(rig, OBJECT_POD, "f0-0");
 
@@ -94,7 +96,7 @@ TEST(a_short_line_is_rewritten_at_once)
     SUBMIT(rig, "wide", 2, .gpus = 2);
     for (int i = 0; i < GANGS; i++)
         SUBMIT(rig, numbered(arena, "g", i), 1, .gpus = 2, .priority = -1);
-    rig_wait(rig, rig->policy.reserve_after_ms + MINUTE_MS);
+    rig_wait(rig, policy_reserve_after_ms(&rig->policy) + MINUTE_MS);
     rig_delete(rig, OBJECT_POD, "f0-0");
     rig_delete(rig, OBJECT_POD, "f0-1");
     for (int i = 0; i < GANGS; i++)

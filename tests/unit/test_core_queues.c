@@ -144,7 +144,9 @@ TEST(a_gang_can_move_to_another_queue_while_it_waits_or_runs)
 TEST(drivers_cannot_use_up_their_executors_room)
 {
     for (int capped = 0; capped < 2; capped++) {
-        RIG(rig, policy_defaults());
+        struct policy policy = policy_defaults();
+        policy.reserve_after_ms = 10 * MINUTE_MS;
+        RIG(rig, policy);
         rig_nodes(rig, 1, capped ? 8 : 2);
         QUEUE(rig, "q", .capability = capped ? 2 : 0);
         SUBMIT(rig, "a", 1, .min_gpus = 2, .queue = "q");
@@ -268,7 +270,7 @@ TEST(nothing_stays_set_aside_for_an_executor_that_its_own_driver_keeps_out)
     ADD_PODS(rig, "spark", 1, .first = 1, .gpus = 4);
     rig_wait(rig, SECOND_MS);
     SUBMIT(rig, "other", 3);
-    rig_wait(rig, rig->policy.reserve_after_ms);
+    rig_wait(rig, policy_reserve_after_ms(&rig->policy));
     assert_bound(rig, "other", 3);
 }
 

@@ -272,6 +272,7 @@ TEST(waiting_costs_nothing_and_a_change_wakes_only_those_it_helps)
 {
     struct policy policy = policy_defaults();
     policy.reserve_after_ms = NEVER;
+    policy.guessing = GUESSING_OFF; /* An expected start that rests on a guess runs out. */
     RIG(rig, policy);
     rig_nodes(rig, 2, 8);
     SUBMIT(rig, "full", 16, .min = 1);
