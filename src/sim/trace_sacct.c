@@ -187,7 +187,7 @@ static bool read_row(struct trace *trace, const struct layout *layout, const cha
     }
     if (layout->places[ELAPSED] == ABSENT && row.start_ms)
         row.job.run_ms = MAX(row.end_ms - row.start_ms, 0);
-    return trace_add_job(trace, row.job, (struct job_names){texts[QUEUE], texts[USER], ""}, error);
+    return trace_add_job(trace, row.job, (struct job_names){texts[QUEUE], texts[USER], "", "", texts[NAME]}, error);
 }
 
 bool sacct_read(struct trace *trace, struct trace_text *text, GError **error)
