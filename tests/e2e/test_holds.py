@@ -63,7 +63,7 @@ def test_a_gang_that_can_never_fit_holds_nothing(cluster):
     cluster.wait_bound("small", 1)
 
 
-@pytest.mark.parametrize(("runtime", "forecast"), [("30m", r"expected start \d{4}-"), (None, "expected start unknown")])
+@pytest.mark.parametrize(("runtime", "forecast"), [("30m", r"expected start \d{4}-"), (None, r"Z \(a guess\)")])
 def test_status_gives_the_expected_start(cluster, runtime, forecast):
     block_a_wide_gang(cluster, runtime)
     assert re.search(forecast, cluster.wait_reason("wide", "NotEnoughResources", "room is held"))

@@ -66,7 +66,7 @@ def test_a_plan_forecasts_by_a_jobs_deadline_and_makes_no_group_for_it():
         [group] = plan(node("n"), job, gang("next", 1, cpu=8))["groups"]
         return group["message"]
 
-    assert forecast({}).endswith("expected start unknown")
+    assert forecast({}).endswith("(a guess)")
     assert "expected start 2" in forecast({"activeDeadlineSeconds": 600})
 
 

@@ -106,7 +106,8 @@ def test_generated_users_pools_and_resources_survive_saving(tmp_path):
 
 
 def test_users_change_nothing_else_of_a_generated_trace():
-    plain, with_users = figures("--generate=300"), figures("--generate=300", "--users=3", "--one-user")
+    flags = "--generate=300", "--set=guessRuntimes=false"  # Run times are learned by user.
+    plain, with_users = figures(*flags), figures(*flags, "--users=3", "--one-user")
     assert len(with_users["by_user"]) == 9
     assert {**with_users, "by_user": plain["by_user"]} == plain
 

@@ -8,9 +8,10 @@
 
 enum { HALVINGS_MAX = 10, PRESSING_AFTER_TIMES = 7 };
 
-/* What a gang remembers of its last hold that came to nothing. */
+/* What a gang remembers of its holds that came to nothing. */
 struct lapse {
-    int64_t until_ms; /* It may not have a hold before this. 0 if the hold only moved. */
+    uint32_t count;
+    int64_t until_ms; /* It may not have a hold before this. */
     struct bitset stuck;
 };
 
@@ -78,7 +79,8 @@ void patience_describe(const struct holds *holds, const struct holder *holder, i
 bool patience_trusts_guesses(const struct holds *holds, const struct holder *holder)
 {
     const struct request_traits *is = &holder->waiter->request->is;
-    return policy_acts_on_guesses(holds->policy) && (policy_times_holds(holds->policy) ? is->aged : is->starved) &&
+    return policy_acts_on_guesses(holds->policy) && estimates_longest_run_ms(holds->estimates) &&
+           (policy_times_holds(holds->policy) ? is->aged : is->starved) &&
            (!holder->promise_ms || holds->cluster->now_ms < holder->promise_ms);
 }
 
@@ -96,11 +98,16 @@ void patience_note_plan(struct holds *holds, struct hold *hold)
         hold->eased = !policy_acts_on_guesses(holds->policy) && idle_budget_note_plan(holds, hold);
 }
 
-/* It waits for as long again as it has waited, so it outlasts any job that does end. */
+/* It grows, so that it outlasts any job that does end: with the wait, or where that is not what times holds, with each
+ * lapse. */
 static int64_t patience_ms(const struct holds *holds, const struct hold *hold)
 {
-    int64_t waited_ms = hold->drained_ms - hold->holder->waiter->since_ms;
-    return MAX(holds->policy->hold_patience_ms, MIN(waited_ms, PATIENCE_MAX_MS));
+    const struct holder *holder = hold->holder;
+    int64_t least_ms = holds->policy->hold_patience_ms;
+    int64_t grown_ms = policy_times_holds(holds->policy)
+                           ? doubled_ms(least_ms, holder->lapse ? holder->lapse->count : 0, NEVER)
+                           : hold->drained_ms - holder->waiter->since_ms;
+    return MAX(least_ms, MIN(grown_ms, PATIENCE_MAX_MS));
 }
 
 /* Every other time it first tries other nodes at once. Otherwise it leaves the room to others for a while. */
@@ -108,16 +115,18 @@ static void lapse(struct holds *holds, struct holder *holder)
 {
     const struct hold *hold = holder->hold;
     const struct waiter *waiter = holder->waiter;
-    bool has_moved = holder->lapse && !holder->lapse->until_ms;
+    uint32_t count = holder->lapse ? holder->lapse->count : 0;
+    int64_t pause_ms = patience_ms(holds, hold);
     patience_forget(holder);
     struct lapse *lapse = holder->lapse = g_new0(struct lapse, 1);
+    lapse->count = count + 1;
     BITSET_FOR_EACH (node, &hold->nodes)
         LIST_FOR_EACH (struct pod, pod, &cluster_node(holds->cluster, node)->pods, node_link)
             if (!pod_never_ends(pod) && !pod->ending)
                 bitset_put(&lapse->stuck, node, true);
     uint32_t stuck = bitset_count(&lapse->stuck);
-    bool can_move = !has_moved && stuck && bitset_count(&hold->reach) >= bitset_count(&hold->nodes) + stuck;
-    lapse->until_ms = can_move ? 0 : saturating_add(holds->cluster->now_ms, patience_ms(holds, hold));
+    bool can_move = count % 2 == 0 && stuck && bitset_count(&hold->reach) >= bitset_count(&hold->nodes) + stuck;
+    lapse->until_ms = can_move ? 0 : saturating_add(holds->cluster->now_ms, pause_ms);
     if (hold->eased)
         lapse->until_ms = MIN(lapse->until_ms, starves_at_ms(holds, waiter->request, waiter->since_ms));
     hold_end(holds, holder);
@@ -166,14 +175,17 @@ void patience_forget(struct holder *holder)
 
 void patience_save(const struct holder *holder, struct gang_memory *memory)
 {
-    memory->holding = holder->lapse ? (struct backoff){holder->lapse->until_ms, 1} : (struct backoff){0};
+    memory->holding = holder->lapse
+                          ? (struct backoff){holder->lapse->until_ms, MIN(holder->lapse->count, DOUBLINGS_MAX)}
+                          : (struct backoff){0};
     memory->promise_ms = holder->promise_ms;
 }
 
 void patience_restore(struct holder *holder, const struct gang_memory *memory)
 {
     if (memory->holding.setbacks && !holder->lapse)
-        holder->lapse = g_memdup2(&(struct lapse){memory->holding.until_ms}, sizeof(struct lapse));
+        holder->lapse =
+            g_memdup2(&(struct lapse){memory->holding.setbacks, memory->holding.until_ms}, sizeof(struct lapse));
     if (memory->promise_ms)
         holder->promise_ms = memory->promise_ms;
 }
