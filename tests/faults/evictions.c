@@ -100,7 +100,8 @@ static void check_for_window(struct world *world, const struct decision *evictio
     const struct scene *before = &evictions->before, *after = &evictions->after;
     int gang = gang_of(before, slot);
     member_set overlap = window_overlap(before, gang), left = gang_standing(after, gang);
-    bool is_broken = !gang_is_quorum(before, gang, (gang_standing(before, gang) & ~overlap) | before->succeeded[gang]);
+    /* Of a member that still stands, the core has not been told that it has succeeded. */
+    bool is_broken = !gang_is_quorum(before, gang, (gang_standing(before, gang) | before->succeeded[gang]) & ~overlap);
     if (scene_pod(before, slot)->never_victim)
         world_fail(world, "wrong victim: %s may not be evicted", slot_name(slot));
     if (left && !gang_is_quorum(after, gang, left | after->succeeded[gang]))
