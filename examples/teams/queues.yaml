@@ -1,5 +1,5 @@
 # Three teams share 32 H100s and 16 L40Ss. Run Muster with --preemption, so that a team can win back what it has lent.
-# docs/queues.md tries it on the sandbox.
+# docs/operators.md tries it on the sandbox.
 
 # Training runs only on the H100s. A job that declares no run time counts as a day long.
 apiVersion: scheduling.volcano.sh/v1beta1

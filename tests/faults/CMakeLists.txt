@@ -1,4 +1,4 @@
-# The core against a model API server and seeded faults. docs/fault-simulation.md says how to run more seeds, or one.
+# The core against a model API server and seeded faults. README.md says how to run more seeds, or one.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(faults ${sources})
 target_link_libraries(faults muster_library)

@@ -129,7 +129,7 @@ struct promise {
     int64_t doubted_ms; /* When an answer was last unknown, or 0. */
 };
 
-/* Every case in which a check lets something pass. docs/fault-simulation.md says why each is needed. */
+/* Every case in which a check lets something pass. README.md says why each is needed. */
 enum excuse {
     EXCUSE_NONE,
     EXCUSE_GROUP_CHANGED,
