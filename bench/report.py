@@ -23,8 +23,25 @@ def table(title: str, rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([title, "", *lines])
 
 
+def without_targets(text: str) -> str:
+    """Targets are for whoever runs the benchmarks. The manual gives only the figures."""
+    lines, column = [], None
+    for line in text.splitlines():
+        cells = line.split("|")
+        names = [cell.strip() for cell in cells]
+        if len(cells) == 1:
+            column = None
+        elif names[1] == "Target":
+            continue
+        elif "Target" in names:
+            column = names.index("Target")
+        lines.append("|".join(cell for place, cell in enumerate(cells) if place != column))
+    return re.sub(r" \(target: [^)]*\)", "", "\n".join(lines))
+
+
 def record(part: str, text: str) -> None:
     """Replaces what stands between the part's two markers."""
+    text = without_targets(text)
     opening, closing = f"<!-- bench:{part} -->", "<!-- /bench -->"
     pattern = re.compile(f"{opening}.*?{closing}", re.DOTALL)
     page, count = pattern.subn(lambda _: f"{opening}\n{text.strip()}\n{closing}", PAGE.read_text())
