@@ -58,7 +58,7 @@ static void put_particular_gang(struct driver *driver, bool anti_affinity)
         *SLICE_APPEND(shape->arena, shape->anti_affinity) =
             draft_term(shape->arena, arena_printf(driver->arena, "job=%s", name), HOSTNAME);
     else
-        group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
+        group->options.required_topology = arena_symbol(group->meta.arena, RACK);
     driver_put(driver, group);
     driver_put_members(driver, name, shape, MEMBERS, 0);
     uint32_t before = driver->bound->len;

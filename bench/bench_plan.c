@@ -27,12 +27,12 @@ static void put_gang(struct driver *driver, enum setting setting, uint32_t membe
     struct group_spec *group = draft_group(name, members);
     struct shape *shape =
         draft_shape((struct size){gpus * g_rand_int_range(driver->random, 1, 4) * 1000, gpus * GIB, gpus});
-    group->wishes.max_runtime_ms = draw_runtime_ms(driver);
+    group->options.max_runtime_ms = draw_runtime_ms(driver);
     if (setting == LIMITS)
         group->queue = arena_symbol(group->meta.arena,
                                     arena_printf(driver->arena, "q%u", g_rand_int_range(driver->random, 0, QUEUES)));
     if (waits && setting == ONE_RACK)
-        group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
+        group->options.required_topology = arena_symbol(group->meta.arena, RACK);
     if (waits && (setting == APART || setting == APART_BY_RACK))
         *SLICE_APPEND(shape->arena, shape->anti_affinity) =
             draft_term(shape->arena, arena_printf(driver->arena, "job=%s", name), setting == APART ? HOSTNAME : RACK);

@@ -238,8 +238,8 @@ int main(void)
 {
     if (measure_is_quick())
         pod_count = 2 * YARDSTICK_PAGE_PODS;
-    printf("Start-up on %d running pods, medians of %d. Rates are per CPU second, and the target for the ratio is at "
-           "least 0.5.\n\n"
+    printf("Start-up on %d running pods, medians of %d. Rates are per CPU second (target: a ratio of at "
+           "least 0.5).\n\n"
            "| Pod | MB read | Seconds | CPU seconds | MB/s | simdjson's MB/s | Ratio | Peak MiB |\n"
            "|---|---|---|---|---|---|---|---|\n",
            pod_count, RUNS);

@@ -46,7 +46,7 @@ static void put_waiting_gang(struct driver *driver, uint32_t members, enum need 
     size.gpus = need == APART_IN_ONE_RACK ? 1 + size.gpus : 2 << size.gpus;
     struct shape *shape = draft_shape(size);
     if (need == ONE_RACK || need == APART_IN_ONE_RACK)
-        group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
+        group->options.required_topology = arena_symbol(group->meta.arena, RACK);
     if (need == ONE_HYPERNODE)
         group->tiers = (struct tier_limit){.present = true, .hard = true, .highest_tier = 1};
     if (need == APART_IN_ONE_RACK)

@@ -15,7 +15,7 @@ struct draft {
     struct amount room[DECODE_RESOURCE_NAMES_MAX];
     symbol queue, priority_class;
     struct tier_limit tiers;
-    struct wishes wishes; /* Its owner's, for those who read the group and not the owner. */
+    struct gang_options options; /* Its owner's, for those who read the group and not the owner. */
     const struct pod_spec *owners[GROUP_OWNERS_MAX];
     uint32_t owner_count;
 };
@@ -55,7 +55,7 @@ static void follow_template(struct draft *draft, const struct pod_origin *origin
 {
     const struct group_ask *owners = is_sound(origin->owner_ask) ? origin->owner_ask : NULL;
     if (!is_sound(origin->ask) && !(owners && owners->groups_pods)) {
-        draft->wishes = owners ? owners->wishes : draft->wishes;
+        draft->options = owners ? owners->options : draft->options;
         return;
     }
     draft->called_for = true;
@@ -63,7 +63,7 @@ static void follow_template(struct draft *draft, const struct pod_origin *origin
     draft->min_resources.count = 0;
     draft->queue = SYMBOL_NONE;
     draft->tiers = (struct tier_limit){0};
-    draft->wishes = owners ? owners->wishes : (struct wishes){0};
+    draft->options = owners ? owners->options : (struct gang_options){0};
     heed(draft, origin->ask);
     heed(draft, owners);
     if (owners && owners->min_member)
@@ -91,7 +91,7 @@ static void start_draft(struct draft *draft, const struct group_spec *previous)
     draft->called_for = true;
     draft->min_member = MAX(group_made(previous)->min_member, 1);
     draft->queue = group_made(previous)->queue;
-    draft->wishes = previous->wishes;
+    draft->options = previous->options;
     draft->priority_class = previous->priority_class;
     draft->tiers = previous->tiers;
     raise_resources(draft, previous->min_resources);
@@ -176,23 +176,24 @@ static void write_spec(struct json_writer *writer, const struct draft *draft, co
 }
 
 /* In a merge patch the nulls remove what the owner no longer asks. */
-static void write_wishes(struct json_writer *writer, const struct wishes *wishes, const struct wishes *replaced)
+static void write_gang_options(struct json_writer *writer, const struct gang_options *options,
+                               const struct gang_options *replaced)
 {
     char buffer[TIME_TEXT_BYTES];
     json_begin_object(writer, "annotations");
-    if (wishes->max_runtime_ms != replaced->max_runtime_ms)
+    if (options->max_runtime_ms != replaced->max_runtime_ms)
         json_write_string(writer, MAX_RUNTIME_ANNOTATION,
-                          wishes->max_runtime_ms ? duration_format(wishes->max_runtime_ms, buffer) : NULL);
-    if (wishes->required_topology != replaced->required_topology)
-        json_write_string(writer, REQUIRED_TOPOLOGY_ANNOTATION, text_or_null(wishes->required_topology));
-    if (wishes->preferred_topology != replaced->preferred_topology)
-        json_write_string(writer, PREFERRED_TOPOLOGY_ANNOTATION, text_or_null(wishes->preferred_topology));
-    if (wishes->release_survivors != replaced->release_survivors)
-        json_write_string(writer, RELEASE_SURVIVORS_ANNOTATION, wishes->release_survivors ? "true" : NULL);
+                          options->max_runtime_ms ? duration_format(options->max_runtime_ms, buffer) : NULL);
+    if (options->required_topology != replaced->required_topology)
+        json_write_string(writer, REQUIRED_TOPOLOGY_ANNOTATION, text_or_null(options->required_topology));
+    if (options->preferred_topology != replaced->preferred_topology)
+        json_write_string(writer, PREFERRED_TOPOLOGY_ANNOTATION, text_or_null(options->preferred_topology));
+    if (options->release_survivors != replaced->release_survivors)
+        json_write_string(writer, RELEASE_SURVIVORS_ANNOTATION, options->release_survivors ? "true" : NULL);
     json_end_object(writer);
 }
 
-static bool wishes_differ(const struct wishes *a, const struct wishes *b)
+static bool gang_options_differ(const struct gang_options *a, const struct gang_options *b)
 {
     return a->max_runtime_ms != b->max_runtime_ms || a->required_topology != b->required_topology ||
            a->preferred_topology != b->preferred_topology || a->release_survivors != b->release_survivors;
@@ -219,8 +220,8 @@ bool encode_group_creation(struct api_request *request, const struct group_makin
     json_write_string(&writer, "namespace", symbol_text(makings->key->namespace));
     json_write_string(&writer, "name", makings->key->name);
     write_owners(&writer, &draft);
-    if (wishes_differ(&draft.wishes, &nothing.wishes))
-        write_wishes(&writer, &draft.wishes, &nothing.wishes);
+    if (gang_options_differ(&draft.options, &nothing.options))
+        write_gang_options(&writer, &draft.options, &nothing.options);
     json_end_object(&writer);
     write_spec(&writer, &draft, &nothing);
     body_end(request, &writer, "POST", CONTENT_JSON, as_controller(makings->key, NULL));
@@ -260,15 +261,16 @@ bool encode_group_update(struct api_request *request, const struct group_makings
     make_draft(&draft, makings);
     bool new_owners = owners_differ(&draft, made),
          new_spec = draft.called_for && !made->spec_edited && spec_differs(&draft, group);
-    bool new_wishes = draft.called_for && !made->annotations_edited && wishes_differ(&draft.wishes, &group->wishes);
-    if (group->meta.terminating || (!new_owners && !new_spec && !new_wishes))
+    bool new_options =
+        draft.called_for && !made->annotations_edited && gang_options_differ(&draft.options, &group->options);
+    if (group->meta.terminating || (!new_owners && !new_spec && !new_options))
         return false;
     struct json_writer writer = body_begin();
     body_begin_metadata(&writer, &group->meta, false);
     if (new_owners)
         write_owners(&writer, &draft);
-    if (new_wishes)
-        write_wishes(&writer, &draft.wishes, &group->wishes);
+    if (new_options)
+        write_gang_options(&writer, &draft.options, &group->options);
     json_end_object(&writer);
     if (new_spec)
         write_spec(&writer, &draft, group);

@@ -126,10 +126,10 @@ static void read_priority(struct reader *reader, const struct pod_fields *fields
 
 static void read_runtime(struct reader *reader, const struct pod_fields *fields, struct pod_spec *pod)
 {
-    pod->wishes = read_wishes(reader);
+    pod->options = read_gang_options(reader);
     int64_t seconds = read_integer(reader, fields->deadline, 0, UINT32_MAX, 0);
-    if (seconds && (!pod->wishes.max_runtime_ms || seconds * SECOND_MS < pod->wishes.max_runtime_ms))
-        pod->wishes.max_runtime_ms = seconds * SECOND_MS;
+    if (seconds && (!pod->options.max_runtime_ms || seconds * SECOND_MS < pod->options.max_runtime_ms))
+        pod->options.max_runtime_ms = seconds * SECOND_MS;
     seconds = read_integer(reader, fields->grace, INT64_MIN, INT64_MAX, DEFAULT_GRACE_SECONDS);
     pod->grace_seconds = CLAMP(seconds, 0, INT32_MAX);
 }

@@ -59,22 +59,22 @@ static int64_t lesser_runtime_ms(int64_t a, int64_t b)
     return a && b ? MIN(a, b) : MAX(a, b);
 }
 
-static void override_wishes(struct wishes *wishes, const struct wishes *owners)
+static void override_gang_options(struct gang_options *options, const struct gang_options *owners)
 {
-    wishes->max_runtime_ms = lesser_runtime_ms(wishes->max_runtime_ms, owners->max_runtime_ms);
+    options->max_runtime_ms = lesser_runtime_ms(options->max_runtime_ms, owners->max_runtime_ms);
     if (owners->required_topology)
-        wishes->required_topology = owners->required_topology;
+        options->required_topology = owners->required_topology;
     if (owners->preferred_topology)
-        wishes->preferred_topology = owners->preferred_topology;
-    wishes->release_survivors |= owners->release_survivors;
-    wishes->keep_survivors |= owners->keep_survivors;
+        options->preferred_topology = owners->preferred_topology;
+    options->release_survivors |= owners->release_survivors;
+    options->keep_survivors |= owners->keep_survivors;
 }
 
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena)
 {
     ((struct decoded_pod *)pod)->origin.owner_ask = ask;
     arena_keep(pod->meta.arena, arena);
-    override_wishes(&pod->wishes, &ask->wishes);
+    override_gang_options(&pod->options, &ask->options);
     if (ask->groups_pods && !pod->membership.group)
         pod_join_implied_group(pod);
     /* Where no group is made for it, nothing else would keep it from a place that its owner has ruled out. */
@@ -161,20 +161,21 @@ const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner)
 {
     struct reader reader = {.decoder = &(struct decoder){0}, .root = owner, .arena = arena};
     reader.annotations = read_typed(&reader, json_path(owner, "metadata.annotations"), JSON_OBJECT);
-    struct wishes wishes = read_wishes(&reader);
+    struct gang_options options = read_gang_options(&reader);
     int64_t seconds = read_integer(&reader, json_path(owner, "spec.activeDeadlineSeconds"), 0, INT64_MAX, 0);
     if (seconds <= DURATION_MAX_MS / SECOND_MS)
-        wishes.max_runtime_ms = lesser_runtime_ms(wishes.max_runtime_ms, seconds * SECOND_MS);
+        options.max_runtime_ms = lesser_runtime_ms(options.max_runtime_ms, seconds * SECOND_MS);
     g_autofree char *problem = reader.problem;
 
     const struct group_ask *for_group = decode_group_ask(arena, owner);
-    bool groups_pods = for_group || wishes.required_topology || wishes.preferred_topology || wishes.release_survivors;
-    if (!groups_pods && !wishes.max_runtime_ms && !wishes.keep_survivors && !problem)
+    bool groups_pods =
+        for_group || options.required_topology || options.preferred_topology || options.release_survivors;
+    if (!groups_pods && !options.max_runtime_ms && !options.keep_survivors && !problem)
         return NULL;
     struct group_ask *ask = ARENA_NEW(arena, struct group_ask, 1);
     if (for_group)
         *ask = *for_group;
-    ask->wishes = wishes;
+    ask->options = options;
     ask->groups_pods = groups_pods;
     if (!ask->problem)
         ask->problem = arena_string(arena, problem);

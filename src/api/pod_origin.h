@@ -16,8 +16,8 @@ struct group_ask {
     symbol queue;
     struct tier_limit tiers;
     /* Only in an owner's. */
-    struct wishes wishes; /* The run time is the lesser of the annotation and a Job's activeDeadlineSeconds. */
-    bool groups_pods;     /* It asks for more than a run time, which pods can have without a group. */
+    struct gang_options options; /* The run time is the lesser of the annotation and a Job's activeDeadlineSeconds. */
+    bool groups_pods;            /* It asks for more than a run time, which pods can have without a group. */
 };
 
 struct pod_origin {
@@ -50,7 +50,7 @@ char *pod_owner_path(const struct pod_spec *pod); /* Where the server has that c
 struct pod_spec *pod_copy(const struct pod_spec *pod);
 /* Makes a pod that has not been handed over yet a member of the group named after its owner. */
 void pod_join_implied_group(struct pod_spec *pod);
-/* Gives such a pod its controller's wishes, and, unless it names another, the group that the controller asks for. The
+/* Gives such a pod its controller's options, and, unless it names another, the group that the controller asks for. The
  * pod retains the arena in which the ask lies. */
 void pod_heed_owner(struct pod_spec *pod, const struct group_ask *ask, struct arena *arena);
 /* What is wrong with its ask or its owner's, or NULL. The caller frees it. */
@@ -59,7 +59,7 @@ char *pod_ask_problem(const struct pod_spec *pod);
 bool pod_group_key(const struct pod_spec *pod, struct object *key);
 /* In the arena; NULL if the object has none of the annotations. */
 const struct group_ask *decode_group_ask(struct arena *arena, struct json object);
-const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner); /* The same, with its wishes. */
+const struct group_ask *decode_owner_ask(struct arena *arena, struct json owner); /* The same, with its options. */
 
 #define EVICTIONS_FAIL_JOB                                                                                             \
     "evicted pods count as its failures, so one preemption or undone start can fail it for good; give it a "           \

@@ -73,7 +73,7 @@ static void warn_of_evictions(struct owner_record *record, const struct pod_spec
 /* A run time may have been extended since it was read, and no pod must be evicted by the old one. */
 static void reread_before_expiry(const struct owner_record *record, const struct pod_spec *pod)
 {
-    int64_t runtime_ms = record->ask->wishes.max_runtime_ms;
+    int64_t runtime_ms = record->ask->options.max_runtime_ms;
     if (!runtime_ms || !pod->node || !pod->started_ms)
         return;
     int64_t left_ms = pod->started_ms + runtime_ms - scheduler_now_ms(record->owners->scheduler);

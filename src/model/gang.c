@@ -12,25 +12,25 @@ uint32_t gang_quorum(const struct gang *gang)
     return gang->part || gang->spec->parts.count ? 0 : MAX(1, gang->spec->min_member);
 }
 
-struct wishes gang_wishes(const struct gang *gang)
+struct gang_options gang_options(const struct gang *gang)
 {
-    struct wishes wishes = gang->spec ? gang->spec->wishes : (struct wishes){0};
+    struct gang_options options = gang->spec ? gang->spec->options : (struct gang_options){0};
     LIST_FOR_EACH (struct pod, pod, &gang->members, gang_link) {
-        if (!wishes.required_topology)
-            wishes.required_topology = pod->spec->wishes.required_topology;
-        if (!wishes.preferred_topology)
-            wishes.preferred_topology = pod->spec->wishes.preferred_topology;
-        wishes.release_survivors |= pod->spec->wishes.release_survivors;
-        wishes.keep_survivors |= pod->spec->wishes.keep_survivors;
+        if (!options.required_topology)
+            options.required_topology = pod->spec->options.required_topology;
+        if (!options.preferred_topology)
+            options.preferred_topology = pod->spec->options.preferred_topology;
+        options.release_survivors |= pod->spec->options.release_survivors;
+        options.keep_survivors |= pod->spec->options.keep_survivors;
     }
-    wishes.release_survivors |= gang->queue->rules.release_survivors && !wishes.keep_survivors;
-    return wishes;
+    options.release_survivors |= gang->queue->rules.release_survivors && !options.keep_survivors;
+    return options;
 }
 
 int64_t pod_declared_ms(const struct pod *pod)
 {
-    int64_t own = pod->spec->wishes.max_runtime_ms;
-    int64_t groups = pod->gang && pod->gang->spec ? pod->gang->spec->wishes.max_runtime_ms : 0;
+    int64_t own = pod->spec->options.max_runtime_ms;
+    int64_t groups = pod->gang && pod->gang->spec ? pod->gang->spec->options.max_runtime_ms : 0;
     return own && groups ? MIN(own, groups) : MAX(own, groups);
 }
 
@@ -47,7 +47,7 @@ int64_t pod_runtime_ms(const struct pod *pod)
 
 int64_t gang_runtime_ms(const struct gang *gang)
 {
-    return runtime_under(&gang->queue->rules, gang->spec ? gang->spec->wishes.max_runtime_ms : 0);
+    return runtime_under(&gang->queue->rules, gang->spec ? gang->spec->options.max_runtime_ms : 0);
 }
 
 const struct pod *gang_find_member(const struct gang *gang, pod_test *test)

@@ -28,9 +28,9 @@ struct gang {
 
 /* The quorum; 0 if the group, or the part that its pods name, does not exist. */
 uint32_t gang_quorum(const struct gang *gang);
-/* The group's wishes; where it is silent, those of its first member that speaks, or else its queue's. The run time is
+/* The group's options; where it is silent, those of its first member that speaks, or else its queue's. The run time is
  * the group's alone. */
-struct wishes gang_wishes(const struct gang *gang);
+struct gang_options gang_options(const struct gang *gang);
 int64_t pod_declared_ms(const struct pod *pod); /* The run time that the pod or its group declares; 0 if neither. */
 /* That, or else the queue's default, and at most the queue's max-runtime. NEVER if there is none. */
 int64_t pod_runtime_ms(const struct pod *pod);

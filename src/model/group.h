@@ -47,7 +47,7 @@ struct group_spec {
     amounts min_resources;          /* Without quota-style keys or zeros. */
     symbol queue;                   /* SYMBOL_NONE is "default". */
     symbol unsupported;             /* Names a field that Muster cannot honour. */
-    struct wishes wishes;
+    struct gang_options options;
     struct tier_limit tiers;
     SLICE(struct subgroup_policy) subgroups;
 

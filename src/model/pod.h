@@ -22,7 +22,7 @@ struct membership {
 };
 
 /* Muster's own annotations, which a group or any of its pods may carry. */
-struct wishes {
+struct gang_options {
     int64_t max_runtime_ms; /* 0 if undeclared. On a pod: the lesser of the annotation and activeDeadlineSeconds. */
     symbol required_topology, preferred_topology; /* Node label keys. */
     bool release_survivors, keep_survivors;       /* With neither, the queue decides. */
@@ -40,7 +40,7 @@ struct pod_spec {
     labels labels;
     SLICE(struct pod_claim) claims;
     const struct pod_devices *devices; /* NULL if it has none of that. */
-    struct wishes wishes;
+    struct gang_options options;
     struct membership membership; /* Read only if `ours`. */
     struct owner owner;           /* Its controller, or the Deployment of that; read only if `ours`. */
     int64_t started_ms;           /* status.startTime, else when it was scheduled; 0 if unknown. */

@@ -137,7 +137,7 @@ static bool allows_runtime(const struct gang *gang, struct reason *reason)
     const struct pod *pod = find_overlong(gang);
     int64_t declared_ms = pod ? pod_declared_ms(pod) : 0;
     if (!gang->members.first && gang->spec)
-        declared_ms = gang->spec->wishes.max_runtime_ms;
+        declared_ms = gang->spec->options.max_runtime_ms;
     if (declared_ms <= limit_ms)
         return true;
     while (!queue->spec || queue->spec->max_runtime_ms != limit_ms)

@@ -93,8 +93,8 @@ static symbol choose_level(const struct cluster_snapshot *snapshot, symbols leve
         if (g_str_has_suffix(symbol_text(*level), "rack"))
             return *level;
     LIST_FOR_EACH (struct gang, gang, &snapshot->cluster->gangs, link)
-        if (symbols_contain(levels, gang_wishes(gang).required_topology))
-            return gang_wishes(gang).required_topology;
+        if (symbols_contain(levels, gang_options(gang).required_topology))
+            return gang_options(gang).required_topology;
     SLICE_FOR_EACH (level, snapshot->cluster->pool_labels)
         if (symbols_contain(levels, *level))
             return *level;

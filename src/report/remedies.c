@@ -197,15 +197,15 @@ static const char *by_selector(struct trial *trial, struct arena *arena)
 static void require_topology(struct trial *trial, symbol level)
 {
     if (trial->gang->spec)
-        ((struct group_spec *)TRIAL_EDIT(trial, trial->gang->spec))->wishes.required_topology = level;
+        ((struct group_spec *)TRIAL_EDIT(trial, trial->gang->spec))->options.required_topology = level;
     LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link)
-        if (pod->spec->wishes.required_topology)
-            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->wishes.required_topology = level;
+        if (pod->spec->options.required_topology)
+            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->options.required_topology = level;
 }
 
 static const char *by_topology(struct trial *trial, struct arena *arena)
 {
-    symbol required = gang_wishes(trial->gang).required_topology;
+    symbol required = gang_options(trial->gang).required_topology;
     if (!required)
         return NULL;
     symbols levels = core_policy(trial->snapshot->core)->topology_levels;
@@ -253,7 +253,7 @@ static void declare_runtime(struct trial *trial, int64_t runtime_ms)
 {
     LIST_FOR_EACH (struct pod, pod, &trial->gang->members, gang_link)
         if (pod_is_waiting(pod))
-            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->wishes.max_runtime_ms = runtime_ms;
+            ((struct pod_spec *)TRIAL_EDIT(trial, pod->spec))->options.max_runtime_ms = runtime_ms;
 }
 
 static const char *by_runtime(struct trial *trial, struct arena *arena)

@@ -101,7 +101,7 @@ static gpointer domain_key(const struct candidate *candidate)
 static GArray *list_candidates(const struct trial *trial, const struct shape *shape)
 {
     const struct cluster *cluster = trial->snapshot->cluster;
-    symbol level = gang_wishes(trial->gang).required_topology;
+    symbol level = gang_options(trial->gang).required_topology;
     GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
     g_autoptr(GHashTable) slots_by_domain = g_hash_table_new(NULL, NULL);
     BITSET_FOR_EACH (index, placer_eligible(core_placer(trial->snapshot->core), shape)) {

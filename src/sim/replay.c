@@ -181,7 +181,7 @@ static void job_submit(struct replay *replay, uint32_t index)
     struct group_spec *group = job->group = object_create(sizeof *group, OBJECT_GROUP, namespace_of(replay, row), name);
     group->meta.created_ms = replay->now_ms;
     group->min_member = pod_count;
-    group->wishes.max_runtime_ms = job_declared_ms(replay, row);
+    group->options.max_runtime_ms = job_declared_ms(replay, row);
     if (!replay->options->one_queue)
         group->queue = arena_symbol(group->meta.arena, replay->trace->queues.names->pdata[row->queue]);
     send_object(replay, EVENT_PUT, &group->meta);

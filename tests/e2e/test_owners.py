@@ -54,7 +54,7 @@ def test_a_plan_honours_the_rack_that_an_owner_asks_for(kind):
     assert set(bound_by(plan(TWO_RACKS_OF_TWO, gpu_node("b2", rack="b"), owner, pods)).values()) == {"b0", "b1", "b2"}
 
 
-def test_a_jobs_wishes_hold_for_pods_that_name_a_group():
+def test_a_jobs_options_hold_for_pods_that_name_a_group():
     job = workload("Job", "train", 3, {REQUIRED: RACK}, gpus=8, group="g")
     result = plan(TWO_RACKS_OF_TWO, pod_group("g", 3), job)
     assert [(group["name"], group["reason"]) for group in result["groups"]] == [("g", "NeverFits")]
@@ -70,7 +70,7 @@ def test_a_plan_forecasts_by_a_jobs_deadline_and_makes_no_group_for_it():
     assert "expected start 2" in forecast({"activeDeadlineSeconds": 600})
 
 
-def test_an_owners_malformed_wish_is_named_and_places_nothing():
+def test_an_owners_malformed_option_is_named_and_places_nothing():
     items = [node("n"), workload("Job", "j", 1, {MAX_RUNTIME: "soon"})]
     output, errors = run("plan", "-f", "-", "-o", "json", stdin=json.dumps(items).encode(), status=1)
     assert bound_by(json.loads(output)) == {}
@@ -92,7 +92,7 @@ def test_real_owners_stay_in_one_rack(cluster, muster):
     assert {name[0] for name in cluster.wait_bound(None, 9).values()} == {"c"}
 
 
-def test_an_owners_wishes_hold_in_a_group_that_another_made(cluster, muster):
+def test_an_owners_options_hold_in_a_group_that_another_made(cluster, muster):
     *_, job = cluster.create(TWO_RACKS_OF_TWO, pod_group("g", 3), workload("Job", "j", 3, {REQUIRED: RACK}))
     cluster.create([owned_pod(f"j-{index}", job, group="g", gpus=8) for index in range(3)])
     cluster.wait_reason("g", "NeverFits", "in one rack")

@@ -28,7 +28,7 @@ static void check_undo(struct world *world, int slot)
 static void check_release(const struct world *world, const struct scene *scene, int slot)
 {
     const struct group_spec *group = gang_group(scene, gang_of(scene, slot));
-    if (!group || !group->wishes.release_survivors || !scene_pod(scene, slot)->has_controller)
+    if (!group || !group->options.release_survivors || !scene_pod(scene, slot)->has_controller)
         world_fail(world, "wrong release: %s has not asked for it, or has no controller", slot_name(slot));
     if (!gang_is_short(scene, gang_of(scene, slot)) && gang_standing(scene, gang_of(scene, slot)) & member_bit(slot))
         world_fail(world, "wrong release: %s is in a whole gang", slot_name(slot));

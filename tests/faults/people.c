@@ -142,7 +142,7 @@ static void create_member(struct world *world, int index, uint32_t member)
     pod->never_victim = job->never_victim;
     pod->priority = pod->rank = job->priority;
     if (job->lone)
-        pod->wishes.max_runtime_ms = job->max_runtime_ms;
+        pod->options.max_runtime_ms = job->max_runtime_ms;
     else
         pod->membership.group = arena_symbol(pod->meta.arena, slot_name(FIRST_GROUP + index));
     job->made |= 1U << member;
@@ -184,10 +184,10 @@ static void create_group(struct world *world, int index)
     if (job->has_subgroups)
         add_subgroups(job, group);
     group->admitted_without_pods = true;
-    group->wishes.release_survivors = job->releases_survivors;
-    group->wishes.max_runtime_ms = job->max_runtime_ms;
+    group->options.release_survivors = job->releases_survivors;
+    group->options.max_runtime_ms = job->max_runtime_ms;
     if (job->in_one_rack)
-        group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
+        group->options.required_topology = arena_symbol(group->meta.arena, RACK);
     if (job->queue != NO_SLOT)
         group->queue = arena_symbol(group->meta.arena, slot_name(job->queue));
     job->has_group_yet = true;

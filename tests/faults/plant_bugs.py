@@ -133,7 +133,7 @@ BUGS = [
     Bug(
         "Survivors are released unasked",
         "sched/lifecycle/lifecycle.c",
-        " && gang_wishes(gang).release_survivors",
+        " && gang_options(gang).release_survivors",
         "",
         "wrong release",
     ),

@@ -121,9 +121,9 @@ int32_t gang_priority(const struct scene *scene, int gang)
 int64_t gang_declared_ms(const struct scene *scene, int gang)
 {
     const struct group_spec *group = gang_group(scene, gang);
-    int64_t declared_ms = group ? group->wishes.max_runtime_ms : 0;
+    int64_t declared_ms = group ? group->options.max_runtime_ms : 0;
     if (gang >= JOBS && scene->of[gang_slot(gang, 0)])
-        declared_ms = scene_pod(scene, gang_slot(gang, 0))->wishes.max_runtime_ms;
+        declared_ms = scene_pod(scene, gang_slot(gang, 0))->options.max_runtime_ms;
     return declared_ms ? declared_ms : NEVER;
 }
 
@@ -239,7 +239,7 @@ const char *scene_refuses_pod(const struct scene *scene, int slot, int node)
             continue;
         if (pods_clash(pod, node, scene_pod(scene, other), other_node))
             return "a host port or an anti-affinity forbids it";
-        if (group && group->wishes.required_topology && gang_of(scene, other) == gang && !scene->is_leaving[other] &&
+        if (group && group->options.required_topology && gang_of(scene, other) == gang && !scene->is_leaving[other] &&
             other_node % RACKS != node % RACKS)
             return "its gang is in the other rack";
     }

@@ -110,7 +110,7 @@ void starts_follow(struct world *world, bool is_pass)
 static void check_released(struct world *world, const struct scene *scene, int job)
 {
     const struct start_record *start = &world->starts[job];
-    if (gang_group(scene, job) && gang_group(scene, job)->wishes.release_survivors &&
+    if (gang_group(scene, job) && gang_group(scene, job)->options.release_survivors &&
         !excuse(world, EXCUSE_GROUP_CHANGED, start->group_changed) &&
         !excuse(world, EXCUSE_SURVIVORS_OF_RESTART, start->outlived_core))
         world_fail(world, "half a gang: the survivors of g%d are not released", job);

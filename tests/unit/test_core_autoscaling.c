@@ -161,7 +161,7 @@ static void held_room_lies_in_one_domain(void **state G_GNUC_UNUSED)
     rig_node(rig, "b1", 8, "rack=b");
     struct job job = {"big", 4, .gpus = 8};
     struct group_spec *group = job_group(&job);
-    group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+    group->options.required_topology = arena_symbol(group->meta.arena, "rack");
     rig_put(rig, group);
     rig_add_pods(rig, job);
     assert_string_equal(nominated(rig, "big"), "b0b1");

@@ -242,7 +242,7 @@ static void add_replica(struct rig *rig, const char *replica_set, uint32_t numbe
 {
     struct pod_spec *pod = job_pod(&(struct job){replica_set}, number);
     pod->deployment = arena_symbol(pod->meta.arena, "default/web");
-    pod->membership.of_owner = pod->wishes.release_survivors = true;
+    pod->membership.of_owner = pod->options.release_survivors = true;
     rig_put(rig, pod);
 }
 

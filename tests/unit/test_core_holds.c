@@ -192,7 +192,7 @@ TEST(the_forecast_is_exact_where_only_the_placer_can_tell)
     }
     struct job job = {"big", 2};
     struct group_spec *group = job_group(&job);
-    group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+    group->options.required_topology = arena_symbol(group->meta.arena, "rack");
     rig_put(rig, group);
     rig_add_pods(rig, job);
     assert_int_equal(rig_status(rig, "big")->expected_start_ms, RIG_EPOCH_MS + (RACKS + 1) * HOUR_MS);

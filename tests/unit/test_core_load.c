@@ -36,7 +36,7 @@ TEST(an_ending_retries_no_gang_that_still_lacks_a_rack)
     for (int i = 0; i < GANGS; i++) { /* Their run times keep them in classes of their own. */
         struct job job = {numbered(arena, "g", i), 4, .runtime_ms = HOUR_MS + i};
         struct group_spec *group = job_group(&job);
-        group->wishes.required_topology = arena_symbol(group->meta.arena, RACK);
+        group->options.required_topology = arena_symbol(group->meta.arena, RACK);
         rig_put(rig, group);
         rig_add_pods(rig, job);
     }

@@ -93,7 +93,7 @@ TEST(a_gang_waits_for_one_domain)
     }
     struct job job = {"near", 2, .runtime_ms = HOUR_MS};
     struct group_spec *group = job_group(&job);
-    group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+    group->options.required_topology = arena_symbol(group->meta.arena, "rack");
     rig_put(rig, group);
     rig_add_pods(rig, job);
     assert_starts(rig, "near", 3);

@@ -88,7 +88,7 @@ TEST(the_whole_quorum_must_fit_its_topology)
     }
     struct job high = {"high", 2, .priority = 5};
     struct group_spec *group = job_group(&high);
-    group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+    group->options.required_topology = arena_symbol(group->meta.arena, "rack");
     rig_put(rig, group);
     rig_add_pods(rig, high);
     assert_evicted(rig, "cheap-0 dear-0 ");

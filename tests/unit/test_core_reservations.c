@@ -95,7 +95,7 @@ TEST(a_member_that_declares_nothing_does_not_hide_one_that_runs_long)
     RESERVE(rig, .lead_ms = HOUR_MS);
     struct job job = {"job", 2};
     struct pod_spec *lasting = job_pod(&job, 0);
-    lasting->wishes.max_runtime_ms = 100 * HOUR_MS;
+    lasting->options.max_runtime_ms = 100 * HOUR_MS;
     rig_put(rig, lasting);
     rig_put(rig, job_pod(&job, 1));
     rig_put(rig, job_group(&job));

@@ -290,7 +290,7 @@ TEST(survivors_are_released_if_their_group_asks)
     rig_nodes(rig, 2, 1);
     struct job job = {"g", 2};
     struct group_spec *group = job_group(&job);
-    group->wishes.release_survivors = true;
+    group->options.release_survivors = true;
     rig_put(rig, group);
     rig_add_pods(rig, job);
     rig_wait(rig, HOUR_MS);
@@ -305,7 +305,7 @@ TEST(a_survivor_whose_node_comes_back_is_released)
     rig_nodes(rig, 2, 1);
     struct job job = {"g", 2};
     struct group_spec *group = job_group(&job);
-    group->wishes.release_survivors = true;
+    group->options.release_survivors = true;
     rig_put(rig, group);
     rig_add_pods(rig, job);
     rig_wait(rig, HOUR_MS);
@@ -323,7 +323,7 @@ TEST(a_survivor_whose_eviction_is_refused_is_released_again)
     rig_nodes(rig, 3, 1);
     struct job job = {"g", 3};
     struct group_spec *group = job_group(&job);
-    group->wishes.release_survivors = true;
+    group->options.release_survivors = true;
     rig_put(rig, group);
     rig_add_pods(rig, job);
     rig_wait(rig, HOUR_MS);
@@ -394,7 +394,7 @@ TEST(a_worker_that_went_in_doubt_does_not_stand_in_for_the_leader)
     struct group_spec *group = job_group(&(struct job){"g", 2});
     *SLICE_APPEND(group->meta.arena, group->min_tasks) =
         (struct task_minimum){arena_symbol(group->meta.arena, "leader"), 1};
-    group->wishes.preferred_topology = arena_symbol(group->meta.arena, "rack"); /* So all three are sent together. */
+    group->options.preferred_topology = arena_symbol(group->meta.arena, "rack"); /* So all three are sent together. */
     rig_put(rig, group);
     ADD_PODS(rig, "g", 1, .task = "leader");
     ADD_PODS(rig, "g", 2, .first = 1);

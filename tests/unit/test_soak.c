@@ -108,11 +108,11 @@ static void replace_group(struct soak *soak, uint32_t number)
     uint32_t members = 1 + number % MEMBERS_MAX;
     group->meta.created_ms = soak->now_ms;
     group->min_member = members + (number % 50 == 4);
-    group->wishes.max_runtime_ms = number % 2 * HOUR_MS;
+    group->options.max_runtime_ms = number % 2 * HOUR_MS;
     if (number % 50 == 5)
         group->queue = numbered(group->meta.arena, "queue", number);
     if (number % 20 == 6)
-        group->wishes.required_topology = arena_symbol(group->meta.arena, "rack");
+        group->options.required_topology = arena_symbol(group->meta.arena, "rack");
 
     struct object **objects = soak->groups[number % ALIVE];
     replace(soak, &objects[0], &group->meta);

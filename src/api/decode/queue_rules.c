@@ -121,10 +121,10 @@ void read_queue_rules(struct reader *reader, struct json affinity, struct queue_
     queue->namespaces = read_namespaces(reader, reader_annotation(reader, NAMESPACES_ANNOTATION));
     queue->max_running = read_max_running(reader, reader_annotation(reader, MAX_RUNNING_ANNOTATION));
     queue->default_runtime_ms = read_duration(reader, reader_annotation(reader, DEFAULT_RUNTIME_ANNOTATION));
-    struct wishes wishes = read_wishes(reader);
-    queue->max_runtime_ms = wishes.max_runtime_ms;
-    queue->release_survivors = wishes.release_survivors;
-    queue->keep_survivors = wishes.keep_survivors;
+    struct gang_options options = read_gang_options(reader);
+    queue->max_runtime_ms = options.max_runtime_ms;
+    queue->release_survivors = options.release_survivors;
+    queue->keep_survivors = options.keep_survivors;
     if (queue->max_runtime_ms && queue->default_runtime_ms > queue->max_runtime_ms)
         reader_refuse(reader, reader_annotation(reader, DEFAULT_RUNTIME_ANNOTATION), "is longer than its max-runtime");
     queue->has_hierarchy_annotation = names_a_tree(reader);

@@ -12,7 +12,7 @@ spec_reader read_claim, read_volume, read_storage_class, read_csi_node, read_csi
 spec_reader read_device_class, read_resource_slice, read_resource_claim, read_device_taint_rule;
 
 int64_t read_duration(struct reader *reader, struct json value); /* 0 if absent. */
-struct wishes read_wishes(struct reader *reader);                /* From the annotations. */
+struct gang_options read_gang_options(struct reader *reader);    /* From the annotations. */
 bool read_never_victim(struct reader *reader);                   /* volcano.sh/preemptable */
 bool read_never_preempts(struct reader *reader, struct json policy);
 

@@ -12,19 +12,19 @@ int64_t read_duration(struct reader *reader, struct json value)
     return runtime_ms;
 }
 
-struct wishes read_wishes(struct reader *reader)
+struct gang_options read_gang_options(struct reader *reader)
 {
     struct json runtime, required, preferred, release;
     READ_FIELDS(reader, reader->annotations, {MAX_RUNTIME_ANNOTATION, &runtime},
                 {REQUIRED_TOPOLOGY_ANNOTATION, &required}, {PREFERRED_TOPOLOGY_ANNOTATION, &preferred},
                 {RELEASE_SURVIVORS_ANNOTATION, &release});
-    struct wishes wishes = {0};
-    wishes.max_runtime_ms = read_duration(reader, runtime);
-    wishes.required_topology = read_symbol(reader, required);
-    wishes.preferred_topology = read_symbol(reader, preferred);
-    wishes.release_survivors = READ_WORD(reader, release, "false", "true");
-    wishes.keep_survivors = json_present(release) && !wishes.release_survivors;
-    return wishes;
+    struct gang_options options = {0};
+    options.max_runtime_ms = read_duration(reader, runtime);
+    options.required_topology = read_symbol(reader, required);
+    options.preferred_topology = read_symbol(reader, preferred);
+    options.release_survivors = READ_WORD(reader, release, "false", "true");
+    options.keep_survivors = json_present(release) && !options.release_survivors;
+    return options;
 }
 
 /* As in Volcano, a value that is no boolean protects. */

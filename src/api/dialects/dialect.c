@@ -28,7 +28,7 @@ void read_group(struct reader *reader, void *spec)
     group->dialect_data = stored;
     group->generation = json_integer_or(json_path(reader->root, "metadata.generation"), 0);
     group->owner = read_group_owner(reader, group->meta.name);
-    group->wishes = read_wishes(reader);
+    group->options = read_gang_options(reader);
     group->never_victim = read_never_victim(reader);
     /* A dialect that has no field for the queue may still name one. */
     group->queue = read_symbol(reader, reader_annotation(reader, QUEUE_ANNOTATION));

@@ -25,8 +25,8 @@ static const char *read_topology(struct reader *reader, struct json constraints,
     if (json_count(topology) == 0)
         return NULL;
     symbol key = read_symbol(reader, read_required(reader, json_first(topology), "key"));
-    bool has_other_key = group->wishes.required_topology && group->wishes.required_topology != key;
-    group->wishes.required_topology = key;
+    bool has_other_key = group->options.required_topology && group->options.required_topology != key;
+    group->options.required_topology = key;
     return json_count(topology) > 1 || has_other_key ? "more than one required topology key" : NULL;
 }
 

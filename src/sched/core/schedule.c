@@ -5,8 +5,8 @@ enum { CONTESTED_GROWTH = 16 }; /* While another queue waits, a gang grows by at
 
 static bool wants_topology(const struct gang *gang)
 {
-    struct wishes wishes = gang_wishes(gang);
-    return wishes.required_topology || wishes.preferred_topology ||
+    struct gang_options options = gang_options(gang);
+    return options.required_topology || options.preferred_topology ||
            (gang->spec && (gang->spec->tiers.present || gang->spec->subgroups.count));
 }
 

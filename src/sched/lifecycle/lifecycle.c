@@ -96,7 +96,7 @@ static void gather_facts(const struct lifecycle *lifecycle, const struct gang_st
                            state->counts.needed && deadline_has_come(deadline, grace_ends_ms(lifecycle, state));
     if (!facts->grace_is_over)
         return;
-    facts->releases_survivors = state->history == HISTORY_WAS_WHOLE && gang_wishes(gang).release_survivors;
+    facts->releases_survivors = state->history == HISTORY_WAS_WHOLE && gang_options(gang).release_survivors;
     facts->may_be_deleted = lifecycle->policy->undo_bare_pods || !gang_find_member(gang, is_bare);
     facts->must_wait = gang_find_member(gang, awaits_answer) || !deadline_has_come(deadline, state->spared_until_ms);
 }

@@ -35,7 +35,7 @@ const struct bitset *placer_eligible(struct placer *placer, const struct shape *
 
 static bool stands_in_a_domain(const struct gang *gang)
 {
-    return gang_wishes(gang).required_topology && gang_find_member(gang, pod_is_allocated);
+    return gang_options(gang).required_topology && gang_find_member(gang, pod_is_allocated);
 }
 
 bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, struct pod *const *pods,

@@ -19,7 +19,7 @@ void placer_policy_changed(struct placer *placer);
  * Borrowed until a node changes or the placer is next called. */
 const struct bitset *placer_eligible(struct placer *placer, const struct shape *shape);
 
-/* Whether the gang's outcome can depend on more than its pods' shapes, tasks and topology wishes and the free room:
+/* Whether the gang's outcome can depend on more than its pods' shapes, tasks and topology options and the free room:
  * on a rule of its pods, on its subgroups or bound members, or on other pods' anti-affinity. */
 bool placer_has_pod_constraints(struct placer *placer, const struct gang *gang, struct pod *const *pods,
                                 uint32_t pod_count);

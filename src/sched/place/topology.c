@@ -30,22 +30,22 @@ static layout_list list_required(struct search *search, symbol key)
 
 layout_list topology_required(struct search *search)
 {
-    return list_required(search, gang_wishes(search->draft->gang).required_topology);
+    return list_required(search, gang_options(search->draft->gang).required_topology);
 }
 
-static layout_list list_preferred(struct search *search, const struct wishes *wishes)
+static layout_list list_preferred(struct search *search, const struct gang_options *options)
 {
     struct draft *draft = search->draft;
     layout_list preferred = {0};
-    if (wishes->preferred_topology) {
-        *SLICE_APPEND(draft->arena, preferred) = layouts_by_label(draft->indexes->layouts, wishes->preferred_topology);
+    if (options->preferred_topology) {
+        *SLICE_APPEND(draft->arena, preferred) = layouts_by_label(draft->indexes->layouts, options->preferred_topology);
         bool wider = false;
         SLICE_FOR_EACH (level, draft->indexes->policy->topology_levels) {
-            if (*level == wishes->required_topology)
+            if (*level == options->required_topology)
                 break;
             if (wider)
                 *SLICE_APPEND(draft->arena, preferred) = layouts_by_label(draft->indexes->layouts, *level);
-            wider |= *level == wishes->preferred_topology;
+            wider |= *level == options->preferred_topology;
         }
     }
     if (draft->gang->spec)
@@ -187,9 +187,9 @@ static void add_extras(const struct descent *descent, struct scope *scope, uint3
 
 enum place_verdict topology_place(struct search *search, bool greedy_only)
 {
-    struct wishes wishes = gang_wishes(search->draft->gang);
-    struct descent descent = {search, list_required(search, wishes.required_topology), list_preferred(search, &wishes),
-                              .greedy_only = greedy_only};
+    struct gang_options options = gang_options(search->draft->gang);
+    struct descent descent = {search, list_required(search, options.required_topology),
+                              list_preferred(search, &options), .greedy_only = greedy_only};
     struct scope everywhere = {0};
     if ((descent.required.count || descent.preferred.count) && place_all(descent, &everywhere))
         return PLACE_FOUND;

@@ -103,7 +103,7 @@ void request_describe(struct request *request, struct placer *placer, const stru
     request->runtime_ms = candidates->len ? 0 : gang_runtime_ms(gang);
     request->is.extra = candidates->len && !counts->needed;
     request->is.has_started = counts->allocated;
-    request->topology = symbol_retain(gang_wishes(gang).required_topology);
+    request->topology = symbol_retain(gang_options(gang).required_topology);
     request->tiers = gang->spec ? gang->spec->tiers : (struct tier_limit){0};
     symbol_retain(request->tiers.highest_tier_name);
     describe_pods(request, candidates);
@@ -150,7 +150,7 @@ void request_sign(struct request *request, struct placer *placer, const struct g
         request->contest.pools,
         request->set_aside_pools,
         request->topology,
-        gang_wishes(gang).preferred_topology,
+        gang_options(gang).preferred_topology,
         hash_bytes(is, sizeof *is),
         request->alone ? serial << 32 | allocated : 0,
         group && is->has_pod_constraints ? group->generation : 0, /* The placer may read any of it. */

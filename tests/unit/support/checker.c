@@ -370,7 +370,7 @@ static const char *gang_rule_against(const struct world *world)
         if (count < minimum->count)
             return "a task's minimum";
     }
-    symbol key = gang_wishes(request->gang).required_topology;
+    symbol key = gang_options(request->gang).required_topology;
     SLICE_FOR_EACH (member, world->tenants)
         if (member->gang == request->gang && ((key && !share_domain(member->node, placed.items[0].node, key)) ||
                                               (group && !are_within(world, &group->tiers, *member, placed.items[0]))))

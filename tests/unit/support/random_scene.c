@@ -172,9 +172,9 @@ static void put_group(const struct dice *dice, int member_count)
             *SLICE_APPEND(arena, group->min_tasks) =
                 (struct task_minimum){arena_symbol(arena, numbered(dice, "task", task)), draw(dice, 1, 2)};
     if (chance(dice, 15))
-        group->wishes.required_topology = arena_symbol(arena, "zone");
+        group->options.required_topology = arena_symbol(arena, "zone");
     if (chance(dice, 15))
-        group->wishes.preferred_topology = arena_symbol(arena, draw_key(dice));
+        group->options.preferred_topology = arena_symbol(arena, draw_key(dice));
     if (chance(dice, 10))
         group->tiers = draw_tiers(dice);
     if (chance(dice, 15)) {

@@ -304,7 +304,7 @@ struct group_spec *job_group(const struct job *job)
     struct group_spec *group = draft_group(job->name, job->min ? job->min : job->pods);
     group->min_resources = rig_gpus(group->meta.arena, job->min_gpus);
     group->queue = arena_symbol(group->meta.arena, job->queue);
-    group->wishes.max_runtime_ms = job->runtime_ms;
+    group->options.max_runtime_ms = job->runtime_ms;
     group->priority = job->priority;
     group->has_priority = group->admitted_without_pods = true;
     return group;
@@ -324,7 +324,7 @@ struct pod_spec *job_pod(const struct job *job, uint32_t index)
     pod->node = arena_symbol(pod->meta.arena, job->node);
     pod->phase = job->node ? POD_RUNNING : POD_PENDING;
     pod->priority = pod->rank = job->priority;
-    pod->wishes.max_runtime_ms = job->lone ? job->runtime_ms : 0;
+    pod->options.max_runtime_ms = job->lone ? job->runtime_ms : 0;
     pod->grace_seconds = GRACE_SECONDS;
     pod->has_controller = !job->bare;
     pod->controller = arena_symbol(pod->meta.arena, job->bare ? NULL : job->controller ? job->controller : job->name);
