@@ -155,7 +155,7 @@ static struct overlap describe(const struct core *core, const struct window *win
 }
 
 /* The status, and in the clearing what is to be evicted now. */
-static struct reservation_status survey(struct clearing *clearing, struct arena *arena)
+static struct reservation_status window_status(struct clearing *clearing, struct arena *arena)
 {
     struct core *core = clearing->core;
     const struct reservation_spec *spec = clearing->window->spec;
@@ -219,7 +219,7 @@ void reservations_review(struct core *core)
     LIST_FOR_EACH (struct window, window, &core->holds.windows, link) {
         g_autoptr(GPtrArray) pods = g_ptr_array_new();
         struct clearing clearing = {core, window, {core_now(core), NEVER}, pods};
-        report(core, window, survey(&clearing, arena_create()));
+        report(core, window, window_status(&clearing, arena_create()));
         evict(&clearing);
         core->windows_review_ms = MIN(core->windows_review_ms, clearing.deadline.next_ms);
     }
@@ -240,5 +240,5 @@ struct reservation_status core_view_reservation(struct core *core, const struct 
     g_assert(clearing.window);
     if (nodes)
         *nodes = &clearing.window->nodes;
-    return survey(&clearing, arena);
+    return window_status(&clearing, arena);
 }
