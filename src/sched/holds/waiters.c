@@ -110,7 +110,8 @@ void holds_note_request(struct holds *holds, struct holder *holder)
     if (!hold || hold->kind == HOLD_REPLACEMENT)
         return;
     bool is_same = request && hold->size_digest == request_digest_size(request);
-    if (!request || (hold->kind == HOLD_WAITER ? !request->is.may_hold : !is_same))
+    bool has_lost_right = request && (!request->is.may_hold || (hold->in_force && !request->is.aged));
+    if (!request || (hold->kind == HOLD_WAITER ? has_lost_right : !is_same))
         hold_end(holds, holder);
     else if (!is_same || (hold->kind == HOLD_WAITER && hold->for_starved != request->is.starved))
         hold_void(hold);

@@ -65,6 +65,8 @@ enum scale_up_state scale_up_advance(const struct scale_ups *scale_ups, struct s
         scale_up->provisions = may_provision(scale_ups, scale_up);
         g_clear_pointer(&scale_up->failure, g_free);
     }
+    if (scale_up->gave_up_ms) /* Pods that have come since then do not inherit the place of those that asked. */
+        scale_up->asked_ms = MIN(MAX(scale_up->asked_ms, scale_up->pending->waiter.since_ms), now_ms(scale_ups));
     if (!scale_up->gave_up_ms && now_ms(scale_ups) - scale_up->asked_ms >= timeout_ms(scale_ups))
         give_up(scale_ups, scale_up);
     scale_up->provisions &= !scale_up->gave_up_ms && scale_ups->context->policy->provisions;
