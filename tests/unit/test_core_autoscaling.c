@@ -218,6 +218,20 @@ static void a_gang_that_fits_a_full_pool_does_not_starve(void **state G_GNUC_UNU
     assert_bound(rig, "big", 2);
 }
 
+static void new_pods_do_not_inherit_a_place_among_those_that_ask(void **state G_GNUC_UNUSED)
+{
+    RIG(rig, autoscaling());
+    rig_nodes(rig, 1, 8);
+    SUBMIT(rig, "runs", 1, .gpus = 8);
+    SUBMIT(rig, "old", 1, .gpus = 8);
+    rig_wait(rig, TIMEOUT_MS);
+    assert_contains(rig_status(rig, "old")->reason.message, "asked for at 1970-02-11T16:00:01Z, but the pool does not");
+    rig_delete(rig, OBJECT_POD, "old-0");
+    ADD_PODS(rig, "old", 1, .gpus = 8);
+    rig_wait(rig, MINUTE_MS);
+    assert_contains(rig_status(rig, "old")->reason.message, "asked for at 1970-02-11T16:15:02Z");
+}
+
 static void nominations_are_cleared_when_autoscaling_is_turned_off(void **state G_GNUC_UNUSED)
 {
     RIG(rig, autoscaling());
@@ -268,6 +282,7 @@ int main(void)
         cmocka_unit_test(held_room_lies_in_one_domain),
         cmocka_unit_test(a_gang_whose_nodes_do_not_come_backs_off),
         cmocka_unit_test(a_gang_that_fits_a_full_pool_does_not_starve),
+        cmocka_unit_test(new_pods_do_not_inherit_a_place_among_those_that_ask),
         cmocka_unit_test(nominations_are_cleared_when_autoscaling_is_turned_off),
         cmocka_unit_test(a_preemptor_is_nominated_in_any_mode),
         cmocka_unit_test(a_failed_request_ends_the_wait_at_once),

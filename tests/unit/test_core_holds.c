@@ -169,6 +169,20 @@ TEST(a_hold_comes_after_the_wait_and_survives_a_restart)
     assert_waits(rig, "small", CAUSE_BEHIND_HOLD, "default/big");
 }
 
+TEST(a_hold_ends_when_the_wait_for_it_is_raised)
+{
+    RIG(rig, holding());
+    rig_nodes(rig, 2, 1);
+    SUBMIT(rig, "runs", 1, .runtime_ms = HOUR_MS);
+    SUBMIT(rig, "big", 2, .runtime_ms = 3 * HOUR_MS);
+    SUBMIT(rig, "small", 1, .runtime_ms = 2 * HOUR_MS);
+    assert_waits(rig, "small", CAUSE_BEHIND_HOLD, "default/big");
+    rig->policy = policy_defaults();
+    rig_tell_policy(rig);
+    assert_int_equal(rig_holds(rig), 0);
+    assert_bound(rig, "small", 1);
+}
+
 TEST(the_first_in_line_has_a_forecast_before_it_has_a_hold)
 {
     RIG(rig, policy_defaults());
@@ -389,6 +403,7 @@ int main(void)
         cmocka_unit_test(a_gang_with_rules_of_its_own_gets_its_hold_back),
         cmocka_unit_test(a_queue_that_has_its_share_cannot_hold_against_one_that_has_not),
         cmocka_unit_test(a_hold_comes_after_the_wait_and_survives_a_restart),
+        cmocka_unit_test(a_hold_ends_when_the_wait_for_it_is_raised),
         cmocka_unit_test(the_first_in_line_has_a_forecast_before_it_has_a_hold),
         cmocka_unit_test(the_forecast_is_exact_where_only_the_placer_can_tell),
         cmocka_unit_test(a_hold_on_nodes_that_never_drain_lapses_and_returns),

@@ -66,6 +66,12 @@ void rig_tell(struct rig *rig, enum event_kind kind, const void *spec)
     go_on(rig);
 }
 
+void rig_tell_policy(struct rig *rig)
+{
+    step(rig, (struct event){.kind = EVENT_POLICY, .policy = &rig->policy});
+    go_on(rig);
+}
+
 const void *rig_find(const struct rig *rig, enum object_kind kind, const char *name)
 {
     ARRAY_FOR_EACH (struct object, object, rig->stored)

@@ -10,7 +10,7 @@
 #define RIG_EPOCH_MS (1000 * HOUR_MS)
 
 struct rig {
-    struct policy policy; /* Takes effect with rig_restart. */
+    struct policy policy; /* Takes effect with rig_restart or rig_tell_policy. */
     struct core *core;
     int64_t now_ms, wake_at_ms;
     GPtrArray *stored; /* The specs, in order of arrival. */
@@ -43,6 +43,7 @@ void rig_run(struct rig *rig); /* Ends a pause. */
 void rig_wait(struct rig *rig, int64_t duration_ms);
 void rig_restart(struct rig *rig); /* A new core lists what is stored. */
 void rig_tell(struct rig *rig, enum event_kind kind, const void *spec);
+void rig_tell_policy(struct rig *rig);
 
 void rig_put(struct rig *rig, void *spec); /* And releases it. */
 void rig_delete(struct rig *rig, enum object_kind kind, const char *name);
