@@ -80,7 +80,7 @@ struct hold_view {
     uint64_t serial; /* A later hold has a higher one. It stays when the hold is planned again. */
     int64_t since_ms;
     amounts total;
-    bool is_on_quota; /* It keeps its total only of its queues' limits. */
+    bool is_on_quota;   /* It keeps its total only of its queues' limits. */
     bool is_eased;      /* Its holder's peers may pass. */
     int64_t promise_ms; /* Until when they may by a guess, or 0. */
 };
