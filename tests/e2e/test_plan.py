@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from sandbox.objects import gang, members, node, nodes, pod, pod_group, priority_class
+from support.asking import snapshot
 from support.program import EXAMPLES, PROGRAM, bound_by, example, plan, run
 
 SCENE = [*nodes(2, cpu=1), *gang("a", 2), *gang("b", 2)]
@@ -70,8 +71,12 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_files_as_people_save_them(form):
-    assert json.loads(run("plan", "-f", "-", "-o=json", stdin=SAVED[form])[0]) == plan(SCENE)
+def test_files_as_people_save_them(form, tmp_path):
+    (tmp_path / "time.json").write_text(snapshot())
+    command = ["plan", "-f", tmp_path / "time.json", "-f", "-", "-o=json"]
+    expected, _ = run(*command, stdin=CLEAN.encode())
+    assert len(json.loads(expected)["bindings"]) == 2
+    assert run(*command, stdin=SAVED[form])[0] == expected
 
 
 def test_gzip_is_read_whole_or_refused():

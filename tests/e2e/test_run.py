@@ -23,9 +23,11 @@ def test_bindings_name_the_uid_and_are_followed_by_events(cluster, muster):
 
 
 def test_a_restart_writes_nothing_that_is_there_already(cluster, muster):
-    cluster.create(node("n", cpu=2), gang("runs", 2), gang("waits", 2))
-    cluster.wait_status("runs", phase="Running")
-    cluster.wait_reason("waits", "NotEnoughResources")
+    cluster.start_kubelet()
+    cluster.create(node("n", cpu=2), gang("runs", 2))
+    cluster.wait_status("runs", running=2)  # The expected start rests on the time that the kubelet reports.
+    cluster.create(gang("waits", 2))
+    cluster.wait_for(lambda: "(a guess)" in str(cluster.api.get("PodGroup", "waits")), "its expected start")
     cluster.wait_written()
     muster.stop()
 

@@ -260,6 +260,7 @@ def test_nothing_is_written_while_nothing_changes(cluster):
     cluster.wait_status("runs", phase="Running")
     cluster.wait_unscheduled("waits-0", "cpu")
     cluster.wait_unscheduled("waits-1", "cpu")
+    cluster.wait_for(lambda: "(a guess)" in str(cluster.api.get("PodGroup", "waits")), "its expected start")
     cluster.wait_written()
     mark = cluster.mark()
     cluster.api.patch("Node", "n", {"metadata": {"annotations": {"touched": "yes"}}})

@@ -254,6 +254,16 @@ TEST(only_a_run_that_ends_by_itself_is_learned)
     assert_int_equal(count_histories(rig), KINDS_PER_GANG);
 }
 
+TEST(a_short_run_of_another_kind_does_not_shorten_a_guess)
+{
+    RIG(rig, policy_defaults());
+    rig_nodes(rig, 1, 1);
+    run_for(rig, (struct job){"probe", 1, .runtime_ms = HOUR_MS}, 10 * SECOND_MS);
+    SUBMIT(rig, "runs", 1);
+    SUBMIT(rig, "waits", 1);
+    assert_contains(rig_status(rig, "waits")->reason.message, "expected start 1970-02-11T17:01:00Z (a guess)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +278,7 @@ int main(void)
         cmocka_unit_test(room_behind_a_pod_that_never_ends_is_not_idle_for_ever),
         cmocka_unit_test(nothing_is_held_behind_a_service),
         cmocka_unit_test(only_a_run_that_ends_by_itself_is_learned),
+        cmocka_unit_test(a_short_run_of_another_kind_does_not_shorten_a_guess),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

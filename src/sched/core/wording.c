@@ -96,6 +96,8 @@ void wording_set_forecast(const struct gang_record *record, struct reason *reaso
     if (old && strstr(old, EXPECTED_START))
         *old = 0;
     struct estimate start = expected_start(record);
+    if (start.is_guess && start.ms != NEVER) /* Its seconds mean nothing. */
+        start.ms = saturating_add(start.ms, MINUTE_MS - 1) / MINUTE_MS * MINUTE_MS;
     g_autofree char *use = describe_use(record, reason->cause);
     g_autofree char *place =
         record->told.place ? g_strdup_printf(PLACE_IN_LINE "%u in line, ", record->told.place) : g_strdup("; ");

@@ -164,13 +164,13 @@ int64_t estimate_declared_end_ms(const struct estimates *estimates, const struct
 }
 
 /* The guess doubles whenever two thirds of it have passed. Most clusters have a limit, written or not, so it stops once
- * at the longest run that anyone has had. */
+ * at the longest run that anyone has had. One short run elsewhere must not undercut the first guess. */
 static int64_t extrapolate_ms(const struct estimates *estimates, int64_t age_ms)
 {
     int64_t run_ms = FIRST_GUESS_MS, longest_ms = histories_longest_ms(estimates->histories);
     while (run_ms <= age_ms + age_ms / 2 && run_ms != NEVER)
         run_ms = saturating_multiply(run_ms, 2);
-    return age_ms < longest_ms ? MIN(run_ms, longest_ms) : run_ms;
+    return age_ms < longest_ms ? MIN(run_ms, MAX(longest_ms, FIRST_GUESS_MS)) : run_ms;
 }
 
 struct estimate estimate_end(const struct estimates *estimates, const struct pod *pod)
