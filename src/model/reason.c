@@ -94,13 +94,18 @@ static bool is_figure(const char *word, const char *previous)
     return g_ascii_isdigit(word[*word == '(']) && !strchr(word, '/') && !g_strv_contains(kinds, previous);
 }
 
+void reason_cut_forecast(char *message)
+{
+    char *last = g_strrstr(message, "; ");
+    if (last && strstr(last, EXPECTED_START))
+        *last = 0;
+}
+
 uint64_t reason_digest(const char *reason, const char *message)
 {
     g_autoptr(GString) words = g_string_new(reason);
     g_autofree char *copy = g_strdup(message ? message : "");
-    char *forecast = strstr(copy, PLACE_IN_LINE);
-    if (forecast)
-        *forecast = 0;
+    reason_cut_forecast(copy);
     const char *previous = "";
     for (char *rest = copy, *word; (word = strsep(&rest, " ")); previous = word)
         if (!is_figure(word, previous))

@@ -61,3 +61,4 @@ const char *cause_pod_reason(enum cause cause); /* For PodScheduled=False: "Unsc
  */
 uint64_t reason_digest(const char *reason, const char *message);
 bool reasons_say_the_same(const struct reason *a, const struct reason *b); /* Their figures aside. */
+void reason_cut_forecast(char *message);                                   /* In place. */

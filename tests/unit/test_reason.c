@@ -17,6 +17,7 @@ TEST(reasons_differ_when_their_subjects_do)
         {"it needs 500m cpu (3 nodes)", "it needs 2 cpu (14 nodes)", true},
         {"expected start 2026-03-01T14:00:00Z", "expected start 2026-03-01T15:00:00Z", true},
         {"expected start 2026-03-01T14:00:00Z", "expected start unknown", false},
+        {"no room; expected start unknown", "no room; place 2 in line, expected start unknown", true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         if ((reason_digest("", cases[i].first) == reason_digest("", cases[i].second)) != cases[i].are_alike)

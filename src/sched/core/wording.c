@@ -92,9 +92,8 @@ void wording_set_forecast(const struct gang_record *record, struct reason *reaso
 {
     if (!has_forecast(record->pending.class, reason->cause))
         return;
-    char *old = g_strrstr(reason->message, "; "), when[TIME_TEXT_BYTES];
-    if (old && strstr(old, EXPECTED_START))
-        *old = 0;
+    char when[TIME_TEXT_BYTES];
+    reason_cut_forecast(reason->message);
     struct estimate start = expected_start(record);
     if (start.is_guess && start.ms != NEVER) /* Its seconds mean nothing. */
         start.ms = saturating_add(start.ms, MINUTE_MS - 1) / MINUTE_MS * MINUTE_MS;
